@@ -56,7 +56,7 @@ impl Task {
         *self.progress.lock().unwrap_or_else(PoisonError::into_inner) = Progress { fraction, stage: stage.into() };
     }
 
-    pub(crate) fn progress(&self) -> Progress {
+    pub fn progress(&self) -> Progress {
         self.progress.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 }

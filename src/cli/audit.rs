@@ -7,7 +7,7 @@ use lodscope_scene::audit::{Audit, AuditBaseline, AuditReport, AuditRequest, Aud
 use lodscope_scene::report::Report;
 
 use super::changes::fraction;
-use super::output::{CommandOutput, CommandResult, Exit, OutputFlags, fail, task};
+use super::output::{CommandError, CommandOutput, CommandResult, Exit, OutputFlags, task};
 use super::reports::ReportFlags;
 use super::table::table;
 
@@ -53,7 +53,7 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
     let report = AuditReport { audit: &audit, comparison: comparison.as_ref() };
     files.iter().try_for_each(|file| report.write(file, &[], &task))?;
     let exit = if report.has_passed() { Exit::Done } else { Exit::CheckFailed };
-    let exit = audit.errors.iter().map(fail).fold(exit, Exit::max);
+    let exit = audit.errors.iter().map(|error| CommandError::from(error.clone()).report()).fold(exit, Exit::max);
     Ok(match arguments.style.json {
         true => CommandOutput { text: String::new(), json: report.json(), exit },
         false => CommandOutput { text: summary(&report), json: Default::default(), exit },

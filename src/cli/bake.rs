@@ -46,9 +46,9 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
     }
     let chains: usize = work.iter().map(|work| work.as_ref().map_or(1, |work| work.known().len().max(1))).sum();
     let bar = progress_bar(chains);
-    let task = Task::with_listener({
+    let task = super::events::task().cloned().unwrap_or_else(|| {
         let bar = bar.clone();
-        move |message| bar.suspend(|| tell(message))
+        Task::with_listener(move |message| bar.suspend(|| tell(message)))
     });
     let mut tally = BakeSummary { explains: arguments.explain, ..BakeSummary::default() };
     let threads = arguments.jobs.map_or(0, |jobs| jobs.get().min(256));
@@ -56,7 +56,9 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
         batch::run(&Batch { overwrite, threads, ..batch }, work, &task, |outcome| {
             bar.suspend(|| tally.add(outcome));
             bar.inc(1);
-            bar.set_length(bar.position().max(chains as u64));
+            let (done, all) = (bar.position(), bar.position().max(chains as u64));
+            bar.set_length(all);
+            task.report(done as f32 / all as f32, format!("Baked {done} of {all}"));
         })
     })?;
     bar.finish_and_clear();

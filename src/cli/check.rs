@@ -6,7 +6,7 @@ use lodscope_store::batch::CheckResult;
 use lodscope_store::{Lock, ReportFile, Work, batch};
 use serde_json::json;
 
-use super::output::{CommandOutput, CommandResult, Exit, OutputFlags, fail, task, warn};
+use super::output::{CommandError, CommandOutput, CommandResult, Exit, OutputFlags, task, warn};
 use super::targets::{Targets, known_files};
 
 #[derive(clap::Args)]
@@ -68,7 +68,7 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
             }
             Err(error) => {
                 if !errors.contains(&error.to_string()) {
-                    fail(&error);
+                    CommandError::from(error.clone()).report();
                 }
                 errors.push(error.to_string());
             }

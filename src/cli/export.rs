@@ -182,6 +182,11 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
                 errors.push(error.to_string());
             }
         }
+        let done = exports.len() + errors.len();
+        task().report(
+            done as f32 / chains.len().max(done) as f32,
+            format!("Exported {done} of {}", chains.len().max(done)),
+        );
     }
     texture_pool::sweep(out, &task())?;
     let fresh = exports.iter().filter(|own| own["written"] == json!([])).count();

@@ -6,6 +6,7 @@ mod changes;
 mod check;
 mod completions;
 mod depfile;
+mod events;
 mod export;
 mod inspect;
 mod measure;
@@ -22,7 +23,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use output::{CommandOutput, CommandResult};
+use output::{CommandOutput, CommandResult, OutputFlags};
 pub(crate) use output::{Exit, fail};
 use serde_json::json;
 
@@ -109,24 +110,31 @@ pub(crate) enum Subcommands {
 
 impl Subcommands {
     pub(crate) fn run(&self) -> Exit {
-        fn guarded<A>(run: fn(&A) -> CommandResult, arguments: &A) -> CommandResult {
-            lodscope_base::jobs::caught(|| run(arguments))?
+        fn guarded<'a, A>(
+            run: fn(&A) -> CommandResult,
+            arguments: &A,
+            style: &'a OutputFlags,
+        ) -> (CommandResult, &'a OutputFlags) {
+            if style.events {
+                events::start();
+            }
+            (lodscope_base::jobs::caught(|| run(arguments)).unwrap_or_else(|panic| Err(panic.into())), style)
         }
         let (outcome, style) = match self {
-            Self::Inspect(arguments) => (guarded(inspect::run, arguments), &arguments.style),
-            Self::Bake(arguments) => (guarded(bake::run, arguments), &arguments.style),
-            Self::Check(arguments) => (guarded(check::run, arguments), &arguments.style),
-            Self::Audit(arguments) => (guarded(audit::run, arguments), &arguments.style),
-            Self::Export(arguments) => (guarded(export::run, arguments), &arguments.style),
-            Self::Review(arguments) => (guarded(review::run, arguments), &arguments.style),
-            Self::Scene(arguments) => (guarded(scenes::scene, arguments), &arguments.style),
-            Self::Hlod(arguments) => (guarded(scenes::hlod, arguments), &arguments.style),
-            Self::Measure(arguments) => (guarded(measure::run, arguments), &arguments.style),
-            Self::Tiles(arguments) => (guarded(pieces::tiles, arguments), &arguments.style),
-            Self::Cluster(arguments) => (guarded(pieces::cluster, arguments), &arguments.style),
-            Self::Samples(arguments) => (guarded(samples::run, arguments), &arguments.style),
+            Self::Inspect(arguments) => guarded(inspect::run, arguments, &arguments.style),
+            Self::Bake(arguments) => guarded(bake::run, arguments, &arguments.style),
+            Self::Check(arguments) => guarded(check::run, arguments, &arguments.style),
+            Self::Audit(arguments) => guarded(audit::run, arguments, &arguments.style),
+            Self::Export(arguments) => guarded(export::run, arguments, &arguments.style),
+            Self::Review(arguments) => guarded(review::run, arguments, &arguments.style),
+            Self::Scene(arguments) => guarded(scenes::scene, arguments, &arguments.style),
+            Self::Hlod(arguments) => guarded(scenes::hlod, arguments, &arguments.style),
+            Self::Measure(arguments) => guarded(measure::run, arguments, &arguments.style),
+            Self::Tiles(arguments) => guarded(pieces::tiles, arguments, &arguments.style),
+            Self::Cluster(arguments) => guarded(pieces::cluster, arguments, &arguments.style),
+            Self::Samples(arguments) => guarded(samples::run, arguments, &arguments.style),
             Self::Completions(arguments) => {
-                (guarded(|own| completions::run(own, Arguments::command()), arguments), &arguments.style)
+                guarded(|own| completions::run(own, Arguments::command()), arguments, &arguments.style)
             }
         };
         let report = outcome.unwrap_or_else(|error| CommandOutput {

@@ -10,11 +10,16 @@ use lodscope_base::jobs::Panicked;
 use lodscope_store::SaveError;
 use serde_json::Value;
 
+use super::events;
+
 #[derive(clap::Args)]
 pub(super) struct OutputFlags {
     /// Print one JSON document instead of text
     #[arg(long)]
     pub(super) json: bool,
+    /// Write progress, messages and errors to stderr as JSON, one object a line
+    #[arg(long)]
+    pub(super) events: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,11 +58,28 @@ impl CommandError {
     /// Says it on stderr, with what to do about files in the way.
     pub(super) fn report(&self) -> Exit {
         match self {
+            _ if events::task().is_some() => self.send(),
             Self::Save(SaveError::InTheWay(_)) => {
-                fail(format!("{self}\nNothing was written. Move it, or pass --overwrite."))
+                _ = fail(format!("{self}\nNothing was written. Move it, or pass --overwrite."))
             }
-            Self::Save(SaveError::Internal { .. }) | Self::Internal(_) => fail(self).max(Exit::InternalError),
-            _ => fail(self),
+            _ => _ = fail(self),
+        }
+        match self {
+            Self::Save(SaveError::Internal { .. }) | Self::Internal(_) => Exit::InternalError,
+            _ => Exit::BadInput,
+        }
+    }
+
+    fn send(&self) {
+        match self {
+            Self::File(error) | Self::Save(SaveError::File(error)) => {
+                events::error(Some(&error.path), &error.cause.to_string())
+            }
+            Self::Save(SaveError::Internal { path, cause }) => events::error(Some(path), &cause.to_string()),
+            Self::Save(SaveError::InTheWay(conflicts)) => conflicts
+                .iter()
+                .for_each(|own| events::error(Some(&own.path), &format!("it is in the way: {}", own.reason))),
+            _ => events::error(None, &self.to_string()),
         }
     }
 }
@@ -65,7 +87,10 @@ impl CommandError {
 pub(super) type CommandResult = Result<CommandOutput, CommandError>;
 
 pub(super) fn tell(message: impl Display) {
-    let _ = writeln!(std::io::stderr(), "{message}");
+    match events::task() {
+        Some(_) => events::message(&message.to_string()),
+        None => _ = writeln!(std::io::stderr(), "{message}"),
+    }
 }
 
 pub(crate) fn fail(error: impl Display) -> Exit {
@@ -90,7 +115,7 @@ pub(super) fn progress_bar(steps: usize) -> indicatif::ProgressBar {
 
 /// Work that says on stderr what it announces.
 pub(super) fn task() -> Task {
-    Task::with_listener(|message| tell(message))
+    events::task().cloned().unwrap_or_else(|| Task::with_listener(|message| tell(message)))
 }
 
 /// A slip of the hand must not put a report in the place of a scene or a mesh, even with `--overwrite`.

@@ -67,6 +67,8 @@ mod texture_memory;
 mod texture_pages;
 mod typed_scene;
 mod unit;
+mod usd;
+mod usd_export;
 mod vegetation;
 mod vertex_data;
 mod visibility;

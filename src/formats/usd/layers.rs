@@ -152,8 +152,14 @@ pub fn layers_named_by(path: &Path) -> Vec<PathBuf> {
     let named = match bytes.starts_with(BINARY_SIGNATURE) {
         true => std::panic::catch_unwind(|| named_in_binary(path)).ok().flatten().unwrap_or_default(),
         false if bytes.starts_with(PACKAGE_SIGNATURE) => Vec::new(),
-        // Only asset paths stand between these marks.
-        false => files::text(&bytes).split('@').filter(|part| is_layer(part)).map(str::to_owned).collect(),
+        false => {
+            // Paths stand between these marks. One that is an `asset` value, such as its own name, is not taken in.
+            let text = files::text(&bytes);
+            let lines = text
+                .lines()
+                .filter(|line| line.contains('@') && !line.trim_start().starts_with('#') && !line.contains("asset "));
+            lines.flat_map(|line| line.split('@')).filter(|part| is_layer(part)).map(str::to_owned).collect()
+        }
     };
     named.iter().filter(|name| !name.is_empty()).map(|name| files::resolve(files::folder_of(path), name)).collect()
 }

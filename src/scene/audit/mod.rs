@@ -43,7 +43,7 @@ pub struct Audit {
     /// One for each platform that the rows have.
     pub totals: Vec<Totals>,
     /// Of the assets that cannot be read, each once. They have rows too.
-    pub errors: Vec<String>,
+    pub errors: Vec<FileError>,
 }
 
 /// Of all assets on one platform. A texture or a file that they share counts once.
@@ -106,7 +106,7 @@ impl Audit {
             }
             let results = batch::check(&Batch { quality, platform, ..Batch::default() }, &work, task);
             task.check().in_file(folder)?;
-            audit.errors.extend(results.iter().filter_map(|result| Some(result.as_ref().err()?.to_string())));
+            audit.errors.extend(results.iter().filter_map(|result| result.as_ref().err().cloned()));
             let unreadable = |error: FileError| {
                 CheckResult::of(
                     error.path,
@@ -117,7 +117,8 @@ impl Audit {
             let row = |result: Result<_, _>| AuditRow::new(result.unwrap_or_else(unreadable), root, platform);
             audit.rows.par_extend(results.into_par_iter().map(row));
         }
-        audit.errors = BTreeSet::from_iter(audit.errors).into_iter().collect();
+        let mut seen = BTreeSet::new();
+        audit.errors.retain(|error| seen.insert(error.to_string()));
         let platforms = indexmap::IndexSet::<_>::from_iter(audit.rows.iter().map(|row| row.platform.clone()));
         audit.totals = platforms.into_iter().map(|platform| audit.totals_of(platform, &project)).collect();
         Ok(audit)

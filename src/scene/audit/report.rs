@@ -63,6 +63,7 @@ impl AuditReport<'_> {
         };
         let Audit { rows, totals, errors, .. } = self.audit;
         let assets = Vec::from_iter(rows.iter().map(entry));
+        let errors = Vec::from_iter(errors.iter().map(ToString::to_string));
         let mut document = json!({ "passed": self.has_passed(), "assets": assets, "totals": totals, "errors": errors });
         self.comparison.into_iter().for_each(|comparison| document["baseline"] = json!(comparison));
         document

@@ -69,7 +69,8 @@ pub fn run(
     let lanes = Lanes::new(threads, stale.map(|(work, _)| most_chains(work)).sum::<usize>().min(MOST_AT_ONCE))?;
     let manifests = work.iter().flatten().flat_map(Work::known).map(|input| input.manifest_path.as_path());
     let neighbours = Neighbours::of_run(manifests);
-    let context = Context { batch, task, hashes: &hashes, neighbours: &neighbours, all_threads: &all_threads };
+    let is_lone = matches!(work[..], [Ok(Work::Chain(_))]);
+    let context = Context { is_lone, batch, task, hashes: &hashes, neighbours: &neighbours, all_threads: &all_threads };
 
     std::thread::scope(|scope| {
         let (turns, in_order) = channel();
@@ -111,6 +112,8 @@ struct Context<'a> {
     hashes: &'a Hashes,
     neighbours: &'a Neighbours,
     all_threads: &'a ThreadPool,
+    /// The run has one chain, whose progress is then the run's.
+    is_lone: bool,
 }
 
 impl Context<'_> {
@@ -120,7 +123,8 @@ impl Context<'_> {
         let plan = self.batch.plan(input, SourceFacts::of(&source.import, source.aabb), source.bounds.radius)?;
         crate::require_storable(path, source.import.files().into_iter().chain(plan.tuning.bake.hand_made_files()))?;
         let settings = plan.tuning.bake_settings(source.bounds.radius);
-        let chain = lodscope_bake::bake(&source, &settings, self.batch.quality, &self.task.quiet());
+        let task = if self.is_lone { self.task.clone() } else { self.task.quiet() };
+        let chain = lodscope_bake::bake(&source, &settings, self.batch.quality, &task);
         let chain = chain.map_err(|error| error.in_file(path))?;
         Ok((source, plan, chain))
     }

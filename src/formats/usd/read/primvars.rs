@@ -1,7 +1,6 @@
 //! Values on a mesh, of any interpolation.
 
 use lodscope_base::error::Invalid;
-use openusd::sdf::Value;
 use openusd::usd::{Attribute, Prim};
 
 use super::values::{Numbers, malformed, metadata, numbers, numbers_of, words_in};
@@ -44,10 +43,8 @@ impl Primvar {
             Some("faceVarying") => Rate::Corner,
             _ => usual,
         };
-        let element_size = match metadata(attribute, "elementSize")? {
-            Some(Value::Int(size @ 1..)) => (size as usize).min(values.len()),
-            _ => 1,
-        };
+        let element_size = metadata(attribute, "elementSize")?.and_then(|size| size.cast::<i64>().ok());
+        let element_size = element_size.unwrap_or(1).clamp(1, values.len() as i64) as usize;
         let name = attribute.path().split_property().map(|(_, name)| name).unwrap_or_default();
         let indices = numbers(&attribute.prim(), &format!("{name}:indices"))?.indices();
         Ok(Some(Self {

@@ -29,7 +29,8 @@ impl Numbers {
                 match value {
                     $($(Value::$one(row) => rows::<$scalar, _>(&[*row]), Value::$many(all) => rows::<$scalar, _>(all),)*)*
                     Value::Bool(flag) => rows::<u8, _>(&[u8::from(*flag)]),
-                    Value::Int64Vec(all) => Self { values: all.iter().map(|&value| value as f64).collect(), width: 1 },
+                    Value::Int64(value) => rows::<f64, _>(&[*value as f64]),
+ Value::Int64Vec(all) => Self { values: all.iter().map(|&value| value as f64).collect(), width: 1 },
                     _ => return None,
                 }
             };
@@ -83,7 +84,19 @@ pub(super) fn value(attribute: &Attribute, time: Option<f64>) -> Result<Option<V
 }
 
 pub(super) fn numbers_of(attribute: &Attribute, time: Option<f64>) -> Result<Option<Numbers>, Invalid> {
-    Ok(value(attribute, time)?.as_ref().and_then(Numbers::of).filter(|numbers| numbers.len() > 0))
+    let at = |time| {
+        Ok::<_, Invalid>(value(attribute, time)?.as_ref().and_then(Numbers::of).filter(|numbers| numbers.len() > 0))
+    };
+    let found = at(time)?;
+    // The library takes a text layer's sample such as `360` for an integer, and would hold it until the next.
+    if let Some(time) = time.filter(|_| found.as_ref().is_some_and(|own| own.values.len() == 1))
+        && let Some((from, to)) = attribute.bracketing_time_samples(TimeCode::new(time)).map_err(malformed)?
+        && let Some((before, after)) = at(Some(from))?.zip(at(Some(to))?).filter(|_| from < to)
+    {
+        let (before, after) = (before.values[0], after.values[0]);
+        return Ok(Some(Numbers { values: vec![before + (after - before) * (time - from) / (to - from)], width: 1 }));
+    }
+    Ok(found)
 }
 
 /// Empty if it has none.

@@ -5,7 +5,7 @@ use lodscope_asset::{Array, Primitive, Semantic};
 use lodscope_base::geometry::Aabb;
 
 use super::materials::uv_name;
-use super::text::{Names, list, prim, tuple};
+use super::text::{Names, Shared, list, quoted, tuple};
 
 fn rows(array: &Array) -> String {
     list(array.values.chunks(array.width).map(tuple))
@@ -65,8 +65,8 @@ pub(super) fn weights(primitive: &Primitive, places: &[usize]) -> String {
 }
 
 /// `names` are those that its skeleton's animation knows the shapes by.
-pub(super) fn blend_shapes(primitive: &Primitive, names: &[String]) -> String {
-    let (mut shapes, mut used) = (String::new(), Vec::new());
+pub(super) fn blend_shapes(primitive: &Primitive, names: &[String], shapes: &mut Shared) -> String {
+    let (mut tokens, mut targets) = (Vec::new(), Vec::new());
     for (target, offsets) in primitive.morphs(Semantic::Position) {
         let moved = Vec::from_iter((0..offsets.rows() as u32).filter(|&row| offsets.row(row as usize) != [0.0; 3]));
         if moved.is_empty() {
@@ -80,13 +80,15 @@ pub(super) fn blend_shapes(primitive: &Primitive, names: &[String]) -> String {
         for (_, normals) in primitive.morphs(Semantic::Normal).filter(|(own, _)| *own == target) {
             body += &format!("uniform vector3f[] normalOffsets = {}\n", rows(&normals.gather(&moved)));
         }
-        shapes += &prim("def BlendShape", &names[target], "", &body);
-        used.push(&names[target]);
+        targets.push(format!("<{}>", shapes.add("def BlendShape", &names[target], &body)));
+        tokens.push(quoted(&names[target]));
     }
-    if used.is_empty() {
-        return shapes;
+    match tokens.is_empty() {
+        true => String::new(),
+        false => format!(
+            "uniform token[] skel:blendShapes = {}\nrel skel:blendShapeTargets = {}\n",
+            list(tokens),
+            list(targets)
+        ),
     }
-    let [tokens, targets] =
-        [["\"", "\""], ["<", ">"]].map(|[open, close]| list(used.iter().map(|name| format!("{open}{name}{close}"))));
-    format!("uniform token[] skel:blendShapes = {tokens}\nrel skel:blendShapeTargets = {targets}\n{shapes}")
 }

@@ -16,8 +16,13 @@ use text::{Names, Shared, dictionary, matrix, prim, quoted, samples};
 
 use crate::signature::generator;
 
-/// The scopes beside the variants, and whether each is drawn.
-const SCOPES: [(&str, &str); 3] = [("def Scope", "Materials"), ("def Scope", "Clips"), ("class", "Shapes")];
+/// The scopes beside the variants, each after its specifier. A class is not drawn.
+const SCOPES: [(&str, &str); 4] =
+    [("def Scope", "Materials"), ("def Scope", "Clips"), ("class", "Meshes"), ("def Scope", "BlendShapes")];
+const MATERIALS: usize = 0;
+const CLIPS: usize = 1;
+const MESHES: usize = 2;
+const BLEND_SHAPES: usize = 3;
 
 pub struct UsdChain {
     pub bytes: Vec<u8>,
@@ -28,7 +33,7 @@ pub struct UsdChain {
 struct Writer<'a> {
     root: String,
     /// As [`SCOPES`] lists them.
-    shared: [Shared; 3],
+    shared: [Shared; SCOPES.len()],
     texture_file: &'a mut dyn FnMut(&Image) -> Option<String>,
     lost: BTreeSet<String>,
 }
@@ -155,7 +160,7 @@ impl Writer<'_> {
                 "def Skeleton",
                 name,
                 "prepend apiSchemas = [\"SkelBindingAPI\"]\n",
-                &skeleton.body(asset, &mut self.shared[1]),
+                &skeleton.body(asset, &mut self.shared[CLIPS]),
             ));
         }
         tops.concat()
@@ -186,7 +191,7 @@ impl Writer<'_> {
             let (mut metadata, mut body, mut schemas) =
                 (String::new(), meshes::geometry(primitive, tint, double_sided), Vec::new());
             if level.uses[mesh] > 1 {
-                let path = self.shared[2].add("def Mesh", asset.label(node), "", &std::mem::take(&mut body));
+                let path = self.shared[MESHES].add("def Mesh", asset.label(node), &std::mem::take(&mut body));
                 metadata = format!("prepend references = <{path}>\n");
             }
             if let Some(material) = material {
@@ -199,7 +204,7 @@ impl Writer<'_> {
                     skin.filter(|_| !primitive.influences().is_empty())
                         .map(|_| meshes::weights(primitive, &skeleton.places)),
                 );
-                body += &meshes::blend_shapes(primitive, &shapes);
+                body += &meshes::blend_shapes(primitive, &shapes, &mut self.shared[BLEND_SHAPES]);
                 schemas.push("\"SkelBindingAPI\"");
             }
             metadata.extend((!schemas.is_empty()).then(|| format!("prepend apiSchemas = {}\n", text::list(schemas))));
@@ -223,7 +228,7 @@ impl Writer<'_> {
         }
         let mut file = |image: usize| (self.texture_file)(&asset.scene().images[image]);
         let body = materials::material(material, is_tinted && material.base_color_map.is_none(), &mut file);
-        self.shared[0].add("def Material", &material.name, "", &body)
+        self.shared[MATERIALS].add("def Material", &material.name, &body)
     }
 
     fn note_losses(&mut self, asset: &Asset) {

@@ -52,7 +52,7 @@ impl Skeleton {
     pub(super) fn body(&self, asset: &Asset, clips: &mut Shared) -> String {
         let joints = format!("uniform token[] joints = {}\n", list(self.joints.iter().map(|(_, path)| quoted(path))));
         let mut add = |name: &str, poses: &[LocalPose]| {
-            clips.add("def SkelAnimation", name, "", &(joints.clone() + &self.keys(poses)))
+            clips.add("def SkelAnimation", name, &(joints.clone() + &self.keys(poses)))
         };
         let scene = asset.scene();
         let mut paths = Vec::from_iter(

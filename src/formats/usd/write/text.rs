@@ -101,11 +101,11 @@ impl Shared {
     }
 
     /// The path of the prim with this body, which is added unless it is here.
-    pub(super) fn add(&mut self, head: &str, name: &str, metadata: &str, body: &str) -> String {
+    pub(super) fn add(&mut self, head: &str, name: &str, body: &str) -> String {
         let add = || {
             let name = self.names.take(name);
             let path = format!("{}/{name}", self.path);
-            self.text += &prim(head, &name, metadata, &body.replace(Self::SELF, &path));
+            self.text += &prim(head, &name, "", &body.replace(Self::SELF, &path));
             path
         };
         self.paths.entry(format!("{name}\n{body}")).or_insert_with(add).clone()

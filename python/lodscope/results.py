@@ -1,0 +1,204 @@
+"""What the commands return. The names are those of their JSON, which `json` has whole."""
+
+import functools
+import typing
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Record:
+    json: dict[str, Any] = field(repr=False, compare=False)
+
+
+@functools.cache
+def reader(kind: Any) -> Callable[[Any], Any]:
+    """Turns a JSON value into one of this type."""
+    if typing.get_origin(kind) is list:
+        item = reader(typing.get_args(kind)[0])
+        return lambda values: [item(value) for value in values or ()]
+    if isinstance(kind, type) and issubclass(kind, Record):
+        fields = [(name, reader(own)) for name, own in typing.get_type_hints(kind).items() if name != "json"]
+        return lambda value: kind(value, *[read(value.get(name)) for name, read in fields])
+    return Path if kind is Path else lambda value: value
+
+
+@dataclass(frozen=True)
+class Level(Record):
+    """Level 0 is the source. `file` is relative to the manifest."""
+
+    file: str
+    origin: str | None
+    triangles: int
+    vertices: int
+    draw_calls: int
+    bytes: int
+    texture_bytes: int | None
+    error: float
+    refine_distance: float
+    coarsen_distance: float
+    flip: float | None
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class BakedAsset(Record):
+    manifest: Path
+    up_to_date: bool
+    levels: list[Level]
+    added_bytes: int
+    written: list[str]
+    removed: list[str]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Bake(Record):
+    assets: list[BakedAsset]
+
+
+@dataclass(frozen=True)
+class Fault(Record):
+    kind: str
+    message: str
+
+
+@dataclass(frozen=True)
+class CheckedAsset(Record):
+    path: Path
+    passed: bool
+    faults: list[Fault]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Verdict(Record):
+    """It is true if it has passed, so that `assert lodscope.check(folder)` can fail."""
+
+    passed: bool
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+
+@dataclass(frozen=True)
+class Check(Verdict):
+    assets: list[CheckedAsset]
+
+
+@dataclass(frozen=True)
+class ExportedAsset(Record):
+    record: Path
+    written: list[str]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Export(Record):
+    exports: list[ExportedAsset]
+
+
+@dataclass(frozen=True)
+class AuditedAsset(Record):
+    """Its figures are None until it has been baked."""
+
+    name: str
+    platform: str | None
+    path: Path
+    state: str
+    worst_flip: float | None
+    triangles: int | None
+    mean_triangles: float | None
+    mean_draw_calls: float | None
+    added_bytes: int | None
+    memory_bytes: int | None
+    disk_bytes: int | None
+    faults: list[Fault]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Totals(Record):
+    platform: str | None
+    assets: int
+    up_to_date: int
+    with_warnings: int
+    memory_bytes: int
+    disk_bytes: int
+
+
+@dataclass(frozen=True)
+class Audit(Verdict):
+    assets: list[AuditedAsset]
+    totals: list[Totals]
+
+
+@dataclass(frozen=True)
+class Finding(Record):
+    kind: str
+    verdict: str
+    message: str
+    asset: str | None
+    path: str | None
+    frame: int | None
+
+
+@dataclass(frozen=True)
+class Replay(Record):
+    path: str
+    profile: str
+    switches: int
+    reversals: int
+    peak_triangles: int
+    peak_draw_calls: int
+    worst_error_px: float
+
+
+@dataclass(frozen=True)
+class Review(Verdict):
+    findings: list[Finding]
+    runs: list[Replay]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Bounds(Record):
+    min: list[float]
+    max: list[float]
+    center: list[float]
+    radius: float
+
+
+@dataclass(frozen=True)
+class Material(Record):
+    name: str
+    textures: list[str]
+
+
+@dataclass(frozen=True)
+class HealthFinding(Record):
+    kind: str
+    count: int
+    repaired: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Inspection(Record):
+    file: Path
+    triangles: int
+    vertices: int
+    draw_calls: int
+    area: float
+    bounds: Bounds
+    attributes: list[str]
+    materials: list[Material]
+    findings: list[HealthFinding]
+    props: list[str]
+    artist_levels: list[int]
+    joints: int
+    morph_targets: int
+    animations: list[str]
+    warnings: list[str]
