@@ -45,7 +45,7 @@ class Chain(PropertyGroup):
 class Level(PropertyGroup):
     """On each object that was made for a chain."""
 
-    chain_uid: StringProperty()
+    uid: StringProperty(description="That of its chain")
     number: IntProperty(description="-1 for the empty that groups one part's levels")
     request: IntProperty(description="Its entry of the chain's levels")
     part: StringProperty()
@@ -54,8 +54,13 @@ class Level(PropertyGroup):
     hand_made_file: StringProperty()
 
 
+def uid_of(own: Object | Collection) -> str:
+    """That of the chain that it is, or belongs to. Even reading `lodscope` would add it to the artist's own data."""
+    return str(own.lodscope.uid) if own.is_property_set("lodscope") else ""
+
+
 def chains() -> list[Collection]:
-    return [own for own in bpy.data.collections if own.lodscope.uid and not own.library]
+    return [own for own in bpy.data.collections if uid_of(own) and not own.library]
 
 
 def chain_of(objects: Iterable[Object]) -> Collection | None:
@@ -68,7 +73,7 @@ def sources(chain: Collection) -> list[Object]:
 
 
 def members(chain: Collection) -> list[Object]:
-    return [own for own in chain.objects if own.lodscope.chain_uid == chain.lodscope.uid]
+    return [own for own in chain.objects if uid_of(own) == uid_of(chain)]
 
 
 def levels(chain: Collection) -> list[Object]:

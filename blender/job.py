@@ -36,7 +36,7 @@ def selected_meshes(context: Context) -> list[Object]:
     """An armature or an empty stands for the meshes below it."""
     tops = sorted(context.selected_objects, key=lambda own: own != context.active_object)
     found = [own for top in tops for own in ([top] if top.type == "MESH" else top.children_recursive)]
-    return [own for own in dict.fromkeys(found) if own.type == "MESH" and not own.lodscope.chain_uid]
+    return [own for own in dict.fromkeys(found) if own.type == "MESH" and not chain.uid_of(own)]
 
 
 def selected_chain(context: Context) -> Collection | None:
@@ -201,19 +201,19 @@ class Builder:
         for source in sources.values():
             group = self.groups[source] = bpy.data.objects.new(f"{source.name}_LODGroup", None)
             group["fbx_type"], group.parent, group.empty_display_size = "LodGroup", source, 0.0
-            group.lodscope.chain_uid, group.lodscope.number = uid, -1
+            group.lodscope.uid, group.lodscope.number = uid, -1
             collection.objects.link(group)
 
     def fill(self, number: int, level: dict[str, Any]) -> None:
         """A part that is dropped or merged gets an empty mesh, or Unreal would go on drawing its last level."""
-        present = {own.parent for own in self.collection.objects if own.lodscope.number == number}
+        present = {own.parent for own in self.collection.objects if chain.uid_of(own) and own.lodscope.number == number}
         for source, group in self.groups.items():
             if group not in present:
                 self.add(bpy.data.objects.new("Level", bpy.data.meshes.new("Level")), source, number, level)
 
     def release(self, level: Object) -> None:
         """A hand-made level that the chain no longer has stays, as an ordinary object."""
-        level.name, level.lodscope.chain_uid = f"{level.lodscope.part}_hand_made", ""
+        level.name, level.lodscope.uid = f"{level.lodscope.part}_hand_made", ""
 
     def add(self, part: Object, source: Object, number: int, level: dict[str, Any]) -> None:
         part.name, part.parent, part.parent_type = f"{source.name}_LOD{number}", self.groups[source], "OBJECT"
@@ -226,12 +226,12 @@ class Builder:
             part.matrix_basis = Matrix()
         else:
             part.data.name, marks.fingerprint = part.name, chain.fingerprint(part)
-        marks.chain_uid, marks.number, marks.request, marks.part = (
+        marks.uid, marks.number, marks.request, marks.part = (
             self.uid,
             number,
             level.get("request", 0),
             source.name,
         )
-        marks.caption = f"{level['triangles']:,} triangles, from {level['refine_distance']:.3g} m"
+        marks.caption = f"{level['triangles']:,} tris, {level['refine_distance']:.3g} m"
         if part.name not in self.collection.objects:
             self.collection.objects.link(part)

@@ -53,6 +53,16 @@ jobs:
           else
             tar czf "dist/$PACKAGE.tar.gz" "$PACKAGE"
           fi
+      - name: Build the wheel and the Blender extension, and try the wheel
+        run: |
+          [ "$RUNNER_OS" != Linux ] || { apt-get update -qq && apt-get install -y -qq python3-venv; }
+          "$(command -v python || command -v python3)" -m venv "$RUNNER_TEMP/python"
+          python=$RUNNER_TEMP/python/$([ "$RUNNER_OS" = Windows ] && echo Scripts || echo bin)/python
+          "$python" -m pip install --quiet maturin
+          "$python" .ci/package.py dist --release
+          "$python" -m pip install --quiet --no-index dist/*.whl
+          cd "$RUNNER_TEMP"
+          "$python" -c "import lodscope; lodscope.bake('demo/boulder.glb'); assert lodscope.check('demo/boulder.glb')"
       - uses: actions/upload-artifact@v7
         with:
           name: ${{ env.PACKAGE }}

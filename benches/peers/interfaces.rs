@@ -25,7 +25,7 @@ const PROP_TRIANGLES: usize = 1000;
 const FIELD_OBJECTS_PER_TRIANGLE: f64 = 0.5;
 
 /// Each needs what those before it have written.
-const COMMANDS: [&str; 26] = [
+const COMMANDS: [&str; 28] = [
     "inspect ring.glb",
     "bake ring.glb --static --out static",
     "bake ring.glb --quality preview --out preview",
@@ -43,6 +43,8 @@ const COMMANDS: [&str; 26] = [
     "export ring.lod.json --target bevy --out bevy",
     "export ring.lod.json --target unity --out unity",
     "export ring.lod.json --target unreal --out unreal",
+    "export ring.lod.json --target usd --out usd",
+    "inspect usd/ring.usda",
     "tiles ring.glb --out tiles",
     "cluster ring.glb",
     "scene level.glb --static",

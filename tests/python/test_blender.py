@@ -98,6 +98,7 @@ class Extension(unittest.TestCase):
         self.assertTrue(len(counts) > 3 and counts == sorted(set(counts), reverse=True), counts)
         self.assertTrue(all(set(own.data.materials) == set(rock.data.materials) for own in levels))
         self.assertEqual((levels[1].parent["fbx_type"], bpy.context.selected_objects), ("LodGroup", [rock]))
+        self.assertFalse(rock.is_property_set("lodscope"))
         self.assert_in_place("Rock")
         before = names()
         bpy.ops.lodscope.make_lods()
@@ -152,7 +153,7 @@ class Extension(unittest.TestCase):
             self.assertEqual((level.data.vertices[0].co, level.name[:8]), (edit, "Rock_LOD"))
         entries = json.loads(bpy.data.collections["Rock LODs"].lodscope.settings)["bake"]["levels"]
         self.assertEqual([own["file"] for own in entries if "file" in own], [level.lodscope.hand_made_file])
-        self.assertIn(f"{triangles(level)} triangles", level.lodscope.caption)
+        self.assertIn(f"{triangles(level)} tris", level.lodscope.caption)
 
         bpy.data.objects["Rock_LOD1"].data.vertices[0].co.z = 50
         select(rock)

@@ -83,7 +83,7 @@ impl Packer<'_> {
         self.bundle.is_compressed = is_compressed && engine.reads_meshopt();
         if is_compressed && !engine.reads_meshopt() && engine != Engine::Bevy {
             self.warnings.push(format!(
-                "{} compresses for itself, so it gets these levels unpacked, and they lose twice. Give it a platform without \"compress\".",
+                "{} does not read this compression, so it gets these levels unpacked, and they lose twice. Give it a platform without \"compress\".",
                 engine.name()
             ));
         }
