@@ -32,7 +32,11 @@ pub fn preview(
     mut so_far: impl FnMut(Chain),
 ) -> Result<Chain, BakeError> {
     // Until a platform's first level is in place, the others would be shown under the wrong numbers.
-    let mut so_far = |chain| settings.caps.is_empty().then(|| so_far(chain)).unwrap_or_default();
+    let mut so_far = |chain| {
+        if settings.caps.is_empty() {
+            so_far(chain)
+        }
+    };
     levels(source.in_build(settings.caps.compress), settings, Pass::Draft, task, &mut so_far)
 }
 

@@ -73,6 +73,8 @@ fn a_baseline_fails_it_when_the_look_or_the_cost_gets_worse() {
     folder.succeed("audit props --baseline yesterday.json");
     folder.edit_json("yesterday.json", |audit| audit["assets"][0]["worst_flip"] = 0.001.into());
     assert!(folder.run("audit props --baseline yesterday.json").stdout.contains("worst_flip 0.001 -> "));
+    folder.edit_json("yesterday.json", |audit| audit["assets"][0]["worst_flip"] = "n/a".into());
+    folder.refuse("audit props --baseline yesterday.json", &["yesterday.json", "worst_flip of a/a"]);
     folder.refuse("audit props --baseline props/a/a.lod.json", &["a.lod.json", "audit --json"]);
 }
 

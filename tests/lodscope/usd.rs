@@ -237,6 +237,13 @@ fn a_stage_of_many_objects_opens_as_a_scene() {
 }
 
 #[test]
+fn a_layer_reads_the_same_however_it_was_saved() {
+    let clean = layer("def Mesh \"Top\" {\nSTRIP}");
+    let saved = open("stage.usda", format!("\u{feff}{}", clean.replace('\n', " \r\n")));
+    assert_eq!(glb(&saved.asset), glb(&open("stage.usda", clean).asset));
+}
+
+#[test]
 fn bad_stages_are_refused_with_their_cause() {
     let folder = Folder::new();
     let deep = "def \"A\" {\n".repeat(50_000);
@@ -246,6 +253,8 @@ fn bad_stages_are_refused_with_their_cause() {
         (layer("def Cube \"Top\" {}"), "not meshes"),
         (layer("def \"Top\" (references = @bad.usda@) {}"), "cycle"),
         (layer(&deep), "the limit is"),
+        // A table of contents with more sections than there is memory for.
+        (format!("PXR-USDC\0\x08{}X{}\0\0\0\0\0\x7f\0\0", "\0".repeat(6), "\0".repeat(71)), "a count is too large"),
         ("PXR-USDC and then nothing".to_owned(), "not valid USD"),
     ] {
         folder.write("bad.usda", text);

@@ -13,6 +13,7 @@ use lodscope_base::files;
 use openusd::ar::{self, ResolvedPath, Resolver};
 use openusd::sdf::Value;
 
+use super::damage::{require_sound_counts, unless_damaged};
 use crate::side_files::SideFiles;
 
 pub(crate) const EXTENSIONS: [&str; 4] = ["usd", "usda", "usdc", "usdz"];
@@ -123,12 +124,17 @@ impl Resolver for Layers {
     fn open_asset(&self, path: &ResolvedPath) -> io::Result<Box<dyn ar::Asset>> {
         let read = || {
             let (_, bytes) = self.read(&path.to_string_lossy())?;
+            if bytes.starts_with(BINARY_SIGNATURE) {
+                require_sound_counts(&bytes)?;
+            }
             if bytes.starts_with(BINARY_SIGNATURE) || bytes.starts_with(PACKAGE_SIGNATURE) {
                 return Ok(bytes.to_vec());
             }
             let text = files::text(&bytes).replace("\r\n", "\n").replace('\r', "\n");
             within(nesting(&text), "brackets one inside another", MAX_DEPTH)?;
-            Ok(text.into_bytes())
+            // The library allows nothing after the version, not even a space.
+            let (header, rest) = text.split_once('\n').unwrap_or((&text, ""));
+            Ok(format!("{}\n{rest}", header.trim_end()).into_bytes())
         };
         Ok(Box::new(Cursor::new(read().map_err(|cause: Invalid| io::Error::other(cause.0))?)))
     }
@@ -150,7 +156,9 @@ fn nesting(text: &str) -> usize {
 pub fn layers_named_by(path: &Path) -> Vec<PathBuf> {
     let bytes = is_layer(&path.to_string_lossy()).then(|| files::read(path).ok()).flatten().unwrap_or_default();
     let named = match bytes.starts_with(BINARY_SIGNATURE) {
-        true => std::panic::catch_unwind(|| named_in_binary(path)).ok().flatten().unwrap_or_default(),
+        true => unless_damaged(|| require_sound_counts(&bytes).ok().and_then(|()| named_in_binary(path)))
+            .flatten()
+            .unwrap_or_default(),
         false if bytes.starts_with(PACKAGE_SIGNATURE) => Vec::new(),
         false => {
             // Paths stand between these marks. One that is an `asset` value, such as its own name, is not taken in.

@@ -1,5 +1,6 @@
 //! Universal Scene Description.
 
+mod damage;
 mod layers;
 mod read;
 mod write;

@@ -87,7 +87,10 @@ impl LibraryWorkspace {
                 self.asked = None;
             }
             ui.label(format!("{effect}{left} It can be undone while the library is open."));
-            return is_agreed.then(|| library.bake(&free, change)).unwrap_or_default();
+            if is_agreed {
+                library.bake(&free, change);
+            }
+            return;
         }
         ui.add_enabled_ui(!chosen.is_empty(), |ui| {
             let bake = ui.button(match chosen.len() {

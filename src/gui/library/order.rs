@@ -5,6 +5,8 @@ use std::cmp::Ordering;
 use lodscope_base::quantity::Unit;
 use lodscope_scene::audit::{AuditRow, Figure};
 
+type Filter = Box<dyn Fn(&AuditRow) -> bool>;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Column {
     Name,
@@ -41,7 +43,7 @@ impl Column {
     }
 
     /// None if what was typed for a figure is not a number.
-    pub(super) fn filter(self, typed: &str) -> Option<Box<dyn Fn(&AuditRow) -> bool>> {
+    pub(super) fn filter(self, typed: &str) -> Option<Filter> {
         let typed = typed.trim().to_lowercase();
         let Self::Figure(figure) = self else {
             let has = move |text: &str| text.to_lowercase().contains(&typed);

@@ -25,11 +25,13 @@ const STATE_WIDTH: f32 = 104.0;
 const FIGURE_WIDTH: f32 = 84.0;
 const GAP: f32 = 6.0;
 
+type OrderedListing = (Shared<Listing>, Order);
+
 #[derive(Default)]
 pub(super) struct Table {
     order: Order,
     /// The places of the rows that are listed, and what they were worked out from.
-    listed: Option<((Shared<Listing>, Order), Arc<[usize]>)>,
+    listed: Option<(OrderedListing, Arc<[usize]>)>,
     pub chosen: BTreeSet<PathBuf>,
     pub thumbnails: Thumbnails,
 }

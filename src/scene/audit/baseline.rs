@@ -63,10 +63,14 @@ impl AuditBaseline {
             document.map_err(|cause| cause.within("it is not what `lodscope audit --json` prints")).in_file(path)?;
         let entry = |Entry { name, platform, state, rest }| {
             let figures = Figure::ALL.map(|figure| rest.get(figure.key()).and_then(Value::as_f64));
-            let figures = figures.iter().all(Option::is_some).then(|| figures.map(Option::unwrap_or_default));
-            ((name, platform), (state, figures))
+            // An asset that was never baked has none. With only some, the rest would go unchecked.
+            let lacking = Figure::ALL.into_iter().zip(figures).find(|(_, value)| value.is_none());
+            if let Some((figure, _)) = lacking.filter(|_| figures.iter().any(Option::is_some)) {
+                return Err(FileError::new(path, format!("the {} of {name} is not a number", figure.key())));
+            }
+            Ok(((name, platform), (state, lacking.is_none().then(|| figures.map(Option::unwrap_or_default)))))
         };
-        Ok(Self(entries.assets.into_iter().map(entry).collect()))
+        entries.assets.into_iter().map(entry).collect::<Result<_, _>>().map(Self)
     }
 
     /// Fails if the two share no asset, since that would check nothing.

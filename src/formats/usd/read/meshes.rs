@@ -97,23 +97,14 @@ impl Geometry {
         lodscope_base::geometry::Aabb::around(self.points.iter().copied())
     }
 
-    /// Three corners for each, counter-clockwise.
-    fn triangles(&self, faces: impl Iterator<Item = usize>) -> Vec<Corner> {
-        let (mut corners, mut polygon) = (Vec::new(), Vec::new());
-        for face in faces {
-            let first = self.starts[face];
-            polygon.clear();
-            polygon.extend(self.corner_points[first..self.starts[face + 1]].iter().map(|&point| self.points[point]));
-            for [a, b, c] in triangulate(&polygon) {
-                let wound = if self.is_left_handed { [a, c, b] } else { [a, b, c] };
-                corners.extend(wound.map(|own| Corner {
-                    face,
-                    corner: first + own,
-                    point: self.corner_points[first + own],
-                }));
-            }
-        }
-        corners
+    /// Three corners for each, counter-clockwise. `polygon` is room to work in.
+    fn triangles(&self, face: usize, polygon: &mut Vec<DVec3>) -> impl Iterator<Item = Corner> + use<'_> {
+        let first = self.starts[face];
+        polygon.clear();
+        polygon.extend(self.corner_points[first..self.starts[face + 1]].iter().map(|&point| self.points[point]));
+        let wound = |[a, b, c]: [usize; 3]| if self.is_left_handed { [a, c, b] } else { [a, b, c] };
+        let corner = move |own: usize| Corner { face, corner: first + own, point: self.corner_points[first + own] };
+        triangulate(polygon).into_iter().flat_map(wound).map(corner)
     }
 
     /// For each point, over all faces, so that no crease shows between two subsets.
@@ -136,20 +127,25 @@ impl Geometry {
         wanted: &Wanted,
         repairs: &mut Repairs,
     ) -> Result<Option<Primitive>, Invalid> {
-        let mut vertices = self.triangles(faces.iter().copied());
-        let mut indices = Vec::from_iter(0..vertices.len() as u32);
+        let differing =
+            self.primvars.iter().chain(&self.normals).filter(|own| matches!(own.rate, Rate::Face | Rate::Corner));
+        let differing = Vec::from_iter(differing);
+        let (mut vertices, mut indices, mut polygon) = (Vec::<Corner>::new(), Vec::new(), Vec::new());
+        // Most corners are the same as the last at their point. `compacted` finds the rest, at more cost.
+        let mut latest = foldhash::HashMap::default();
+        for &face in faces {
+            for corner in self.triangles(face, &mut polygon) {
+                let vertex = latest.entry(corner.point as u32).or_insert(u32::MAX);
+                let known = vertices.get(*vertex as usize);
+                if !known.is_some_and(|&known| differing.iter().all(|own| own.at(known) == own.at(corner))) {
+                    *vertex = vertices.len() as u32;
+                    vertices.push(corner);
+                }
+                indices.push(*vertex);
+            }
+        }
         if vertices.is_empty() {
             return Ok(None);
-        }
-        // Where nothing differs between the corners at a point, they need not be told apart and then joined again.
-        if self.primvars.iter().chain(&self.normals).all(|own| matches!(own.rate, Rate::Constant | Rate::Point)) {
-            let (mut places, mut kept) = (vec![None; self.points.len()], Vec::new());
-            let mut add = |corner: Corner| {
-                kept.push(corner);
-                kept.len() as u32 - 1
-            };
-            indices = vertices.iter().map(|&corner| *places[corner.point].get_or_insert_with(|| add(corner))).collect();
-            vertices = kept;
         }
         let streams = self.streams(&vertices, wanted)?;
         Ok(Some(repairs.primitive(Topology::Triangles, indices, streams, wanted.material)?.compacted()))

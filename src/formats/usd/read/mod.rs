@@ -11,7 +11,6 @@ mod values;
 mod variants;
 
 use std::collections::BTreeSet;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use lodscope_asset::limits::within;
@@ -24,6 +23,7 @@ use prims::Walk;
 use values::malformed;
 use variants::LodSet;
 
+use super::damage::unless_damaged;
 use super::layers::{Layers, is_layer};
 use crate::repair::Repairs;
 use crate::side_files::SideFiles;
@@ -39,10 +39,9 @@ pub(crate) fn read(
 ) -> Result<Vec<Asset>, Invalid> {
     // The library wants to own what it reads through.
     let layers = Layers::new(path, bytes, std::mem::replace(side, SideFiles::new(path, &[])));
-    // It trusts the offsets in a binary layer.
-    let levels = catch_unwind(AssertUnwindSafe(|| levels(&layers, repairs)));
+    let levels = unless_damaged(|| levels(&layers, repairs));
     std::mem::swap(side, &mut layers.side.borrow_mut());
-    levels.unwrap_or_else(|_| Err(malformed("a layer is damaged")))
+    levels.unwrap_or_else(|| Err(malformed("a layer is damaged")))
 }
 
 fn levels(layers: &Layers, repairs: &mut Repairs) -> Result<Vec<Asset>, Invalid> {
