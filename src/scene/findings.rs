@@ -181,7 +181,9 @@ impl Review {
                     at,
                 );
             }
-            let levels = 0..prop.chain.as_ref().filter(|_| !self.runs.is_empty()).map_or(0, |chain| chain.lods.len());
+            // A source that another level stands in for is meant never to show.
+            let chain = prop.chain.as_ref().filter(|_| !self.runs.is_empty());
+            let levels = chain.map_or(0..0, |chain| usize::from(chain.selection.replace_source)..chain.lods.len());
             let unused: Vec<_> = levels
                 .filter(|&level| self.runs.iter().all(|run| !run.assets[index].is_reached[level]))
                 .map(|level| level.to_string())

@@ -128,6 +128,7 @@ fn a_scene_is_reviewed_on_a_platforms_chains() {
     let [tuned, phone] = ["", "--platform phone"].map(run);
     assert!(tuned["peak_triangles"].as_u64() > Some(2376) && phone["peak_triangles"].as_u64() <= Some(800), "{phone}");
     assert_eq!(phone["profile"], "phone");
+    assert!(!folder.run("review town.scene.json --platform phone").stdout.contains("LOD 0"));
 }
 
 #[test]
