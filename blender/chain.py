@@ -92,6 +92,8 @@ def fingerprint(level: Object) -> str:
     add(mesh.loops, "vertex_index", 1, np.int32)
     add(mesh.polygons, "material_index", 1, np.int32)
     add(mesh.polygons, "use_smooth", 1, bool)
+    add(mesh.edges, "use_edge_sharp", 1, bool)
+    add(mesh.edges, "use_seam", 1, bool)
     for attribute in sorted(mesh.attributes, key=lambda own: own.name):
         if attribute.data_type in FIELDS:
             add(attribute.data, *FIELDS[attribute.data_type])
@@ -101,7 +103,14 @@ def fingerprint(level: Object) -> str:
         add(key.data, "co", 3)
     weights = [[(own.group, own.weight) for own in vertex.groups] for vertex in mesh.vertices if level.vertex_groups]
     digest.update(
-        repr((weights, [own.type for own in level.modifiers], level.matrix_basis, len(mesh.materials))).encode()
+        repr(
+            (
+                weights,
+                [own.type for own in level.modifiers],
+                level.matrix_basis,
+                [own.name for own in level.material_slots],
+            )
+        ).encode()
     )
     return digest.hexdigest()
 

@@ -160,6 +160,18 @@ class Extension(unittest.TestCase):
         bpy.ops.lodscope.make_lods(edited="REPLACE")
         self.assert_in_place("Rock")
 
+    def test_a_new_material_is_an_edit_and_a_look_in_edit_mode_is_none(self):
+        prop()
+        bpy.ops.lodscope.make_lods()
+        chain, level = bpy.data.collections["Rock LODs"], bpy.data.objects["Rock_LOD1"]
+        chain.lodscope.shown_level = 1
+        select(level)
+        for mode in ("EDIT", "OBJECT"):
+            bpy.ops.object.mode_set(mode=mode)
+        self.assertEqual(extension.chain.edited_levels(chain), [])
+        level.data.materials[0] = bpy.data.materials.new("Gold")
+        self.assertEqual(extension.chain.edited_levels(chain), [1])
+
     def test_a_save_in_the_window_updates_blender_and_is_kept_with_the_blend(self):
         prop()
         with mock.patch.object(extension.operators.subprocess, "Popen") as start:
