@@ -66,7 +66,8 @@ fn a_read_only_file_stops_the_whole_save() {
 fn the_same_input_gives_the_same_bytes_anywhere_on_any_threads() {
     let first = Folder::with_hero();
     let second = Folder::with_hero();
-    first.succeed(&format!("bake hero.obj {FOUR} --jobs 1"));
+    // A manifest records which settings were chosen, so both choose the same ones.
+    first.succeed(&format!("bake hero.obj {FOUR} --format glb --jobs 1"));
     second.succeed("bake hero.obj --ratios 0.7,0.2,0.1,0.05,0.02 --format obj");
     second.succeed(&format!("bake hero.lod.json {FOUR} --format glb --jobs 3"));
     assert_eq!(first.contents(""), second.contents(""));

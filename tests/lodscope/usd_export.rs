@@ -80,6 +80,14 @@ fn a_turned_texture_lies_where_it_did() {
     assert!(before.iter().zip(after).all(|(before, after)| before.abs_diff_eq(after, 1e-4)), "{before:?}, {after:?}");
 }
 
+#[test]
+fn a_clip_too_long_to_sample_is_refused() {
+    let mut builder = AssetBuilder::from(&mill());
+    std::sync::Arc::make_mut(&mut builder.scene.animations[0].channels[0].keys).times_s[1] = 1e9;
+    let written = lodscope_formats::write_usd("mill", &[builder.finish().unwrap()], &Value::Null, &mut |_| None);
+    assert!(written.is_err_and(|cause| cause.0.contains("the limit is")));
+}
+
 fn pixars(folder: &Folder, arguments: &str) -> Value {
     serde_json::from_str(&run(folder, &format!("python3 {JUDGES}/usd.py {arguments}"))).unwrap()
 }

@@ -239,7 +239,7 @@ impl Packer<'_> {
         switches["levels"] = by_variant.map(|(lod, numbers)| (format!("LOD{lod}"), numbers.clone())).collect();
         let stem = self.bundle.stem.clone();
         let UsdChain { bytes, lost } =
-            write_usd(&stem, &levels, &switches, &mut |image| self.bundle.add_texture(image, images::as_png_or_jpeg));
+            write_usd(&stem, &levels, &switches, &mut |image| self.bundle.add_texture(image, images::as_png_or_jpeg))?;
         self.warnings.extend(
             (!lost.is_empty()).then(|| format!("The USD leaves out its {}.", lodscope_base::human::listed(&lost))),
         );

@@ -7,9 +7,11 @@ mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use lodscope_asset::limits::within;
 use lodscope_asset::{
     Asset, EMISSIVE_STRENGTH, Image, LocalPose, Primitive, Property, ResolvedMaterial, Role, Semantic,
 };
+use lodscope_base::error::Invalid;
 use rig::{FRAMES_PER_S, Skeleton};
 use serde_json::Value;
 use text::{Names, Shared, dictionary, matrix, prim, quoted, samples};
@@ -23,6 +25,9 @@ const MATERIALS: usize = 0;
 const CLIPS: usize = 1;
 const MESHES: usize = 2;
 const BLEND_SHAPES: usize = 3;
+
+/// Each takes about 100 bytes of text.
+const MAX_POSES: usize = 5_000_000;
 
 pub struct UsdChain {
     pub bytes: Vec<u8>,
@@ -44,7 +49,11 @@ pub fn write(
     levels: &[Asset],
     switches: &Value,
     texture_file: &mut dyn FnMut(&Image) -> Option<String>,
-) -> UsdChain {
+) -> Result<UsdChain, Invalid> {
+    for scene in levels.iter().map(Asset::scene) {
+        let frames: f32 = scene.animations.iter().map(|clip| clip.duration_s() * FRAMES_PER_S).sum();
+        within((frames as usize).saturating_mul(scene.nodes.len()), "poses of nodes in its clips' frames", MAX_POSES)?;
+    }
     let root = Names::default().take(name);
     let shared = SCOPES.map(|(_, scope)| Shared::new(format!("/{root}/{scope}")));
     let mut writer = Writer { root: root.clone(), shared, texture_file, lost: BTreeSet::new() };
@@ -72,7 +81,7 @@ pub fn write(
         quoted(generator(true)),
         timeline.unwrap_or_default()
     );
-    UsdChain { bytes: (header + &top).into_bytes(), lost: writer.lost.into_iter().collect() }
+    Ok(UsdChain { bytes: (header + &top).into_bytes(), lost: writer.lost.into_iter().collect() })
 }
 
 fn deforms(level: &Asset, node: usize) -> bool {
