@@ -35,8 +35,8 @@ impl Edges {
         let mut halves: Vec<_> = faces.into_iter().zip(0..).flat_map(sides).collect();
         // One number compares much faster than a tuple that holds an array.
         halves.par_sort_unstable_by_key(|half| {
-            let [low, high] = half.ends().map(u128::from);
-            low << 96 | high << 64 | u128::from(half.face) << 8 | u128::from(half.corner)
+            let [low, high] = half.ends();
+            u128::from(low) << 96 | u128::from(high) << 64 | u128::from(half.face) << 8 | u128::from(half.corner)
         });
         Self(halves)
     }
