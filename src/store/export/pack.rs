@@ -41,15 +41,17 @@ pub fn as_model(asset: &Asset, engine: Engine, is_compressed: bool) -> Result<Ve
         Engine::Godot => {
             plain::with_godot_helpers(&plain::core_only(&plain::with_normals(&asset)?, images::as_png_or_jpeg)?)?
         }
-        Engine::Bevy => plain::without_pointers(&plain::core_only(
-            &asset,
-            if is_compressed { as_uastc_or_png } else { images::as_png },
-        )?)?,
+        Engine::Bevy => plain::without_pointers(&with_bevys_images(&asset, is_compressed)?)?,
         Engine::Unity | Engine::Unreal if is_compressed => plain::core_only(&asset, images::as_png_or_jpeg)?,
         _ => asset,
     };
     LevelFormat::Glb
         .write(&asset, &Links { is_compressed: is_compressed && engine.reads_meshopt(), ..Links::of_export() })
+}
+
+/// JPEG is not among its default features, and one image that it cannot read fails the file.
+fn with_bevys_images(asset: &Asset, is_compressed: bool) -> Result<Asset, Invalid> {
+    plain::core_only(asset, if is_compressed { as_uastc_or_png } else { images::as_png })
 }
 
 pub(super) struct Packer<'a> {
@@ -151,9 +153,7 @@ impl Packer<'_> {
                 record["file"] = self.add_whole(&merge::side_by_side(&stem, &levels, &[])?)?.into();
             }
             Engine::Bevy => {
-                // JPEG is not among its default features, and one image that it cannot read fails the file.
-                let convert = if is_compressed { as_uastc_or_png } else { images::as_png };
-                let whole = plain::core_only(&merge::side_by_side(&stem, &levels, &[])?, convert)?;
+                let whole = with_bevys_images(&merge::side_by_side(&stem, &levels, &[])?, is_compressed)?;
                 let mut channels = whole.scene().animations.iter().flat_map(|animation| &animation.channels);
                 if channels.any(|channel| channel.target.motion().is_none()) {
                     self.warnings

@@ -94,7 +94,7 @@ struct Level<'a> {
     asset: &'a Asset,
     /// Of its first clip.
     frames: Vec<LocalPose>,
-    is_moved: BTreeSet<usize>,
+    moved_nodes: BTreeSet<usize>,
     /// How many nodes have each mesh.
     uses: Vec<usize>,
     /// By their skins, each with its name.
@@ -114,7 +114,7 @@ impl Writer<'_> {
         let mut level = Level {
             asset,
             frames: first_clip.map(|clip| rig::frames(asset, clip)).unwrap_or_default(),
-            is_moved: motions.map(|(node, ..)| node).collect(),
+            moved_nodes: motions.map(|(node, ..)| node).collect(),
             uses: vec![0; asset.meshes().len()],
             skeletons: BTreeMap::new(),
             top_names: Names::default(),
@@ -147,17 +147,13 @@ impl Writer<'_> {
                 (names, list)
             });
             let name = names.take(asset.label(node));
-            let transform = match level.is_moved.contains(&node) {
-                true => format!(
-                    ".timeSamples = {}",
-                    samples(level.frames.iter().map(|pose| matrix(pose.local(node).affine())))
-                ),
-                false => String::new(),
-            };
-            let transform =
-                if transform.is_empty() { transform } else { format!("matrix4d xformOp:transform{transform}\n") };
+            let mut motion = String::new();
+            if level.moved_nodes.contains(&node) {
+                let poses = level.frames.iter().map(|pose| matrix(pose.local(node).affine()));
+                motion = format!("matrix4d xformOp:transform.timeSamples = {}\n", samples(poses));
+            }
             let body = format!(
-                "matrix4d xformOp:transform = {}\n{transform}uniform token[] xformOpOrder = [\"xformOp:transform\"]\n{}",
+                "matrix4d xformOp:transform = {}\n{motion}uniform token[] xformOpOrder = [\"xformOp:transform\"]\n{}",
                 matrix(scene.nodes[node].rest.affine()),
                 inside.concat()
             );
