@@ -11,7 +11,8 @@ use lodscope_formats as formats;
 
 use super::names::{as_level, family};
 
-/// The artist's own levels if there are any, in the file or beside it. Otherwise the default ratios.
+/// The default settings: the artist's levels if the mesh has any, in the file or beside it, and else the default
+/// ratios.
 pub fn default_tuning(mesh: &Path, is_prop: bool, source_levels: usize) -> Result<Tuning, FileError> {
     let mut techniques: Vec<_> = (1..=source_levels).map(LevelKind::InSource).collect();
     if techniques.is_empty() && !is_prop {
@@ -36,7 +37,7 @@ pub(crate) fn level_files_in(folder: &Path) -> foldhash::HashMap<String, Vec<Pat
     by_family
 }
 
-/// For each number, the file in the mesh's own format if there is a choice.
+/// The hand-made level files beside a mesh, by level number. Of two with one number, the mesh's own format wins.
 fn siblings(mesh: &Path) -> Vec<PathBuf> {
     let family = family(mesh);
     let numbered = |path: PathBuf| {

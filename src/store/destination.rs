@@ -12,25 +12,25 @@ use crate::manifest::{Manifest, OutputOf};
 
 pub struct Destination<'a> {
     pub manifest_path: &'a Path,
-    /// The manifest that the settings came from. Its limits and unknown keys are carried over.
+    /// The manifest that the settings came from. Its limits and unknown keys are copied to the new manifest.
     pub basis: Option<&'a Stored>,
-    /// Settings at the destination that differ from the basis are somebody's work, and not an old output.
+    /// Treat settings at the destination that differ from `basis` as somebody's work, and so as a conflict.
     pub guard_settings: bool,
     /// The user has agreed to replace the files in the way.
     pub overwrite: bool,
-    /// Set if the settings belong to another folder.
+    /// Set if the chain is saved to an output folder, away from the manifest that has its settings.
     pub output_of: Option<&'a OutputOf>,
-    /// Shared by the saves of a batch.
+    /// The cache of nearby manifests and export records, shared by the saves of a batch.
     pub neighbours: Option<&'a Neighbours>,
 }
 
 impl<'a> Destination<'a> {
-    /// The manifest to write. One that is there with other settings is in the way.
+    /// A destination with no basis. An existing manifest with other settings is a conflict.
     pub fn at(manifest_path: &'a Path) -> Self {
         Self::new(manifest_path, None)
     }
 
-    /// For one chain, with every guard.
+    /// A destination for a single chain, which overwrites nothing and guards the settings on disk.
     pub fn new(manifest_path: &'a Path, basis: Option<&'a Stored>) -> Self {
         Self { manifest_path, basis, guard_settings: true, overwrite: false, output_of: None, neighbours: None }
     }
@@ -38,7 +38,8 @@ impl<'a> Destination<'a> {
     /// Adds what a bake does not make: the limits, the unknown keys, and where the chain came from.
     pub(super) fn carry_over(&self, previous: Option<&Manifest>, to: &mut Manifest) {
         let basis = self.basis.map(|basis| &basis.manifest);
-        // In place, the file on disk may be newer than the basis. Elsewhere it is only an older copy of it.
+        // The later manifest wins. Saving in place, the one on disk may be newer than the basis; in an output folder it
+        // is only an older copy.
         let is_in_place = self.basis.is_some_and(|basis| basis.is_at(self.manifest_path));
         for earlier in if is_in_place { [basis, previous] } else { [previous, basis] }.into_iter().flatten() {
             to.limits.clone_from(&earlier.limits);
@@ -52,7 +53,8 @@ impl<'a> Destination<'a> {
     }
 }
 
-/// Those within `bake` and `selection` travel with the settings.
+/// Copies the keys that lodscope does not know. Those inside `bake` and `selection` are copied with the settings
+/// instead.
 fn keep_unknown_keys(from: &Manifest, to: &mut Manifest) {
     to.unknown.extend(from.unknown.clone());
     if let Some((from, to)) = from.built_from.as_ref().zip(to.built_from.as_mut()) {
@@ -80,12 +82,12 @@ impl fmt::Display for Conflict {
 
 #[derive(Debug, thiserror::Error)]
 pub enum SaveError {
-    /// Nothing was written.
+    /// Files that may not be replaced. Nothing was written.
     #[error("{}", .0.iter().map(Conflict::to_string).collect::<Vec<_>>().join("\n"))]
     InTheWay(Vec<Conflict>),
     #[error(transparent)]
     File(#[from] FileError),
-    /// A bug in lodscope, met while it worked on this file.
+    /// A bug in lodscope caused a panic while it worked on `path`.
     #[error("{}: {cause}", path.display())]
     Internal { path: PathBuf, cause: Panicked },
 }

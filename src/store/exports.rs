@@ -16,25 +16,25 @@ use super::provenance::{Provenance, is_deleted, records_below, unreachable};
 use super::texture_pool::{Pool, PooledTexture};
 use super::transaction::{OutputFile, Transaction};
 
-/// A file that stands alone has no record, and is known by one of these keys of its `extras`.
+/// The `extras` keys that identify a standalone file of clusters, which has no record beside it.
 pub(crate) const CLUSTERS_KEY: &str = "lodscope_clusters";
 pub(crate) const CUT_KEY: &str = "lodscope_cut";
 
 /// What is written for one asset.
 #[derive(Default)]
 pub struct Export {
-    /// Without the list of files.
+    /// The record, still without its list of files.
     pub record: Value,
     pub files: Vec<(String, Vec<u8>)>,
-    /// Those of them that are the same for every asset.
+    /// The names of the `files` that are the same for every asset.
     pub scripts: Vec<&'static str>,
-    /// They are all in one pool.
+    /// The textures that go to the shared pool. All of them go to the same one.
     pub pooled: Vec<PooledTexture>,
-    /// It has a key of its own for what it was made from, which changes less often than its inputs do.
+    /// The record has its own key for staleness, which changes less often than the inputs, so their hashes are omitted.
     pub is_keyed: bool,
 }
 
-/// Fails if the record at `path` is another's.
+/// Fails if `path` exists and is not the export record of `subject`.
 pub fn require_own(path: &Path, subject: &Path) -> Result<(), SaveError> {
     let reason = match Provenance::read(path) {
         _ if !path.exists() => return Ok(()),
@@ -45,7 +45,8 @@ pub fn require_own(path: &Path, subject: &Path) -> Result<(), SaveError> {
     Err(SaveError::in_the_way(path, &reason))
 }
 
-/// `inputs` are never written to, and the first of them is what is exported. Returns the files that changed.
+/// Writes an export with its record at `path`, and returns the files that changed. `inputs` are never written to, and
+/// the first of them is the export's subject.
 pub fn write(
     path: &Path,
     Export { mut record, files, scripts, pooled, is_keyed }: Export,
@@ -57,15 +58,17 @@ pub fn write(
     require_storable(path, &inputs[..1])?;
     let subject = files::named(&inputs[0]);
     let outputs: Vec<_> = files.into_iter().map(|(file, bytes)| OutputFile::new(file, bytes)).collect();
-    let written = outputs.iter().chain(pooled.iter().map(|own| &own.file)).map(|file| file.written.clone()).collect();
+    let written =
+        outputs.iter().chain(pooled.iter().map(|texture| &texture.file)).map(|file| file.written.clone()).collect();
     let provenance = json!(Provenance::new(path, &inputs[0], if is_keyed { &[] } else { inputs }, written));
     provenance.as_object().into_iter().flatten().for_each(|(key, value)| record[key] = value.clone());
 
-    let pool_folder = pooled.first().map(|own| files::absolute(files::folder_of(&folder.join(&own.file.written.file))));
+    let pool_folder =
+        pooled.first().map(|texture| files::absolute(files::folder_of(&folder.join(&texture.file.written.file))));
     let pool = pool_folder.map(|folder| Pool::open(folder, task)).transpose()?;
 
     let mut transaction = Transaction::open(path, task)?;
-    let earlier = Provenance::read(path).filter(|own| own.belongs_to(path, &subject)).map(|own| own.files);
+    let earlier = Provenance::read(path).filter(|record| record.belongs_to(path, &subject)).map(|record| record.files);
     let earlier = earlier.unwrap_or_default();
     let mut conflicts = pool.as_ref().map(|pool| pool.conflicts(&pooled)).unwrap_or_default();
     if let Err(SaveError::InTheWay(others)) = require_own(path, &subject) {
@@ -80,11 +83,11 @@ pub fn write(
             return Err(is_an_input(&path));
         }
         let place = files::named(&path);
-        // Two engines' exports of one asset share a file for as long as it is the same for both.
+        // Two engines' exports of one asset may share a file. Replace it if the other export is stale too.
         let will_follow = |other: &Record| {
             let is_shared =
-                earlier.iter().any(|own| own.file == written.file && Some(&own.hash) == other.wrote(&place));
-            is_shared && other.subject == subject && whole(&other.path).is_none()
+                earlier.iter().any(|old| old.file == written.file && Some(&old.hash) == other.wrote(&place));
+            is_shared && other.subject == subject && read_if_current(&other.path).is_none()
         };
         let is_script = scripts.contains(&written.file.as_str());
         let occupant = ownership.occupant(written, |other| is_script || other.only_reads(&place) || will_follow(other));
@@ -106,14 +109,15 @@ pub fn write(
     Ok([added, transaction.commit()?.written].concat())
 }
 
-/// A record, if it is up to date.
-pub(crate) fn whole(path: &Path) -> Option<Value> {
-    Provenance::read(path).filter(|own| own.faults(path).is_empty())?;
+/// Reads a record. None unless its export is up to date.
+pub(crate) fn read_if_current(path: &Path) -> Option<Value> {
+    Provenance::read(path).filter(|record| record.faults(path).is_empty())?;
     lodscope_base::json::parse(&files::text_of(path)).ok()
 }
 
-/// Removes the exports in `out` of the assets that have been deleted from `folder`, whose subfolders it mirrors.
-/// Their records' names have `ending`. Returns each record, or why one stays whose asset cannot be found.
+/// Removes the exports in `out` of the assets that have been deleted from `folder`, whose subfolders `out` mirrors.
+/// Only records whose names have `ending` count. Returns each removed record, or an error for an export that stays
+/// because its asset may only be unreachable.
 pub fn remove_deleted(folder: &Path, out: &Path, ending: &str, task: &Task) -> Vec<Result<PathBuf, FileError>> {
     let remove_one = |path: PathBuf| {
         let subject = Provenance::read(&path)?.subject;
@@ -132,7 +136,7 @@ pub fn remove_deleted(folder: &Path, out: &Path, ending: &str, task: &Task) -> V
     records_below(out).into_iter().filter(|path| files::name(path).ends_with(ending)).filter_map(remove_one).collect()
 }
 
-/// Removes a record, and those of its files that are as it wrote them and that nothing else uses.
+/// Removes a record, and those of its files that are unaltered and that nothing else uses.
 pub fn remove(path: &Path, task: &Task) -> Result<Vec<String>, FileError> {
     let mut transaction = Transaction::open(path, task)?;
     let Some(record) = Provenance::read(path) else { return Ok(Vec::new()) };
@@ -153,7 +157,7 @@ pub(super) fn holds_clusters(extras: &Value) -> bool {
     [CLUSTERS_KEY, CUT_KEY].iter().any(|key| !extras[key].is_null())
 }
 
-/// Writes a file that stands alone, in place of an earlier one at the most.
+/// Writes a standalone file of clusters. Without `overwrite`, it replaces only such a file made from the same input.
 pub(crate) fn write_alone(
     path: &Path,
     bytes: Vec<u8>,
@@ -168,7 +172,7 @@ pub(crate) fn write_alone(
         if !formats::signature(path).is_some_and(|signature| holds_clusters(&signature.extras)) {
             return Err(SaveError::in_the_way(path, "it is not a file of clusters that lodscope wrote"));
         }
-        if let Some(other) = Provenance::read(path).filter(|own| !own.belongs_to(path, &inputs[0])) {
+        if let Some(other) = Provenance::read(path).filter(|found| !found.belongs_to(path, &inputs[0])) {
             return Err(SaveError::in_the_way(path, &format!("it was made from {}", other.subject)));
         }
     }

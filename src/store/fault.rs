@@ -20,7 +20,7 @@ pub enum FaultKind {
     FileMissing,
     FileAltered,
     OverLimit,
-    /// These three are of a scene.
+    /// `StaleLevel`, `StaleAsset` and `StaleGroup` apply to scenes.
     StaleLevel,
     StaleAsset,
     StaleGroup,
@@ -47,7 +47,7 @@ impl Fault {
         Self::new(FaultKind::Interrupted, "a save of it was cut short")
     }
 
-    /// Of a file that was written with one hash, and is found with another or is not found.
+    /// The fault of a file that was `written` with one hash and is `found` with another, or is missing.
     pub(crate) fn of_file(file: &str, written: &str, found: Option<String>) -> Option<Self> {
         match found {
             None => Some(Self::new(FaultKind::FileMissing, format!("{file} is missing"))),
@@ -57,7 +57,7 @@ impl Fault {
         }
     }
 
-    /// As one clause after another.
+    /// The messages, joined with semicolons.
     pub fn joined(faults: &[Self]) -> String {
         faults.iter().map(|fault| fault.message.as_str()).collect::<Vec<_>>().join("; ")
     }

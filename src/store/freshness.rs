@@ -20,7 +20,7 @@ use super::stored::Stored;
 use super::transaction::{hash_on_disk, is_interrupted};
 use crate::manifest::{BuiltFrom, TOOL, choices};
 
-/// Works out each value once, on whichever thread asks for it first.
+/// A cache that computes each value once, on whichever thread asks for it first.
 struct Memo<K, V>(Mutex<HashMap<K, Arc<OnceLock<V>>>>);
 
 impl<K, V> Default for Memo<K, V> {
@@ -36,7 +36,7 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
     }
 }
 
-/// What has been hashed so far, since the props of a file share their source, and chains share textures.
+/// A cache of file hashes, since the props of a file share their source, and chains share textures.
 #[derive(Default)]
 pub struct Hashes {
     meshes: Memo<(PathBuf, Vec<Lookup>), Result<Fingerprint, FileError>>,
@@ -48,7 +48,7 @@ impl Hashes {
         self.meshes.get((files::named(mesh), lookups.to_vec()), || Fingerprint::take(mesh, lookups))
     }
 
-    /// For when a save may have changed them.
+    /// Forgets the hashes of output files, which a save may have changed.
     pub(crate) fn forget_outputs(&self) {
         self.files.0.lock().unwrap_or_else(PoisonError::into_inner).clear();
     }
@@ -58,8 +58,8 @@ impl Hashes {
     }
 }
 
-/// Every reason why a chain's files do not match its inputs and its own settings. None if they do.
-/// `least_quality` is the lowest that passes.
+/// Every reason why a chain's files do not match its inputs and its own settings. Empty if the chain is up to date.
+/// `least_quality` is the lowest bake quality that passes.
 pub fn staleness(stored: &Stored, least_quality: Quality, hashes: &Hashes) -> Vec<Fault> {
     let mut faults = Vec::new();
     if is_interrupted(&stored.path) {
@@ -70,7 +70,7 @@ pub fn staleness(stored: &Stored, least_quality: Quality, hashes: &Hashes) -> Ve
         return faults;
     };
     if built.tool != TOOL || built.simplifier != simplify::VERSION {
-        // What else another version has recorded may mean something else.
+        // Another version's hashes may mean something else, so check no further.
         faults.push(Fault::new(FaultKind::OtherVersion, "it was baked by another version of lodscope"));
         return faults;
     }
@@ -118,7 +118,7 @@ fn input_faults(stored: &Stored, built: &BuiltFrom, hashes: &Hashes) -> Vec<Faul
                 let message = format!("{} or one of its side files has changed", level.file);
                 faults.push(Fault::new(FaultKind::SourceChanged, message));
             }
-            // It is reported with the other level files.
+            // `staleness` reports this file with the other missing level files.
             Err(_) if is_a_level_file => {}
             Err(error) => faults
                 .push(Fault::new(FaultKind::SourceMissing, format!("{} cannot be read: {}", level.file, error.cause))),
@@ -157,7 +157,7 @@ fn manifest_faults(stored: &Stored, built: &BuiltFrom) -> Vec<Fault> {
     faults
 }
 
-/// A project file makes stale only the chains whose settings it changes.
+/// A fault if the project files have changed a setting that the chain inherits, or its platform.
 fn project_fault(stored: &Stored) -> Result<Option<Fault>, FileError> {
     let manifest = &stored.manifest;
     let (project, baked_with) = (Project::of_mesh(&stored.source_path())?, manifest.tuning());
@@ -175,7 +175,7 @@ fn project_fault(stored: &Stored) -> Result<Option<Fault>, FileError> {
     Ok((!changed.is_empty()).then(|| Fault::new(FaultKind::SettingsChanged, message())))
 }
 
-/// How a chain that is not stale differs from the one that is asked for. `found` is at the destination.
+/// How `found`, an up-to-date chain at the destination, differs from the chain that is asked for.
 pub(crate) fn differences(found: &Stored, tuning: &Tuning, quality: Quality, destination: &Destination) -> Vec<Fault> {
     let manifest = &found.manifest;
     let mut faults = Vec::new();

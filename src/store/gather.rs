@@ -1,4 +1,4 @@
-//! Turns the meshes, manifests and folders that a build names into its work.
+//! Turns the meshes, manifests and folders that a build names into a list of work.
 
 use std::collections::BTreeSet;
 use std::mem::{Discriminant, discriminant};
@@ -24,7 +24,7 @@ use super::walk::walk;
 pub enum Work {
     Chain(Box<Input>),
     Split(Split),
-    /// An output that has outlived its source, with that.
+    /// The path of a deleted source, and the output chain that it left behind.
     Gone(PathBuf, Box<Retired>),
 }
 
@@ -37,7 +37,7 @@ impl Work {
         }
     }
 
-    /// Its chains, as far as they are known without reading the mesh.
+    /// The chains that are known without reading the mesh.
     pub fn known(&self) -> &[Input] {
         match self {
             Self::Chain(input) => std::slice::from_ref(input),
@@ -46,7 +46,7 @@ impl Work {
         }
     }
 
-    /// The manifest that it writes, or that those of its props are named after.
+    /// The manifest that is written, or for a split mesh the one that the props' manifests are named after.
     fn destination(&self) -> PathBuf {
         match self {
             Self::Chain(input) => input.manifest_path.clone(),
@@ -55,7 +55,7 @@ impl Work {
         }
     }
 
-    /// The same for two that write the same files. Letter case does not tell files apart on Windows or macOS.
+    /// Equal for two pieces of work that write the same files. It ignores letter case, as Windows and macOS do.
     fn key(&self) -> (String, Discriminant<Self>) {
         (files::named(&self.destination()).to_string_lossy().to_lowercase(), discriminant(self))
     }
@@ -64,7 +64,7 @@ impl Work {
 /// One of several machines that share a build.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Shard {
-    /// From 0.
+    /// Counted from 0.
     pub index: usize,
     pub count: usize,
 }
@@ -81,7 +81,7 @@ pub fn gather(paths: &[PathBuf], out: Option<&Path>, split: bool, shard: Shard) 
     gather_for(None, paths, out, split, shard)
 }
 
-/// The same for a platform's build. With no `out`, that goes to the platform's own folder.
+/// Like [`gather`], for a platform's build. With no `out`, the build goes to the platform's own folder.
 pub fn gather_for(
     platform: Option<&str>,
     paths: &[PathBuf],
@@ -92,16 +92,16 @@ pub fn gather_for(
     let mut gatherer = Gatherer { split, mirror: None, props: HashMap::default(), level_files: HashMap::default() };
     let mut found = Vec::new();
     for path in paths {
-        let own_folder = platform.filter(|_| out.is_none() && path.exists() && !is_output(path));
-        let own_folder = match own_folder.map(|name| own_out(path, name)).transpose() {
+        let build_folder = platform.filter(|_| out.is_none() && path.exists() && !is_output(path));
+        let build_folder = match build_folder.map(|name| platform_out(path, name)).transpose() {
             Ok(folder) => folder,
             Err(error) => {
                 found.push(Err(error));
                 continue;
             }
         };
-        gatherer.mirror = own_folder.as_ref().and_then(|own| own.mirror.clone());
-        let out = out.or(own_folder.as_ref().map(|own| own.path.as_path()));
+        gatherer.mirror = build_folder.as_ref().and_then(|folder| folder.mirror.clone());
+        let out = out.or(build_folder.as_ref().map(|folder| folder.path.as_path()));
         if !path.is_dir() {
             let out = out.map(|out| OutFolder { path: out.to_owned(), mirror: gatherer.mirror.clone() });
             found.push(
@@ -116,7 +116,7 @@ pub fn gather_for(
         found.extend(below);
     }
     let mut found = refuse_collisions(found);
-    // Dealt out by mesh, since that list is the same before and after any shard has written its manifests.
+    // Shard by mesh, since the list of meshes is the same before and after any shard has written its manifests.
     let mesh =
         |work: &Result<Work, FileError>| files::named(work.as_ref().map_or_else(|error| &*error.path, Work::mesh));
     let meshes = Vec::from_iter(BTreeSet::from_iter(found.iter().map(mesh)));
@@ -124,7 +124,7 @@ pub fn gather_for(
     found
 }
 
-fn own_out(input: &Path, platform: &str) -> Result<OutFolder, FileError> {
+fn platform_out(input: &Path, platform: &str) -> Result<OutFolder, FileError> {
     let (top, out, below) = platform_place(input, platform)?;
     Ok(OutFolder {
         path: files::relative("".as_ref(), &out.join(&below)).into(),
@@ -132,12 +132,12 @@ fn own_out(input: &Path, platform: &str) -> Result<OutFolder, FileError> {
     })
 }
 
-/// The subfolder of a platform's own folder that is for a folder, or for the folder of a mesh or a manifest.
+/// The subfolder of a platform's build folder that mirrors `input`: a folder, or the folder of a mesh or a manifest.
 pub fn platform_folder(input: &Path, platform: &str) -> Result<PathBuf, FileError> {
-    Ok(own_out(input, platform)?.path)
+    Ok(platform_out(input, platform)?.path)
 }
 
-/// Whether it is a chain that was baked with `--out`, or a folder of nothing else.
+/// Whether `path` is a chain that was baked with `--out`, or a folder that holds only such chains.
 pub fn is_output(path: &Path) -> bool {
     let is_one = |manifest: &Path| Stored::read(manifest).is_ok_and(|stored| stored.output_of().is_some());
     if !path.is_dir() {
@@ -148,7 +148,7 @@ pub fn is_output(path: &Path) -> bool {
         && !all.iter().any(|file| formats::is_mesh(file) && !is_own_output(file))
 }
 
-/// What a folder, a mesh or a manifest has become in a platform's own folder. Fails if it has not been baked there.
+/// The counterpart of a folder, mesh or manifest in a platform's build folder. Fails if it has not been baked there.
 pub fn platform_chains(input: &Path, name: &str) -> Result<PathBuf, FileError> {
     let found = match input.is_dir() {
         _ if is_output(input) => input.to_owned(),
@@ -174,7 +174,8 @@ fn require_input(path: &Path) -> Result<(), FileError> {
     }
 }
 
-/// The manifest that a prop's is named after. None for a whole mesh, and for a prop's that has a name of its own.
+/// The manifest that a prop's manifest is named after. None for a whole mesh, and for a prop's manifest named
+/// otherwise.
 fn whole_manifest(stored: &Stored) -> Option<PathBuf> {
     names::whole_manifest(&stored.path, stored.manifest.node.as_ref()?)
 }
@@ -184,15 +185,15 @@ type PropsInFolder = HashMap<(PathBuf, String), BTreeSet<String>>;
 
 struct Gatherer {
     split: bool,
-    /// A platform's own folder mirrors the project's, whichever part of that is baked.
+    /// For a platform's build: the project's folder, which the build mirrors, and how far below it the input lies.
     mirror: Option<(PathBuf, usize)>,
     props: HashMap<PathBuf, PropsInFolder>,
-    /// For each folder, by their family.
+    /// The hand-made level files in each folder, by family.
     level_files: HashMap<PathBuf, HashMap<String, Vec<PathBuf>>>,
 }
 
 impl Gatherer {
-    /// Those with manifests in a folder, that are named after `whole_manifest`.
+    /// The names of the props of `mesh` whose manifests lie in `folder` and are named after `whole_manifest`.
     fn props_in(&mut self, folder: &Path, mesh: &Path, whole_manifest: &Path) -> BTreeSet<String> {
         let index = self.props.entry(folder.to_owned()).or_insert_with(|| {
             let mut index = PropsInFolder::default();
@@ -218,7 +219,7 @@ impl Gatherer {
         Split::new(mesh, whole_manifest, out, &known, self.split).map(Work::Split)
     }
 
-    /// A mesh or a manifest, as it is named.
+    /// The work for a mesh or a manifest that was named directly.
     fn named(&mut self, located: Located, out: Option<OutFolder>) -> Result<Work, FileError> {
         if self.split && located.node.is_none() {
             return self.props_of(&located.mesh, &located.manifest_path, out);
@@ -231,7 +232,7 @@ impl Gatherer {
         Ok(Work::Chain(input.into()))
     }
 
-    /// A mesh or a manifest that a folder stands for. It stays split if an earlier run split it into `out`.
+    /// The work for a mesh or a manifest found in a folder. A mesh stays split if an earlier run split it into `out`.
     fn found(&mut self, located: Located, out: Option<OutFolder>) -> WorkList {
         let Located { mesh, manifest_path, .. } = &located;
         let is_split_there = |out: &&OutFolder| {
@@ -281,27 +282,31 @@ impl Gatherer {
         }
         for (baked, root) in mirrors {
             let (gone, new): (Vec<_>, Vec<_>) = self
-                .newcomers(&baked, &root, folder, &found)
+                .new_sources(&baked, &root, folder, &found)
                 .into_iter()
-                .partition(|own| matches!(own, Ok(Work::Gone(..))));
-            let sources: HashSet<_> = gone.iter().flatten().map(|own| files::named(own.mesh())).collect();
-            found.retain(|own| {
-                own.as_ref().is_ok_and(|own| !sources.contains(&files::named(own.mesh()))) || own.is_err()
+                .partition(|work| matches!(work, Ok(Work::Gone(..))));
+            let sources: HashSet<_> = gone.iter().flatten().map(|work| files::named(work.mesh())).collect();
+            found.retain(|entry| {
+                entry.as_ref().is_ok_and(|work| !sources.contains(&files::named(work.mesh()))) || entry.is_err()
             });
             found.splice(..0, gone);
             found.extend(new);
         }
-        // A folder that stands for nothing may not be mounted. They come first, since a new source may have an old one's name.
+        // Remove the outputs of deleted sources, unless the folder is empty and so may only be unmounted. Removals come
+        // first, since a new source may have an old one's name.
         if let Some(out) = out.filter(|_| !found.is_empty()) {
             let wanted: HashSet<_> = found.iter().flatten().map(|work| files::named(work.mesh())).collect();
             let gone = orphans(folder, out, |source| wanted.contains(&files::named(source)));
-            found.splice(..0, gone.into_iter().map(|(mesh, own)| own.map(|own| Work::Gone(mesh, own.into()))));
+            found.splice(
+                ..0,
+                gone.into_iter().map(|(mesh, orphan)| orphan.map(|retired| Work::Gone(mesh, retired.into()))),
+            );
         }
         found
     }
 
-    /// The sources in `baked` that its output folder `root` lacks, as far as they belong in `folder`.
-    fn newcomers(&mut self, baked: &Path, root: &Path, folder: &Path, known: &WorkList) -> WorkList {
+    /// The work in the source folder `baked` that `known` lacks, and whose output in `root` would lie inside `folder`.
+    fn new_sources(&mut self, baked: &Path, root: &Path, folder: &Path, known: &WorkList) -> WorkList {
         let known: HashSet<_> = known.iter().flatten().map(Work::key).collect();
         let folder = files::absolute(folder);
         let mut found = self.folder(baked, Some(root));
@@ -316,7 +321,7 @@ impl Gatherer {
     }
 }
 
-/// For a chain that was baked with a whole folder that is still there: that folder, and the one that it was baked into.
+/// For a chain that was baked as part of a folder: that folder, if it still exists, and the output folder.
 fn mirror_of(stored: &Stored) -> Option<(PathBuf, PathBuf)> {
     let (baked, _) = origin_of(stored).ok()??.out.mirror.filter(|(baked, _)| baked.is_dir())?;
     let [baked, root] = [baked, output_root(stored)?].map(|path| PathBuf::from(files::relative("".as_ref(), &path)));

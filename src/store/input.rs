@@ -13,7 +13,7 @@ use super::names;
 use super::stored::Stored;
 use crate::manifest::{Mirror, OutputOf};
 
-/// The folder that one chain is baked into, in place of the one that has its settings.
+/// The output folder that a chain is baked into, instead of the folder that has its settings.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct OutFolder {
     pub path: PathBuf,
@@ -25,7 +25,7 @@ pub(crate) struct OutFolder {
 pub(crate) struct OutputOrigin {
     pub located: Located,
     pub out: OutFolder,
-    /// With the hash of the present settings.
+    /// The output's record of its origin, updated with the hash of the current settings.
     pub output_of: OutputOf,
     pub has_changed: bool,
 }
@@ -34,7 +34,7 @@ fn has_limits(stored: Option<&Stored>) -> bool {
     stored.is_some_and(|stored| !stored.manifest.limits.is_empty())
 }
 
-/// None unless the chain is in an output folder.
+/// The origin of a chain in an output folder. None for any other chain.
 pub(crate) fn origin_of(stored: &Stored) -> Result<Option<OutputOrigin>, FileError> {
     let Some(recorded) = stored.output_of() else { return Ok(None) };
     let path = stored.resolve(&recorded.manifest);
@@ -55,7 +55,7 @@ pub struct Input {
     /// The manifest that a bake writes.
     pub manifest_path: PathBuf,
     pub(super) out: Option<OutFolder>,
-    /// For a new prop: a sibling whose settings it takes, if it has no others.
+    /// For a new prop with no settings: a sibling prop whose settings it takes.
     sibling: Option<Arc<Stored>>,
     /// The meshes beside the source that are named as its levels, and that lodscope did not write.
     pub level_files: Vec<PathBuf>,
@@ -92,13 +92,13 @@ impl Input {
         Ok(input)
     }
 
-    /// An output that is baked where it lies takes up what has changed in the manifest that it came from.
+    /// For an output that is baked again in place: takes up any changes to the manifest that it came from.
     fn follow_origin(&mut self) -> Result<(), FileError> {
-        let Some(own) = self.own_manifest() else { return Ok(()) };
-        let Some(origin) = origin_of(own)? else { return Ok(()) };
+        let Some(saved) = self.own_manifest() else { return Ok(()) };
+        let Some(origin) = origin_of(saved)? else { return Ok(()) };
         if origin.has_changed && origin.located.stored.is_some() {
-            let recorded = own.manifest.output_of.as_ref().and_then(|recorded| recorded.settings_hash.clone());
-            let is_plain_copy = recorded == own.settings_hash() || own.manifest.own_tuning() == Tuning::default();
+            let recorded = saved.manifest.output_of.as_ref().and_then(|recorded| recorded.settings_hash.clone());
+            let is_plain_copy = recorded == saved.settings_hash() || saved.manifest.own_tuning() == Tuning::default();
             self.guard_settings = !is_plain_copy;
             self.located.stored = origin.located.stored;
         }
@@ -109,7 +109,7 @@ impl Input {
     fn become_output(&mut self) {
         let Located { mesh, node, stored, manifest_path: settings_path, .. } = &self.located;
         let folder = files::folder_of(&self.manifest_path);
-        // One that cannot be read is in the way, and is reported when the chain is saved.
+        // An unreadable manifest is ignored here. The save reports it as a conflict.
         let earlier = Located::at(mesh, node.as_deref(), &self.manifest_path).ok().and_then(|found| found.stored);
         let earlier_origin = earlier
             .as_ref()
@@ -119,7 +119,7 @@ impl Input {
             |known: &&OutputOf| files::named(&files::resolve(folder, &known.manifest)) == files::named(settings_path);
         let known = earlier_origin.filter(is_same_place);
 
-        // Baking a part of a folder again does not make the output forget the whole.
+        // Baking a subfolder again must keep the record of the whole folder that was baked before.
         let known_mirror = known.and_then(|known| known.mirror.clone());
         let mirror = match self.out.as_ref().and_then(|out| out.mirror.as_ref()) {
             Some(&(ref root, depth)) if known_mirror.as_ref().is_none_or(|known| known.depth < depth) => {
@@ -133,7 +133,7 @@ impl Input {
             took_limits: has_limits(stored.as_ref()),
             mirror,
         });
-        // Settings that were tuned in the output folder are the only ones there are, and are not reset either.
+        // If the source has no manifest, keep any settings that were tuned in the output folder.
         if stored.is_none()
             && let Some(earlier) = earlier
         {
@@ -142,7 +142,7 @@ impl Input {
         }
     }
 
-    /// As things are now. Another run may have saved the chain since it was gathered.
+    /// Reads the input's manifests again, since another run may have saved the chain since it was gathered.
     pub(crate) fn refreshed(&self) -> Result<Self, FileError> {
         let Located { mesh, node, manifest_path, .. } = &self.located;
         let input =
@@ -156,19 +156,19 @@ impl Input {
 
     /// The chain's manifest at the destination. None if there is none, or if it is another chain's.
     pub(crate) fn saved(&self) -> Result<Option<Stored>, FileError> {
-        if let Some(own) = self.own_manifest() {
-            return Ok(Some(own.clone()));
+        if let Some(saved) = self.own_manifest() {
+            return Ok(Some(saved.clone()));
         }
         let is_own = |found: &Stored| found.is_for(&self.located.mesh) && found.manifest.node == self.located.node;
         Ok(Stored::read_if_present(&self.manifest_path)?.filter(is_own))
     }
 
-    /// Whether it is saved to another folder than the one that has its settings.
+    /// Whether the chain is saved to an output folder, away from its settings.
     pub(crate) fn is_output(&self) -> bool {
         self.output_of.is_some()
     }
 
-    /// The manifest that its settings are read from, if that is not the one that it writes.
+    /// The manifest that the settings are read from, unless it is the one that the bake writes or a sibling's.
     pub(crate) fn settings_file(&self) -> Option<&Path> {
         let is_lender =
             |stored: &&Stored| !stored.is_at(&self.manifest_path) && Some(*stored) != self.sibling.as_deref();

@@ -18,11 +18,11 @@ use crate::manifest::choices;
 #[derive(Debug, Clone)]
 pub struct Located {
     pub mesh: PathBuf,
-    /// Set for one prop of the mesh.
+    /// The prop's name, if the chain is for one prop of the mesh.
     pub node: Option<String>,
-    /// It is not always the one at `manifest_path`: another may lend its settings.
+    /// The manifest with the settings. It may be another than the one at `manifest_path`.
     pub stored: Option<Stored>,
-    /// Where a save goes, unless it is told otherwise.
+    /// The default destination of a save.
     pub manifest_path: PathBuf,
     pub warnings: Vec<String>,
 }
@@ -44,8 +44,8 @@ impl Located {
         }
     }
 
-    /// The chain whose manifest belongs at `manifest_path`. One with none there has the settings that it was retired
-    /// with, and a prop otherwise has those of the whole mesh.
+    /// The chain whose manifest belongs at `manifest_path`. If there is none, the settings come from its retired
+    /// manifest, or else, for a prop, from the whole mesh's.
     pub(crate) fn at(mesh: &Path, node: Option<&str>, manifest_path: &Path) -> Result<Self, FileError> {
         let fits = |stored: &Stored, node: Option<&str>| stored.is_for(mesh) && stored.manifest.node.as_deref() == node;
         let other = match Stored::read_if_present(manifest_path)? {
@@ -64,7 +64,7 @@ impl Located {
         Ok(located)
     }
 
-    /// `other` is a manifest that has its place.
+    /// `other` is another chain's manifest that occupies `manifest_path`, which earns a warning.
     fn without_settings(mesh: &Path, node: Option<&str>, manifest_path: &Path, other: Option<&Stored>) -> Self {
         let warning = other.map(|other| {
             let [manifest, mesh] = [manifest_path, mesh].map(files::name);
@@ -79,7 +79,8 @@ impl Located {
         }
     }
 
-    /// A mesh under the settings of any manifest. If that is another mesh's, it lends its settings and is left alone.
+    /// A mesh with the settings of any manifest. Another mesh's manifest only lends its settings, and is not saved
+    /// over.
     pub fn with_manifest(mesh: &Path, stored: Stored) -> Self {
         let is_own = stored.is_for(mesh) || !stored.source_path().exists();
         let manifest_path = if is_own { stored.path.clone() } else { names::manifest_of(mesh) };
@@ -102,11 +103,12 @@ impl Located {
         }
     }
 
-    /// Its own settings over its project's. `source_levels` counts the artist's levels inside the mesh file.
+    /// The asset's settings, layered over its project's. `source_levels` counts the artist's levels inside the mesh
+    /// file.
     pub fn tuning(&self, project: &Project, source_levels: usize) -> Result<Tuning, FileError> {
         let mut tuning = self.stored.as_ref().map_or_else(Tuning::default, Stored::tuning);
         let mut own_keys = self.own_keys();
-        // A manifest that names only its source means what no manifest does.
+        // An unbaked manifest with the default levels gets the artist's levels, as a mesh with no manifest does.
         let is_unbaked = self.stored.as_ref().is_none_or(|stored| stored.manifest.built_from.is_none());
         if is_unbaked && tuning.bake.levels == Tuning::default().bake.levels {
             let artists = default_tuning(&self.mesh, self.node.is_some(), source_levels)?;
@@ -116,7 +118,7 @@ impl Located {
         project.under(&tuning, &own_keys).in_file(&self.mesh)
     }
 
-    /// The settings that its manifest has chosen.
+    /// The keys of the settings that were chosen for the asset, and not inherited.
     pub fn own_keys(&self) -> BTreeSet<String> {
         self.stored.as_ref().map(|stored| stored.manifest.own_keys()).unwrap_or_default()
     }

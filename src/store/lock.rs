@@ -18,10 +18,10 @@ const POLL_INTERVAL: Duration = Duration::from_millis(20);
 /// Opening can fail while the previous holder removes the file or its folder.
 const OPEN_ATTEMPTS: usize = 3;
 
-/// Held until it is dropped, or its process ends.
+/// A file lock, held until it is dropped or its process ends.
 pub struct Lock {
     path: PathBuf,
-    /// Made for the lock's sake, the deepest first. They are removed again if nothing was saved in them.
+    /// The folders created to hold the lock file, deepest first. They are removed again if nothing was saved in them.
     new_folders: Vec<PathBuf>,
     _file: File,
 }
@@ -35,12 +35,12 @@ impl Lock {
         Self::acquire(chain_lock_path(manifest), manifest, task)
     }
 
-    /// On the folder that a file is to be saved in.
+    /// Locks the folder that `file` is to be saved in.
     pub(super) fn folder_of(file: &Path, task: &Task) -> Result<Self, FileError> {
         Self::acquire(file.with_file_name(".lodscope.lock"), file, task)
     }
 
-    /// Whether a run is at work on a chain, or was killed while it was.
+    /// Whether a chain's lock file exists: a run is at work on the chain, or was killed while it was.
     pub fn is_chain_taken(manifest: &Path) -> bool {
         chain_lock_path(manifest).exists()
     }
@@ -66,7 +66,8 @@ impl Lock {
                 .fold(open(), |opened, _| opened.or_else(|_| open()))
                 .map_err(|error| FileError::new(subject, Cause::cannot_be("written", error)))?;
             let is_locked = wait(|| file.try_lock(), subject, task)?;
-            // A holder removes the file as it lets go, and a lock on a removed file keeps nobody out.
+            // A holder removes the file on release, and a lock on a removed file excludes nobody, so retry in that
+            // case.
             let held = || file.try_clone().and_then(Handle::from_file).in_file(&path);
             if !is_locked || Handle::from_path(&path).ok() == Some(held()?) {
                 return Ok(Self { path, new_folders, _file: file });
@@ -75,19 +76,20 @@ impl Lock {
     }
 }
 
-/// Returns false on a file system that has no locks.
+/// Polls until `try_lock` succeeds. Returns false on a file system that has no locks.
 fn wait(try_lock: impl Fn() -> Result<(), TryLockError>, subject: &Path, task: &Task) -> Result<bool, FileError> {
-    let mut has_said_so = false;
+    let mut has_announced = false;
     loop {
         match try_lock() {
             Ok(()) => return Ok(true),
-            // Shares say so with many codes. A save there still stops if its files change under it.
+            // Network shares report a lack of locks with many error codes. A save there still stops if its files change
+            // under it.
             Err(TryLockError::Error(_)) => return Ok(false),
             Err(TryLockError::WouldBlock) => {}
         }
-        if !has_said_so {
+        if !has_announced {
             task.announce(format!("{}: waiting for another run of lodscope to finish", subject.display()));
-            has_said_so = true;
+            has_announced = true;
         }
         task.check().in_file(subject)?;
         std::thread::sleep(POLL_INTERVAL);
@@ -96,7 +98,7 @@ fn wait(try_lock: impl Fn() -> Result<(), TryLockError>, subject: &Path, task: &
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        // A file that stays behind locks nothing, and the next run removes it.
+        // A failure is harmless: a leftover file locks nothing, and the next run removes it.
         _ = fs::remove_file(&self.path);
         for folder in &self.new_folders {
             _ = fs::remove_dir(folder);

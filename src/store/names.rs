@@ -9,7 +9,7 @@ use lodscope_formats as formats;
 
 use crate::manifest::SUFFIX;
 
-/// File systems allow 255 bytes, and the longest name that is made from a stem adds 17.
+/// File systems allow names of 255 bytes, and lodscope adds at most 17 to a stem.
 const MAX_STEM_BYTES: usize = 238;
 /// An export's record adds up to 26 bytes to a stem, and engines add more.
 const MAX_EXPORT_STEM_BYTES: usize = 220;
@@ -21,7 +21,7 @@ pub fn is_manifest(path: &Path) -> bool {
     files::extension(path) == "json"
 }
 
-/// Stricter than [`is_manifest`], for files that nobody has named.
+/// Stricter than [`is_manifest`], for files that a scan finds and the user did not name.
 pub(crate) fn has_manifest_suffix(path: &Path) -> bool {
     files::name(path).to_lowercase().ends_with(SUFFIX)
 }
@@ -66,18 +66,18 @@ pub(crate) fn level_file(family: &str, number: usize, mark: &str, extension: &st
     format!("{family}_LOD{number}{mark}.{extension}")
 }
 
-/// How the names of a chain's MTL files start. An OBJ lists its libraries with spaces between them.
+/// The prefix of a chain's MTL files. It has no spaces, since an OBJ separates its libraries' names with spaces.
 pub(crate) fn library_prefix(family: &str) -> String {
     format!("{}_LOD", family.replace(char::is_whitespace, "_"))
 }
 
-/// Holds the textures that were embedded in the source, and those that a bake made.
+/// The folder for the textures that were embedded in the source, and those that a bake made.
 pub(crate) fn texture_folder(family: &str) -> String {
     // An MTL has no way to write a line break in a name.
     format!("{}_textures/", family.replace(char::is_control, "_"))
 }
 
-/// Holds the textures that the exports below its folder share.
+/// The name of the folder of textures that a tree of exports shares.
 pub(crate) const TEXTURE_POOL: &str = "lodscope_textures";
 
 /// Whether a file that a record lists is in a pool, and so is not that record's to remove.
@@ -85,7 +85,7 @@ pub(crate) fn is_pooled(file: &str) -> bool {
     file.rsplit('/').nth(1) == Some(TEXTURE_POOL)
 }
 
-/// A name of at most so many bytes, which no other name gives.
+/// Shortens a name to at most `most_bytes`. A hash keeps different names apart.
 fn shortened(name: &str, most_bytes: usize) -> String {
     if name.len() <= most_bytes {
         return name.to_owned();
@@ -93,7 +93,7 @@ fn shortened(name: &str, most_bytes: usize) -> String {
     format!("{}-{}", &name[..name.floor_char_boundary(most_bytes / 2)], &files::hash(name.as_bytes())[..8])
 }
 
-/// With room for the endings of an export's files.
+/// Shortens a stem to leave room for the suffixes of an export's files.
 pub fn short_stem(stem: &str) -> String {
     shortened(stem, MAX_EXPORT_STEM_BYTES)
 }
@@ -128,7 +128,7 @@ pub(crate) fn whole_manifest(prop_manifest: &Path, prop: &str) -> Option<PathBuf
     Some(prop_manifest.with_file_name(name.strip_suffix(&prop_ending(prop))?.to_owned() + SUFFIX))
 }
 
-/// Keeps the settings of a chain whose source has gone.
+/// The file that keeps the settings of a chain whose source is gone.
 pub(crate) fn retired(manifest: &Path) -> PathBuf {
     manifest.with_added_extension("retired")
 }

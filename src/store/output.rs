@@ -25,9 +25,9 @@ pub(crate) struct Output {
     pub files: Vec<PlacedFile>,
 }
 
-/// The files besides the levels.
+/// The textures and material libraries that the levels share.
 struct SharedFiles {
-    /// One for each level.
+    /// How each level refers to the shared files.
     links: Vec<Links>,
     textures: Vec<PlacedFile>,
     libraries: Vec<OutputFile>,
@@ -52,7 +52,8 @@ fn shared_files(
                 links.images[index] = textures.reference(&asset.scene().images[index]);
             }
             if let Some(bytes) = format.material_library(asset, &links) {
-                // Levels with the same materials share a library. A later one is numbered after its first level.
+                // Levels with the same materials share a library. Each library after the first has the number of its
+                // first user.
                 let place = libraries.iter().position(|known| *known.bytes == *bytes).unwrap_or(libraries.len());
                 if place == libraries.len() {
                     let number = if place == 0 { String::new() } else { (all_links.len() + 1).to_string() };
@@ -66,7 +67,7 @@ fn shared_files(
     SharedFiles { links: all_links, textures: textures.into_files(), libraries }
 }
 
-/// `previous` is the manifest that is there now.
+/// Encodes a chain's files and builds its manifest. `previous` is the manifest that is at `manifest_path` now.
 pub(crate) fn output(
     source: &Source,
     tuning: &Tuning,
@@ -95,7 +96,7 @@ pub(crate) fn output(
             return Ok((WrittenFile { file: files::relative(folder, path), hash: hash.clone() }, None));
         }
         let format = settings.format(entry.request);
-        // A hand-made level may have this number in its name, though it has another place in the chain.
+        // A hand-made level elsewhere in the chain may already have this level's file name.
         let [name, other_name] =
             ["", names::BAKED_MARK].map(|mark| names::level_file(&family, index + 1, mark, format.extension()));
         let is_taken = hand_made.contains(&files::named(&folder.join(&name)));
@@ -123,7 +124,7 @@ pub(crate) fn output(
     for PlacedFile { file: OutputFile { written, .. }, occupant } in &textures {
         let was_listed =
             |previous: &Manifest| previous.side_files.contains(written) || previous.unclaimed_files.contains(written);
-        // Levels and libraries say who wrote them. A texture with the same contents may be anybody's.
+        // Levels and libraries carry lodscope's signature, but a texture with the same contents may be anybody's.
         if *occupant != Occupant::Same || ownership.is_lodscopes(written) {
             manifest.side_files.push(written.clone());
         } else if previous.is_some_and(was_listed) {
@@ -140,7 +141,7 @@ pub(crate) fn output(
     Ok(Output { manifest, files: textures.into_iter().chain(own_files).collect() })
 }
 
-/// For a chain that was read from the files of `kept`: only its manifest, with other switches.
+/// A new manifest, with new switches, for a chain that was read from the files of `kept`. The files stay as they are.
 pub(crate) fn redescribed(source: &Source, tuning: &Tuning, chain: &Chain, kept: &Stored) -> Result<Output, Invalid> {
     let Manifest { levels, built_from, textures, side_files, unclaimed_files, borrowed_files, .. } =
         kept.manifest.clone();
@@ -152,14 +153,14 @@ pub(crate) fn redescribed(source: &Source, tuning: &Tuning, chain: &Chain, kept:
     let described = described.ok_or_else(|| invalid!("the levels have not been measured"))?;
     let mut manifest = Manifest { built_from, textures, side_files, unclaimed_files, borrowed_files, ..described };
     for (record, old) in manifest.levels.iter_mut().zip(levels) {
-        // A level's file may lay its vertices out in another way than its bake did.
+        // Keep the recorded sizes, since a level read from its file may have another vertex layout than when baked.
         (record.copy_of, record.bytes, record.texture_bytes) = (old.copy_of, old.bytes, old.texture_bytes);
     }
     manifest.seal();
     Ok(Output { manifest, files: Vec::new() })
 }
 
-/// All but the side files and the hashes of its own contents. None unless the chain has been measured.
+/// Builds a chain's manifest, except for its side files and its own hashes. None unless the chain has been measured.
 fn describe(
     source: &Source,
     tuning: &Tuning,

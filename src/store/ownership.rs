@@ -15,26 +15,27 @@ use super::transaction::hash_on_disk;
 use super::walk::manifests_below;
 use crate::manifest::WrittenFile;
 
-/// How far below the folder of a save other chains are looked for, which may use its files as their inputs.
+/// How many folders below a save to search for other chains that use its files as inputs.
 const SEARCH_DEPTH: usize = 4;
 
-/// What one manifest or export says of files. Paths are as [`files::named`] gives them.
+/// The files that one manifest or export record wrote and uses. Paths are as [`files::named`] gives them.
 #[derive(Debug, Default)]
 pub(crate) struct Record {
     pub path: PathBuf,
     /// The manifest itself, or what was exported.
     pub subject: PathBuf,
-    /// With their hashes.
+    /// The hash of each file that was written.
     wrote: HashMap<PathBuf, String>,
     uses: HashSet<PathBuf>,
-    /// One that cannot be parsed, as during a merge, is taken to use every file whose name is in its text.
+    /// The text of a record that cannot be parsed, as during a merge. It is assumed to use every file named in the
+    /// text.
     unparsed: Option<String>,
 }
 
 impl Record {
     fn new(path: &Path, subject: &Path, written: &[WrittenFile]) -> Self {
         let place = |file: &str| files::named(&files::resolve(files::folder_of(path), file));
-        let wrote: HashMap<_, _> = written.iter().map(|own| (place(&own.file), own.hash.clone())).collect();
+        let wrote: HashMap<_, _> = written.iter().map(|entry| (place(&entry.file), entry.hash.clone())).collect();
         let uses = wrote.keys().cloned().collect();
         Self { path: files::named(path), subject: files::named(subject), wrote, uses, unparsed: None }
     }
@@ -50,7 +51,7 @@ impl Record {
 
     fn read(path: &Path) -> Self {
         let parsed = if is_record(path) {
-            Provenance::read(path).map(|own| Self::new(path, &own.subject_path(path), &own.files))
+            Provenance::read(path).map(|found| Self::new(path, &found.subject_path(path), &found.files))
         } else {
             Stored::read(path).ok().map(|stored| Self::of_chain(&stored))
         };
@@ -60,12 +61,12 @@ impl Record {
         })
     }
 
-    /// The hash that it wrote a file with. `file` is as [`files::named`] gives it.
+    /// The hash that `file` was written with, if this record wrote it. `file` is as [`files::named`] gives it.
     pub(crate) fn wrote(&self, file: &Path) -> Option<&String> {
         self.wrote.get(file)
     }
 
-    /// It only reads the file, as a chain does its source, and becomes stale if that changes.
+    /// Whether this user of `file` only reads it, as a chain reads its source, and so just becomes stale if it changes.
     pub(crate) fn only_reads(&self, file: &Path) -> bool {
         self.unparsed.is_none() && self.wrote(file).is_none()
     }
@@ -134,17 +135,17 @@ impl Neighbours {
     }
 }
 
-/// What is at the place where a file is to go.
+/// What is already at the path where a file is to be written.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Occupant {
     Nothing,
-    /// It has the wanted contents already.
+    /// A file with the wanted contents.
     Same,
     /// An earlier output, which may be replaced.
     Replaceable,
-    /// lodscope wrote it, and this other record still uses it.
+    /// A file that lodscope wrote, and that the record at this path still uses.
     UsedBy(PathBuf),
-    /// This record lists it, but with another hash.
+    /// A file that the record being saved lists with another hash.
     Altered,
     Foreign,
 }
@@ -161,10 +162,10 @@ impl Occupant {
     }
 }
 
-/// The view of one save.
+/// Answers, for one save, which files it may replace or remove.
 pub(crate) struct Ownership<'a> {
-    /// As it was before the save.
-    own: Record,
+    /// The record being saved, as it was before the save.
+    own_record: Record,
     written: Vec<WrittenFile>,
     neighbours: &'a Neighbours,
     by_folder: RefCell<HashMap<PathBuf, Vec<Arc<Record>>>>,
@@ -173,28 +174,29 @@ pub(crate) struct Ownership<'a> {
 impl<'a> Ownership<'a> {
     /// `written` is what the record at `path` has listed so far.
     pub(crate) fn new(path: &Path, mut written: Vec<WrittenFile>, neighbours: &'a Neighbours) -> Self {
-        written.retain(|own| files::stays_inside(&own.file) && !names::is_pooled(&own.file));
-        let own = Record {
+        written.retain(|entry| files::stays_inside(&entry.file) && !names::is_pooled(&entry.file));
+        let own_record = Record {
             path: files::real(files::folder_of(path)).join(&*files::name(path)),
             ..Record::new(path, path, &written)
         };
-        Self { own, written, neighbours, by_folder: RefCell::default() }
+        Self { own_record, written, neighbours, by_folder: RefCell::default() }
     }
 
     fn place(&self, file: &str) -> PathBuf {
-        files::named(&files::resolve(files::folder_of(&self.own.path), file))
+        files::named(&files::resolve(files::folder_of(&self.own_record.path), file))
     }
 
-    /// Outputs lie in or below the folder of their record, so the others that wrote one lie from the file's folder up.
+    /// The other records that use the file at `place`. Outputs lie in or below their record's folder, so search from
+    /// the file's folder up, and then among the chains that reach outside their folders.
     fn other_users(&self, place: &Path) -> Vec<Arc<Record>> {
         let mut by_folder = self.by_folder.borrow_mut();
         let mut users = Vec::new();
-        let own_path = files::named(&self.own.path);
+        let own_path = files::named(&self.own_record.path);
         for folder in place.ancestors().skip(1) {
             let records = by_folder.entry(folder.to_owned()).or_insert_with(|| self.neighbours.in_folder(folder));
             users.extend(records.iter().filter(|record| record.path != own_path && record.uses(place)).cloned());
         }
-        let far = self.neighbours.far_users(files::folder_of(&self.own.path), place);
+        let far = self.neighbours.far_users(files::folder_of(&self.own_record.path), place);
         users.extend(far.into_iter().filter(|record| record.path != own_path && record.uses(place)));
         users
     }
@@ -207,10 +209,11 @@ impl<'a> Ownership<'a> {
     pub(crate) fn is_lodscopes(&self, WrittenFile { file, hash }: &WrittenFile) -> bool {
         let place = self.place(file);
         let vouches = |record: &Record| record.wrote.get(&place) == Some(hash);
-        vouches(&self.own) || self.other_users(&place).iter().any(|record| vouches(record))
+        vouches(&self.own_record) || self.other_users(&place).iter().any(|record| vouches(record))
     }
 
-    /// `wants_the_same` tells of another user of the file whether it is content with the new contents.
+    /// What is at the path of `wanted`. `wants_the_same` says whether another user of the file accepts the new
+    /// contents.
     pub(crate) fn occupant(&self, wanted: &WrittenFile, wants_the_same: impl Fn(&Record) -> bool) -> Occupant {
         let place = self.place(&wanted.file);
         let Some(hash) = hash_on_disk(&place) else { return Occupant::Nothing };
@@ -218,7 +221,7 @@ impl<'a> Ownership<'a> {
             return Occupant::Same;
         }
         if !self.is_lodscopes(&WrittenFile { file: wanted.file.clone(), hash }) {
-            return if self.own.wrote.contains_key(&place) { Occupant::Altered } else { Occupant::Foreign };
+            return if self.own_record.wrote.contains_key(&place) { Occupant::Altered } else { Occupant::Foreign };
         }
         match self.other_users(&place).iter().find(|record| !wants_the_same(record)) {
             Some(record) => Occupant::UsedBy(record.path.clone()),

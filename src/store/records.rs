@@ -8,7 +8,7 @@ use lodscope_measure::select::{Selector, Switch};
 use super::stored::Stored;
 use crate::manifest::{LevelRecord, ProfileSwitches, SwitchRecord, WrittenFile};
 
-/// None unless the chain has been measured.
+/// The records of the source and of each level. None unless the chain has been measured.
 pub(crate) fn levels(
     source: &Source,
     chain: &Chain,
@@ -53,7 +53,7 @@ pub(crate) fn levels(
                 coverage: measured.coverage,
                 overdraw: measured.overdraw,
                 missed: entry.level.missed(),
-                reason: Some(entry.reason.clone()).filter(|own| !own.is_empty()),
+                reason: Some(entry.reason.clone()).filter(|reason| !reason.is_empty()),
                 error_px: Some(selector.cost_px(index))
                     .filter(|cost| tuning.selection.mode != SelectionMode::Error && cost.is_finite()),
                 flags,
@@ -71,7 +71,8 @@ pub(crate) fn levels(
     [Some(finest)].into_iter().chain(coarser).collect()
 }
 
-/// The reverse, for a chain that is up to date. None if a level cannot be read, or was fitted to a platform.
+/// Rebuilds an up-to-date chain from its manifest and files. None if a level cannot be read, or was fitted to a
+/// platform.
 pub fn saved_chain(stored: &Stored, source: &Source) -> Option<Chain> {
     let settings = stored.tuning().bake_settings(source.bounds.radius);
     if !settings.caps.is_empty() {
@@ -102,7 +103,8 @@ pub fn saved_chain(stored: &Stored, source: &Source) -> Option<Chain> {
         stored.manifest.built_from.as_ref().filter(|built| built.source_hash == source.import.fingerprint.hash)?;
     let mut chain = Chain::empty();
     chain.entries = stored.manifest.levels.iter().skip(1).map(entry).collect::<Option<_>>()?;
-    chain.skipped = stored.manifest.skipped.iter().filter(|own| own.request < settings.levels.len()).cloned().collect();
+    chain.skipped =
+        stored.manifest.skipped.iter().filter(|skipped| skipped.request < settings.levels.len()).cloned().collect();
     (chain.quality, chain.kept_materials) = (built.quality, stored.manifest.kept_materials.clone());
     chain.passed_over = stored.manifest.passed_over.clone();
     Some(chain)
@@ -115,14 +117,14 @@ pub(crate) fn switch(Switch { refine_distance, coarsen_distance, .. }: Switch) -
 pub(crate) fn profiles(chain: &Chain, selection: &SelectionSettings, radius: f64) -> Vec<ProfileSwitches> {
     let of_profile = |profile: &Profile| {
         let selector = chain.selector(selection, Some(profile), radius)?;
-        let record = |own: Switch| {
+        let record = |entry: Switch| {
             if profile.orthographic {
                 SwitchRecord {
-                    refine_distance: own.view_height,
-                    coarsen_distance: own.view_height * (1.0 + selection.hysteresis),
+                    refine_distance: entry.view_height,
+                    coarsen_distance: entry.view_height * (1.0 + selection.hysteresis),
                 }
             } else {
-                switch(own)
+                switch(entry)
             }
         };
         Some(ProfileSwitches {

@@ -1,4 +1,4 @@
-//! Takes away a chain whose source has gone.
+//! Removes a chain whose source is gone.
 
 use std::path::{Path, PathBuf};
 
@@ -16,7 +16,7 @@ use super::transaction::{OutputFile, Transaction, hash_on_disk};
 use super::walk::manifests_below;
 use crate::manifest::{Manifest, WrittenFile};
 
-/// Where the settings of a mesh or a manifest are kept while it is gone.
+/// Where the settings of a mesh or a manifest are kept while the source is gone.
 pub fn retired_path(path: &Path) -> PathBuf {
     names::retired(&names::manifest_of(path))
 }
@@ -25,12 +25,12 @@ pub fn retired_path(path: &Path) -> PathBuf {
 #[derive(Debug, Clone)]
 pub struct Retired {
     pub stored: Stored,
-    /// Its settings are nowhere else, so they are kept for the day that it comes back.
+    /// The settings exist nowhere else, so they are kept in case the source comes back.
     pub keeps_settings: bool,
 }
 
-/// The chains in `out` that were baked from `folder`, and whose inputs are no longer there, each with its source.
-/// One whose folder may only be out of reach is an error. `is_wanted` says whether a source is still an input.
+/// The chains in `out` that were baked from `folder` and whose inputs are gone, each with its source's path. A chain
+/// whose input may only be unreachable is an error. `is_wanted` says whether a source is still an input.
 pub(crate) fn orphans(
     folder: &Path,
     out: &Path,
@@ -48,11 +48,11 @@ pub(crate) fn orphans(
             return None;
         }
         if let Some(missing) =
-            [&origin].into_iter().chain(is_inside.then_some(&source)).rfind(|own| !is_deleted(own, folder))
+            [&origin].into_iter().chain(is_inside.then_some(&source)).rfind(|path| !is_deleted(path, folder))
         {
             return Some((source.clone(), Err(FileError::new(&stored.path, unreachable(missing)))));
         }
-        // Those that its own manifest or the whole run gave it were not chosen here.
+        // Settings that came from the source's manifest, or that other chains here share, need not be kept.
         let hash = stored.settings_hash();
         let is_like_it = |other: &Stored| other.path != stored.path && other.settings_hash() == hash;
         let was_given = stored.output_of()?.settings_hash == hash || all.iter().any(is_like_it);
@@ -65,12 +65,12 @@ pub(crate) fn orphans(
 }
 
 impl Retired {
-    /// It keeps whatever somebody has chosen.
+    /// A retired chain that keeps its settings, if somebody chose any.
     pub fn new(stored: Stored) -> Self {
         Self { keeps_settings: stored.manifest.has_settings(), stored }
     }
 
-    /// Removes the files that lodscope wrote for it, and returns their names.
+    /// Removes the files that lodscope wrote for the chain, and returns their names.
     pub fn remove(&self, neighbours: &Neighbours, task: &Task) -> Result<Vec<String>, FileError> {
         let path = &self.stored.path;
         let mut transaction = Transaction::open(path, task)?;
@@ -90,7 +90,7 @@ impl Retired {
         Ok(transaction.commit()?.removed)
     }
 
-    /// Once it has been removed, and no lock lies in its folder.
+    /// Removes the output folders left empty. Call it after `remove`, once the chain's lock is released.
     pub(crate) fn remove_empty_folders(&self) {
         if let Some(root) = output_root(&self.stored) {
             files::remove_empty_folders(self.stored.folder(), &root);
@@ -106,7 +106,7 @@ impl Retired {
         }
     }
 
-    /// As a sentence, for when it has been removed.
+    /// A sentence that reports the removal.
     pub fn describe(&self) -> String {
         let Manifest { source, node, .. } = &self.stored.manifest;
         let said = match node {

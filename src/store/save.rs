@@ -30,12 +30,12 @@ pub struct Saved {
     /// The files that changed, relative to the manifest.
     pub written: Vec<String>,
     pub removed: Vec<String>,
-    /// False if its levels were up to date, and were left as they are.
+    /// False if the levels were up to date, and were left as they are.
     pub was_baked: bool,
 }
 
 /// Bakes a chain, unless its saved levels are up to date, and writes its levels and its manifest. Waits for any other
-/// run that is at work on it.
+/// run that is at work on the chain.
 pub fn bake_and_save(
     source: &Source,
     tuning: &Tuning,
@@ -144,7 +144,7 @@ fn write(
     for old in ownership.left_over(outputs.into_iter().chain(inputs)).into_iter().filter(|_| kept.is_none()) {
         transaction.remove(old);
     }
-    // A manifest that says the same in another layout, as typed or as reformatted, is left as it is.
+    // Leave a manifest with the same contents untouched, so that the user's formatting survives.
     if previous.as_ref().is_none_or(|previous| previous.manifest != stored.manifest) {
         let commented = retired_basis(path, destination.basis).map_or(path, |retired| &retired.path);
         let text = json::with_comments_of(&files::text_of(commented), stored.manifest.to_json());
@@ -160,7 +160,8 @@ fn write(
     Ok(Saved { stored, written, removed, was_baked: kept.is_none() })
 }
 
-/// The settings that are the asset's own. None if all are, as in a manifest from before there were project files.
+/// The keys of the settings chosen for the asset. None if all are, as in a manifest from before there were project
+/// files.
 fn chosen(source: &Source, tuning: &Tuning, basis: Option<&Stored>) -> Result<Option<BTreeSet<String>>, FileError> {
     let own_keys = match &tuning.own_keys {
         Some(own_keys) => own_keys.clone(),

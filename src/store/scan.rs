@@ -1,4 +1,4 @@
-//! What a folder stands for: every source below it, and never lodscope's own outputs.
+//! Finds the sources and manifests below a folder, and leaves out lodscope's own outputs.
 
 use std::path::{Path, PathBuf};
 
@@ -22,7 +22,7 @@ pub fn outputs_in(out: &Path) -> Result<HashMap<PathBuf, PathBuf>, FileError> {
     }
     let mut outputs: HashMap<PathBuf, PathBuf> = HashMap::default();
     let mut paths = manifests_below(out, usize::MAX);
-    // Where it holds further output folders, its own chains win.
+    // Shallowest first, so that the folder's own chains win over those of nested output folders.
     paths.sort_by_key(|path| path.components().count());
     for stored in paths.iter().filter_map(|path| Stored::read(path).ok()) {
         let Some(output_of) = stored.output_of() else { continue };
@@ -41,16 +41,16 @@ pub(crate) fn output_root(stored: &Stored) -> Option<PathBuf> {
     files::absolute(stored.folder()).ancestors().nth(depth).map(Path::to_owned)
 }
 
-/// Samples carry lodscope's signature too, and are sources.
+/// Whether lodscope wrote a mesh as a level or an export. The signature alone is not enough: samples have it too.
 pub(crate) fn is_own_output(mesh: &Path) -> bool {
     formats::signature(mesh)
         .is_some_and(|signature| signature.is_export || holds_clusters(&signature.extras) || as_level(mesh).is_some())
 }
 
-/// One chain that a folder stands for.
+/// One chain that a scan found.
 pub(crate) enum ScanEntry {
     Manifest(Box<Stored>),
-    /// With no manifest in the folder.
+    /// A mesh that has no manifest in the folder.
     Mesh(PathBuf),
 }
 
@@ -58,7 +58,7 @@ pub fn holds_sources(folder: &Path) -> bool {
     !scan(folder, None).is_empty()
 }
 
-/// The manifests that a folder stands for, with those that cannot be read.
+/// The manifests that a scan of `folder` finds, including those that cannot be read.
 pub fn chains_in(folder: &Path) -> Vec<PathBuf> {
     let manifest = |entry: Result<ScanEntry, FileError>| match entry {
         Ok(ScanEntry::Manifest(stored)) => Some(stored.path),
@@ -68,7 +68,7 @@ pub fn chains_in(folder: &Path) -> Vec<PathBuf> {
     scan(folder, None).into_iter().filter_map(manifest).collect()
 }
 
-/// `out` is where this run writes.
+/// Finds the chains below `folder`. `out` is the output folder of this run.
 pub(crate) fn scan(folder: &Path, out: Option<&Path>) -> Vec<Result<ScanEntry, FileError>> {
     let walked = walk(folder, usize::MAX);
     let paths = || walked.iter().flatten();
@@ -82,12 +82,12 @@ pub(crate) fn scan(folder: &Path, out: Option<&Path>) -> Vec<Result<ScanEntry, F
     let root = files::absolute(folder);
     let own_out = out.map(files::real).filter(|out| *out != files::real(folder));
     let is_another_runs = |stored: &Stored| {
-        let is_in_subfolder = output_root(stored).is_some_and(|own| own != root && own.starts_with(&root));
+        let is_in_subfolder = output_root(stored).is_some_and(|output| output != root && output.starts_with(&root));
         // Whatever it records, a chain in this run's own output folder is an output, unless its source is beside it.
         let is_in_own_out = own_out
             .as_ref()
             .is_some_and(|out| files::real(stored.folder()).starts_with(out) && !stored.is_beside_source());
-        // A folder that only holds output folders stands for their chains, so that it can be checked.
+        // Skip nested output folders, unless the folder holds nothing else and is only being checked or baked in place.
         is_in_own_out || is_in_subfolder && (out.is_some() || !sources.is_empty())
     };
     let read = |path: &Result<PathBuf, FileError>| match path {
@@ -100,23 +100,23 @@ pub(crate) fn scan(folder: &Path, out: Option<&Path>) -> Vec<Result<ScanEntry, F
     };
     let mut entries: Vec<_> = walked.par_iter().filter_map(read).collect();
 
-    let mut spoken_for = HashSet::default();
+    let mut claimed = HashSet::default();
     for path in paths().filter(|path| is_record(path)) {
         let exported = Provenance::read(path).into_iter().flat_map(|record| record.files);
-        spoken_for.extend(exported.map(|own| files::named(&files::resolve(files::folder_of(path), &own.file))));
+        claimed.extend(exported.map(|entry| files::named(&files::resolve(files::folder_of(path), &entry.file))));
     }
-    // A layer that another USD file takes in is a part of that one.
+    // A USD layer that another file refers to is a part of that file, and not a source.
     let layers =
         sources.par_iter().flat_map_iter(|source| formats::layers_named_by(source)).map(|layer| files::named(&layer));
-    spoken_for.extend(layers.collect::<Vec<_>>());
+    claimed.extend(layers.collect::<Vec<_>>());
     let mut unreadable = HashSet::default();
     let mut families = HashSet::default();
     for entry in &entries {
         match entry {
             Ok(ScanEntry::Manifest(stored)) => {
-                let levels = stored.written_files().into_iter().map(|own| stored.resolve(&own.file));
-                let own = levels.chain(stored.tuning().bake.hand_made_files()).chain([stored.source_path()]);
-                spoken_for.extend(own.map(|path| files::named(&path)));
+                let levels = stored.written_files().into_iter().map(|entry| stored.resolve(&entry.file));
+                let chain_files = levels.chain(stored.tuning().bake.hand_made_files()).chain([stored.source_path()]);
+                claimed.extend(chain_files.map(|path| files::named(&path)));
                 families.insert(stored.path.with_file_name(family(&stored.path)));
             }
             Ok(ScanEntry::Mesh(path)) => {
@@ -128,11 +128,11 @@ pub(crate) fn scan(folder: &Path, out: Option<&Path>) -> Vec<Result<ScanEntry, F
             }
         }
     }
-    let is_spoken_for = |mesh: &Path| {
-        spoken_for.contains(&files::named(mesh))
+    let is_claimed = |mesh: &Path| {
+        claimed.contains(&files::named(mesh))
             || as_level(mesh).is_some_and(|(family, _)| families.contains(&mesh.with_file_name(family)))
             || unreadable.contains(&names::manifest_of(mesh))
     };
-    entries.retain(|entry| !matches!(entry, Ok(ScanEntry::Mesh(mesh)) if is_spoken_for(mesh)));
+    entries.retain(|entry| !matches!(entry, Ok(ScanEntry::Mesh(mesh)) if is_claimed(mesh)));
     entries
 }

@@ -1,4 +1,4 @@
-//! A source with a chain for each of its props, followed as they come and go.
+//! A source that has a chain for each of its props. Tracks the props as they are added and removed.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -16,21 +16,21 @@ use super::stored::Stored;
 #[derive(Debug, Clone)]
 pub struct Split {
     pub mesh: PathBuf,
-    /// The props that have a manifest already, with their settings or in the output folder.
+    /// The props that already have a manifest, beside the source or in the output folder.
     pub known: Vec<Input>,
     /// The props' manifests are named after this one, which need not exist.
     whole_manifest: PathBuf,
     out: Option<OutFolder>,
     /// The user has asked for the split in this run.
     is_asked_for: bool,
-    /// If set, only the props with these manifests are meant.
+    /// If set, only the props with these manifests are baked or checked.
     chosen: Option<Vec<PathBuf>>,
 }
 
 /// The props of a split source, as it is now.
 pub(crate) struct Props {
     pub present: Vec<Result<Input, FileError>>,
-    /// Those that have been baked, and have since left the source.
+    /// The props that have been baked, and have since left the source.
     pub gone: Vec<Retired>,
 }
 
@@ -56,7 +56,8 @@ impl Split {
             .map_or_else(|| self.whole_manifest.clone(), |out| names::manifest_in(&out.path, &self.whole_manifest))
     }
 
-    /// For some of its props' manifests only, which need not exist yet. None if no path can be one of them.
+    /// Restricts the split to the props with these manifests, which need not exist yet. None if no path can be a
+    /// prop's.
     pub fn narrowed(self, manifests: &[PathBuf]) -> Option<Self> {
         let whole = self.destination();
         let start = whole.with_file_name(names::stem(&whole) + "_").to_string_lossy().into_owned();
@@ -65,7 +66,7 @@ impl Split {
         (!chosen.is_empty()).then_some(Self { chosen: Some(chosen), ..self })
     }
 
-    /// Whether the manifest of one of its props is meant.
+    /// Whether the prop with this manifest is among the chosen ones.
     pub(crate) fn includes(&self, manifest: &PathBuf) -> bool {
         self.chosen.as_ref().is_none_or(|chosen| chosen.contains(manifest))
     }
@@ -75,7 +76,7 @@ impl Split {
         Input::new(located, self.out.clone(), sibling)
     }
 
-    /// A new prop in an output folder is an output of the same folder as its siblings.
+    /// The input for a new prop. If its siblings are outputs, it becomes an output in the same folder.
     fn new_input(&self, name: &str, sibling: Option<Arc<Stored>>) -> Result<Input, FileError> {
         let saved = self.known.iter().filter(|_| self.out.is_none()).find_map(|known| known.saved().ok()?);
         if let Some(origin) = saved.as_ref().map(origin_of).transpose()?.flatten()
@@ -88,7 +89,7 @@ impl Split {
         self.input(name, sibling)
     }
 
-    /// The settings that the file was split with, as long as no prop has been tuned apart from the others.
+    /// The settings that all the props share, for a new prop to take. None once any has been tuned differently.
     fn common_settings(&self) -> Option<Arc<Stored>> {
         let all: Vec<_> = self.known.iter().map(|known| known.located.stored.as_ref()).collect::<Option<_>>()?;
         let first = *all.first()?;
@@ -97,7 +98,7 @@ impl Split {
         (are_alike && !first.manifest.bake.is_for_one_asset()).then(|| Arc::new(first.clone()))
     }
 
-    /// `import` is the whole source.
+    /// Sorts the props into present and gone. `import` is the whole source.
     pub(crate) fn props(&self, import: &Import) -> Props {
         let known = |name: &String| self.known.iter().find(|known| known.located.node.as_ref() == Some(name));
         let common = self.common_settings();
@@ -109,7 +110,7 @@ impl Split {
         {
             let was_baked = |stored: &Stored| stored.manifest.built_from.is_some();
             let saved = input.saved().ok().flatten().filter(was_baked);
-            // A node further down may have a chain too. One that was never there is a typing error, and is reported.
+            // A nested node may have a chain too. A node that never existed is a typo, which the bake reports.
             let is_gone = import.only(input.located.node.as_deref()).is_err();
             match saved {
                 Some(stored) if is_gone => {

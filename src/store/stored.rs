@@ -36,7 +36,7 @@ impl Stored {
         files::folder_of(&self.path)
     }
 
-    /// Follows a path that the manifest holds.
+    /// Resolves a path that the manifest holds.
     pub(crate) fn resolve(&self, reference: &str) -> PathBuf {
         files::resolve(self.folder(), reference)
     }
@@ -45,7 +45,7 @@ impl Stored {
         self.resolve(&self.manifest.source)
     }
 
-    /// With the paths of hand-made levels made absolute.
+    /// The chain's settings, with the paths of hand-made levels made absolute.
     pub fn tuning(&self) -> Tuning {
         let absolute = |file: &Path| files::resolve(&files::real(self.folder()), &file.to_string_lossy());
         self.manifest.tuning().with_files(|file| files::absolute(&absolute(file)))
@@ -63,7 +63,7 @@ impl Stored {
         self.path == path || files::named(&self.path) == files::named(path)
     }
 
-    /// Of a source with several props, only the chain's own.
+    /// Reads a level's file. From a source with several props, it takes only this chain's prop.
     pub fn read_level(&self, level: &LevelRecord) -> Result<Import, FileError> {
         formats::read(&self.resolve(&level.file))?
             .only(self.manifest.node.as_deref().filter(|_| level.origin.is_none()))
@@ -79,7 +79,7 @@ impl Stored {
         inputs
     }
 
-    /// The files that a build of it holds.
+    /// The files that a build needs in order to ship the chain.
     pub fn shipped_files(&self) -> Vec<PathBuf> {
         let manifest = &self.manifest;
         let levels = manifest.levels.iter().skip(1).map(|level| &level.file);
@@ -93,7 +93,7 @@ impl Stored {
         all
     }
 
-    /// With their side files.
+    /// The hand-made levels, with their side files.
     pub fn hand_made_files(&self) -> Vec<PathBuf> {
         let mut all: Vec<_> = self.tuning().bake.hand_made_files().collect();
         for level in self.manifest.built_from.iter().flat_map(|built| &built.hand_made) {
@@ -125,7 +125,7 @@ impl Stored {
         all
     }
 
-    /// Whether its levels are named after another manifest, as they are once it has been copied or renamed.
+    /// Whether the levels are named after another manifest, as they are once this one has been copied or renamed.
     pub(crate) fn is_renamed(&self) -> bool {
         let family = names::family(&self.path);
         self.manifest.written_levels().any(|(number, level)| {
@@ -135,14 +135,14 @@ impl Stored {
         })
     }
 
-    /// The files that lodscope wrote for this very manifest, with their hashes. One that was copied here to reuse its
-    /// settings lists files too, but has no say over them.
+    /// The files that lodscope wrote for this manifest, with their hashes. A manifest that was copied here to reuse its
+    /// settings lists files too, but does not own them.
     pub(crate) fn written_files(&self) -> Vec<WrittenFile> {
         if self.is_renamed() {
             return Vec::new();
         }
         let mut written: Vec<_> = self.manifest.written_levels().map(|(_, level)| level).collect();
-        // Version 0.1.0, which left no hash of its lists, also listed a copy that it had found and not written.
+        // Version 0.1.0, which has no `files_hash`, also listed copies that it had found and not written.
         let is_list_true = self.manifest.built_from.as_ref().is_some_and(|built| !built.files_hash.is_empty());
         let was_baked_here = is_list_true && written.iter().any(|level| self.resolve(&level.file).exists());
         let family = names::family(&self.path);
@@ -155,7 +155,8 @@ impl Stored {
         written
     }
 
-    /// None unless it is in an output folder. An output's manifest may have been copied elsewhere to reuse its settings.
+    /// The chain's origin, if it is in an output folder. None for an output's manifest copied elsewhere to reuse its
+    /// settings.
     pub(crate) fn output_of(&self) -> Option<&OutputOf> {
         let recorded = self.manifest.output_of.as_ref()?;
         let original = self.resolve(&recorded.manifest);
@@ -164,7 +165,7 @@ impl Stored {
         (!is_copy).then_some(recorded)
     }
 
-    /// Of all that a bake into another folder takes from this manifest. None if that is nothing.
+    /// A hash of all that a bake into an output folder takes from this manifest. None if it takes nothing.
     pub(crate) fn settings_hash(&self) -> Option<String> {
         let manifest = &self.manifest;
         let hash = |more| {
@@ -175,9 +176,9 @@ impl Stored {
         has_any.then(|| hash(manifest.chosen.clone()))
     }
 
-    /// Why it breaks its own limits, its project's or its platform's.
+    /// A message for each limit that the chain breaks: its own, its project's or its platform's.
     pub fn broken_limits(&self) -> Vec<String> {
-        // A project file that cannot be read makes the chain stale.
+        // An unreadable project file is ignored here, since it already makes the chain stale.
         let project = Project::of_mesh(&self.source_path()).unwrap_or_default();
         let platform = self.manifest.platform().and_then(|baked_for| project.platform(&baked_for.name, &[]).ok());
         broken_limits(&self.manifest, &project.limits, &platform.unwrap_or_default().limits)

@@ -1,7 +1,7 @@
 //! The folder of textures that all the exports below one folder share.
 //!
-//! A texture is named by its own hash. That shows that lodscope wrote it and that nobody has changed it, and two
-//! exports can never want other contents under one name.
+//! A texture is named by the hash of its contents. So the name proves that lodscope wrote it and that nobody has
+//! changed it, and two exports never want different contents under one name.
 
 use std::path::{Path, PathBuf};
 
@@ -19,12 +19,12 @@ use super::walk::walk;
 use crate::manifest::WrittenFile;
 
 const HASH_DIGITS: usize = 16;
-/// Godot keeps a texture's settings in a file with this ending, and rewrites that.
+/// Godot keeps a texture's import settings in a file with this extension, and rewrites that file itself.
 const SETTINGS_EXTENSION: &str = "import";
 
 pub struct PooledTexture {
     pub file: OutputFile,
-    /// What Godot is to start from. It is written only if there is none.
+    /// The initial import settings for Godot. They are written only if the texture has none yet.
     pub import_settings: Option<&'static str>,
 }
 
@@ -56,13 +56,13 @@ impl Pool {
         Transaction::open(&self.folder.join("textures"), task)
     }
 
-    /// Returns those that were not there, as their record names them.
+    /// Adds textures to the pool. Returns the new ones, by their paths in the export's record.
     pub(crate) fn add(&self, textures: &[PooledTexture], task: &Task) -> Result<Vec<String>, FileError> {
         let mut transaction = self.transaction(task)?;
         let name = |texture: &PooledTexture| files::name(texture.file.written.file.as_ref()).into_owned();
         for texture in textures {
             let settings_file = format!("{}.{SETTINGS_EXTENSION}", name(texture));
-            // First, or an editor that is open would import the texture without them.
+            // Write the settings first, or an open editor would import the texture without them.
             if let Some(settings) = texture.import_settings.filter(|_| !self.folder.join(&settings_file).exists()) {
                 transaction.write(&OutputFile::new(settings_file, settings.as_bytes()));
             }
@@ -72,13 +72,14 @@ impl Pool {
         let written = transaction.commit()?.written;
         Ok(textures
             .iter()
-            .filter(|own| written.contains(&name(own)))
-            .map(|own| own.file.written.file.clone())
+            .filter(|texture| written.contains(&name(texture)))
+            .map(|texture| texture.file.written.file.clone())
             .collect())
     }
 }
 
-/// Removes the textures of a folder's pool that no export or chain below it names. If any might, unseen, they all stay.
+/// Removes the textures in a folder's pool that no export or chain below the folder uses. Removes nothing if a folder
+/// or a record cannot be read.
 pub fn sweep(top: &Path, task: &Task) -> Result<(), FileError> {
     if !top.join(TEXTURE_POOL).is_dir() {
         return Ok(());
@@ -90,17 +91,18 @@ pub fn sweep(top: &Path, task: &Task) -> Result<(), FileError> {
         let Ok(path) = path else { return Ok(()) };
         if is_record(&path) {
             let Some(record) = Provenance::read(&path) else { return Ok(()) };
-            used.extend(record.files.iter().map(|own| files::name(own.file.as_ref()).into_owned()));
+            used.extend(record.files.iter().map(|entry| files::name(entry.file.as_ref()).into_owned()));
         } else if has_manifest_suffix(&path) {
             let Ok(stored) = Stored::read(&path) else { return Ok(()) };
-            used.extend(stored.input_files().iter().map(|own| files::name(own).into_owned()));
+            used.extend(stored.input_files().iter().map(|input| files::name(input).into_owned()));
         }
     }
     let unused = files::entries(&pool.folder).into_iter().filter(|path| !used.contains(&*files::name(path)));
     for path in unused {
         let file = files::name(&path).into_owned();
-        let is_own =
-            |hash: &String| path.is_file() && hash.get(..HASH_DIGITS) == path.file_stem().and_then(|own| own.to_str());
+        let is_own = |hash: &String| {
+            path.is_file() && hash.get(..HASH_DIGITS) == path.file_stem().and_then(|stem| stem.to_str())
+        };
         if let Some(hash) = hash_on_disk(&path).filter(is_own) {
             let settings = path.with_added_extension(SETTINGS_EXTENSION);
             if settings.is_file() {
@@ -110,7 +112,7 @@ pub fn sweep(top: &Path, task: &Task) -> Result<(), FileError> {
         }
     }
     transaction.commit()?;
-    // It fails unless the folder is empty.
+    // Removes the pool's folder only if it is now empty.
     _ = std::fs::remove_dir(&pool.folder);
     Ok(())
 }

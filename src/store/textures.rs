@@ -29,10 +29,10 @@ pub(crate) struct Textures<'a> {
     mesh: &'a Path,
     manifest_path: &'a Path,
     ownership: &'a Ownership<'a>,
-    /// The user's files that the chain has used so far.
+    /// The user's files that the previous save of the chain used.
     borrowed: &'a [WrittenFile],
     placed: Vec<PlacedFile>,
-    /// By the hash of the contents, so that an image is stored once, whichever levels have it.
+    /// The path of each image, by the hash of its contents, so that an image is stored once however many levels use it.
     references: HashMap<String, String>,
 }
 
@@ -50,7 +50,8 @@ impl<'a> Textures<'a> {
         self.placed
     }
 
-    /// The path by which levels reach an image, adding a file for it if they could not otherwise. None if it is missing.
+    /// The path by which levels refer to an image. Adds a file if the image is embedded or out of reach. None if it is
+    /// missing.
     pub(crate) fn reference(&mut self, image: &Image) -> Option<String> {
         let bytes = image.bytes()?;
         let folder = files::folder_of(self.manifest_path);
@@ -71,7 +72,7 @@ impl<'a> Textures<'a> {
         Some(reference)
     }
 
-    /// Letter case does not tell files apart on Windows or macOS.
+    /// Whether a name is in use, ignoring letter case as Windows and macOS do.
     fn is_taken(&self, name: &str) -> bool {
         self.placed.iter().any(|known| known.file.written.file.eq_ignore_ascii_case(name))
     }
@@ -88,16 +89,18 @@ impl<'a> Textures<'a> {
         PlacedFile { file: OutputFile { written, bytes: bytes.clone() }, occupant }
     }
 
-    /// Under the path that it has from the mesh, so that the levels have the same bytes wherever they are written. If
-    /// other contents hold that name, under one made from its own. Chains with the same texture share either copy.
+    /// Copies a texture to the same relative path that it has from the mesh, so that the levels have the same bytes in
+    /// any folder. If other contents hold that name, a hash is added to it. Chains with the same texture share either
+    /// copy.
     fn copy(&self, path: &Path, bytes: &Arc<[u8]>, hash: &str) -> PlacedFile {
         let from_mesh = files::relative(files::folder_of(self.mesh), path);
         let is_below_mesh = files::stays_inside(&from_mesh);
         let usual = if is_below_mesh { from_mesh } else { format!("textures/{}", files::name(path)) };
-        let ending = Path::new(&usual).extension().map(|own| format!(".{}", own.display())).unwrap_or_default();
+        let ending =
+            Path::new(&usual).extension().map(|extension| format!(".{}", extension.display())).unwrap_or_default();
         let by_contents = format!("{}_{}{ending}", &usual[..usual.len() - ending.len()], &hash[..8]);
         let by_contents = self.place(by_contents, bytes, hash, |_| false);
-        // Textures from different folders may share a name, and shards cannot ask each other which has it.
+        // Textures from outside the mesh's folder may share a name, and shards cannot agree on which gets it.
         if !is_below_mesh || self.is_taken(&usual) {
             return by_contents;
         }
@@ -106,7 +109,7 @@ impl<'a> Textures<'a> {
         let usual = self.place(usual, bytes, hash, |other| self.ownership.is_in_run(other) && other.uses(&original));
         match (&usual.occupant, &by_contents.occupant) {
             (Occupant::Same | Occupant::Altered, _) => usual,
-            // The levels have been showing the user's file, so only the user can say which of the two is meant.
+            // The levels have been using the user's file, so report a conflict and let the user choose.
             (Occupant::Foreign, _) if is_borrowed => usual,
             (_, Occupant::Same) | (Occupant::UsedBy(_) | Occupant::Foreign, _) => by_contents,
             (Occupant::Nothing | Occupant::Replaceable, _) => usual,

@@ -1,7 +1,7 @@
 //! Changes several files so that a save that is cut short can be finished by the next run.
 //!
 //! Every new file is first staged in a hidden folder beside the manifest. A journal of the moves and their hashes is
-//! written last. With no journal nothing has been touched, and with one everything needed is there.
+//! written last. So with no journal nothing has been touched, and with one everything needed to finish is staged.
 
 use std::fs;
 use std::io::Write;
@@ -33,11 +33,11 @@ impl OutputFile {
 
 #[derive(Serialize, Deserialize)]
 struct Step {
-    /// Relative to the manifest.
+    /// The file's path, relative to the manifest.
     file: String,
-    /// The hash of what is there now, if anything is.
+    /// The hash of the existing file, if there is one.
     before: Option<String>,
-    /// The hash of the staged file, which is named after the step's place in the journal. None for a removal.
+    /// The hash of the staged file, which is named after the step's index in the journal. None for a removal.
     after: Option<String>,
 }
 
@@ -48,14 +48,14 @@ pub struct ChangedFiles {
     pub removed: Vec<String>,
 }
 
-/// It holds the folder's lock, so what is found there while it is open still holds when it is committed.
+/// A set of writes and removals. It holds the folder's lock, so no other run changes the folder before the commit.
 pub struct Transaction {
     manifest_path: PathBuf,
     steps: Vec<(Step, Arc<[u8]>)>,
     _lock: Lock,
 }
 
-/// None if nothing is there. What cannot be read gets a hash that nothing matches.
+/// A file's hash, or None if there is no file. An unreadable file gets a value that matches no hash.
 pub(crate) fn hash_on_disk(path: &Path) -> Option<String> {
     path.symlink_metadata()
         .is_ok()
@@ -78,7 +78,7 @@ pub fn finish_interrupted(manifest_path: &Path, task: &Task) -> Result<(), FileE
     Ok(())
 }
 
-/// Finishes every save below a folder that was cut short, since nothing may ever be saved under its name again.
+/// Finishes every interrupted save below a folder, since no later save may come to finish it.
 pub fn finish_interrupted_below(folder: &Path, max_depth: usize, task: &Task) -> Result<(), FileError> {
     let is_hidden =
         |entry: &walkdir::DirEntry| entry.depth() > 0 && entry.file_name().to_string_lossy().starts_with('.');
@@ -87,7 +87,7 @@ pub fn finish_interrupted_below(folder: &Path, max_depth: usize, task: &Task) ->
     let tree = walkdir::WalkDir::new(Path::new(".").join(folder)).max_depth(max_depth).into_iter();
     let folders = tree.filter_entry(|entry| entry.file_type().is_dir() && (!is_hidden(entry) || is_staging(entry)));
     for staging in Vec::from_iter(folders.flatten().filter(is_staging)) {
-        // It has only numbered files and a journal, unless it is somebody else's.
+        // Skip a folder that holds anything but numbered files and a journal, since it is not lodscope's.
         let is_staged =
             |path: &PathBuf| files::name(path).starts_with("journal.") || files::name(path).parse::<usize>().is_ok();
         if files::entries(staging.path()).iter().all(is_staged) {
@@ -98,7 +98,7 @@ pub fn finish_interrupted_below(folder: &Path, max_depth: usize, task: &Task) ->
     Ok(())
 }
 
-/// The folder must be locked.
+/// Finishes the save staged in a folder. The caller must hold the folder's lock.
 fn finish(staging: &Path, task: &Task) -> Result<(), FileError> {
     if staging.is_dir() {
         for path in take_steps(staging)? {
@@ -109,7 +109,7 @@ fn finish(staging: &Path, task: &Task) -> Result<(), FileError> {
 }
 
 impl Transaction {
-    /// Waits for the folder, and finishes any save of this manifest that was cut short.
+    /// Locks the manifest's folder, and finishes any interrupted save of the manifest.
     pub fn open(manifest_path: &Path, task: &Task) -> Result<Self, FileError> {
         let lock = Lock::folder_of(manifest_path, task)?;
         finish(&staging_folder(manifest_path), task)?;
@@ -120,7 +120,7 @@ impl Transaction {
         files::folder_of(&self.manifest_path).join(file)
     }
 
-    /// Steps are taken in order, so the manifest must come last.
+    /// Queues a write, unless the file has these contents already. Steps run in order, so write the manifest last.
     pub fn write(&mut self, OutputFile { written, bytes }: &OutputFile) {
         let before = hash_on_disk(&self.path(&written.file));
         let after = Some(written.hash.clone());
@@ -129,7 +129,7 @@ impl Transaction {
         }
     }
 
-    /// Only if the file still has that hash.
+    /// Queues a removal, unless the file's hash has changed.
     pub(crate) fn remove(&mut self, old: &WrittenFile) {
         let before = hash_on_disk(&self.path(&old.file));
         if before.as_ref() == Some(&old.hash) {
@@ -137,14 +137,14 @@ impl Transaction {
         }
     }
 
-    /// Succeeds only if every step has been taken.
+    /// Stages and applies the queued steps. Succeeds only if every step was applied.
     pub fn commit(self) -> Result<ChangedFiles, FileError> {
         let mut changes = ChangedFiles::default();
         if self.steps.is_empty() {
             return Ok(changes);
         }
         if let Err(error) = self.stage() {
-            // The error that is returned is the one that matters, and the next save clears the folder too.
+            // Ignore a failed clean-up: `error` matters more, and the next save clears the folder too.
             _ = fs::remove_dir_all(staging_folder(&self.manifest_path));
             return Err(error);
         }
@@ -198,8 +198,8 @@ fn write_through(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
     file.sync_all()
 }
 
-/// Takes the steps of a staged save that have not been taken yet, or clears away one that was never fully staged.
-/// Returns the files that somebody has changed since it was staged, which are left as they are.
+/// Applies the remaining steps of a staged save, or discards one that was never fully staged. Returns the files that
+/// somebody has changed since the staging, which are left as they are.
 fn take_steps(staging: &Path) -> Result<Vec<PathBuf>, FileError> {
     let journal = staging.join(JOURNAL);
     let steps: Vec<Step> = if journal.exists() {
@@ -222,7 +222,7 @@ fn take_steps(staging: &Path) -> Result<Vec<PathBuf>, FileError> {
         if found != step.before || hash_on_disk(&staged) != step.after {
             changed.push(path);
         } else if step.after.is_some() {
-            // An earlier step may have emptied its folder.
+            // An earlier step may have emptied and removed the file's folder.
             fs::create_dir_all(Path::new(".").join(files::folder_of(&path)))
                 .and_then(|()| fs::rename(staged, &path))
                 .in_file(&path)?;

@@ -7,12 +7,12 @@ use lodscope_base::files;
 
 use super::names::has_manifest_suffix;
 
-/// The files below a folder in order, through links, and without what is hidden.
+/// The files below a folder, sorted by name. Follows links, and skips hidden files and folders.
 pub fn walk(folder: &Path, max_depth: usize) -> Vec<Result<PathBuf, FileError>> {
     let root = files::real(folder);
     let is_wanted = |entry: &walkdir::DirEntry| {
         let is_hidden = entry.file_name().to_string_lossy().starts_with('.');
-        // A link back up would bring in all that lies beside the folder.
+        // A link to an ancestor would bring in all of the folder's siblings.
         let leads_up = || entry.file_type().is_dir() && root.starts_with(files::real(entry.path()));
         entry.depth() == 0 || !(is_hidden || leads_up())
     };
@@ -28,7 +28,7 @@ pub fn walk(folder: &Path, max_depth: usize) -> Vec<Result<PathBuf, FileError>> 
                 if files::name(&path).starts_with('.') && error.depth() > 0 {
                     continue;
                 }
-                // A link that leads nowhere is a file like any other, and is reported if it is named as an input.
+                // List a broken link like any other file. It is reported later if it is used as an input.
                 let cause = error.io_error().filter(|_| path.exists() || !path.is_symlink());
                 found.push(cause.map_or(Ok(path.clone()), |cause| {
                     Err(FileError::new(&path, std::io::Error::new(cause.kind(), cause.to_string())))

@@ -18,7 +18,8 @@ pub fn write_whole(path: &Path, bytes: Vec<u8>, task: &Task) -> Result<(), FileE
     transaction.commit().map(drop)
 }
 
-/// A report, a table or a depfile that the user has named. It has no record, so an earlier one is known by its form.
+/// A report, table or depfile at a path that the user gave. It has no record, so an earlier one is recognised by its
+/// text.
 pub struct ReportFile<'a> {
     pub path: &'a Path,
     /// Whether a text is one that lodscope writes for this flag.
@@ -27,7 +28,8 @@ pub struct ReportFile<'a> {
 }
 
 impl ReportFile<'_> {
-    /// Call before the work, so that it is not done in vain. `inputs` are never replaced, even when told to.
+    /// Fails if the file may not be written. Call it before the work, to fail early. `inputs` are never replaced, even
+    /// with `overwrite`.
     pub fn require_free(&self, inputs: &[PathBuf]) -> Result<(), SaveError> {
         let real = files::real(self.path);
         if inputs.iter().any(|input| files::real(input) == real) {

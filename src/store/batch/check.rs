@@ -14,18 +14,18 @@ use crate::{Fault, FaultKind, Hashes, Input, Retired, Split, Stored, Work};
 
 #[derive(Debug, Clone)]
 pub struct CheckResult {
-    /// Its manifest, or its mesh if that has none.
+    /// The chain's manifest, or the mesh if there is no manifest.
     pub path: PathBuf,
-    /// What opens the chain that is tuned. It is `path`, unless that is in another folder than its settings.
+    /// The file to open in order to tune the chain. It differs from `path` for a chain in an output folder.
     pub origin: PathBuf,
     pub manifest: Option<Manifest>,
-    /// None if it passes.
+    /// Empty if the chain passes.
     pub faults: Vec<Fault>,
     pub warnings: Vec<String>,
 }
 
 impl CheckResult {
-    /// Of something that has no manifest.
+    /// A result for something that has no manifest.
     pub fn of(path: PathBuf, faults: Vec<Fault>, warnings: Vec<String>) -> Self {
         Self { origin: path.clone(), path, manifest: None, faults, warnings }
     }
@@ -35,18 +35,18 @@ fn broken_limits(stored: &Stored) -> impl Iterator<Item = Fault> {
     stored.broken_limits().into_iter().map(|message| Fault::new(FaultKind::OverLimit, message))
 }
 
-/// Those that it breaks, and one that is misspelt.
+/// The limits that a chain breaks, plus a fault if a limit's key is misspelt.
 pub fn limit_faults(stored: &Stored) -> Vec<Fault> {
     let misspelt = crate::manifest::require_known_limits(&stored.manifest).err();
     broken_limits(stored).chain(misspelt.map(|cause| Fault::new(FaultKind::OverLimit, cause.0))).collect()
 }
 
-/// Why one saved chain fails by its own settings. `least_quality` is the lowest that passes.
+/// Why one saved chain fails by its own settings. `least_quality` is the lowest bake quality that passes.
 pub fn check_saved(stored: &Stored, least_quality: Quality) -> Vec<Fault> {
     [crate::staleness(stored, least_quality, &Hashes::default()), limit_faults(stored)].concat()
 }
 
-/// One entry for each chain, in order. An error stands where there is nothing to judge.
+/// Checks each chain, in order. An entry is an error if its chain could not be checked at all.
 pub fn check(batch: &Batch, work: &[Result<Work, FileError>], task: &Task) -> Vec<Result<CheckResult, FileError>> {
     let hashes = Hashes::default();
     let of_work = |work: &Result<Work, FileError>| {
@@ -73,7 +73,7 @@ fn check_props(batch: &Batch, split: &Split, hashes: &Hashes) -> Vec<Result<Chec
     let props = match formats::read(&split.mesh) {
         Ok(import) => split.props(&import),
         Err(error) if split.known.is_empty() => return vec![Err(error)],
-        // Each of them says that its source has changed or is missing.
+        // The mesh cannot be read, so each known prop reports that its source has changed or is missing.
         Err(_) => return split.known.iter().map(of_input).collect(),
     };
     let gone = props.gone.into_iter().map(of_retired).map(Ok);

@@ -1,4 +1,4 @@
-//! Many chains at once: baking those that need it, and checking them. Both go by one assessment.
+//! Bakes and checks many chains at once. Baking and checking share one test of whether a chain is up to date.
 
 mod check;
 mod plan;

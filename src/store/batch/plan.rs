@@ -1,4 +1,4 @@
-//! What an input is to be baked with, and whether it already has been.
+//! Works out the settings that an input is to be baked with, and whether its saved chain already matches them.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -21,20 +21,20 @@ pub(crate) type Retune<'a> = &'a (dyn Fn(&mut Tuning, Aabb, f64) -> Vec<String> 
 pub struct Batch<'a> {
     pub quality: Quality,
     pub overwrite: bool,
-    /// 0 for one on each core.
+    /// The number of worker threads, or 0 for one per core.
     pub threads: usize,
-    /// As [`crate::find_preset`] takes it. It comes before `retune`.
+    /// A preset's name or path, as [`crate::find_preset`] takes it. The preset is applied before `retune`.
     pub preset: Option<&'a str>,
     pub retune: Retune<'a>,
-    /// The settings that `retune` sets. They become an asset's own, even if it has those values already.
+    /// The keys that `retune` sets. They are recorded as chosen for the asset, even if their values do not change.
     pub retuned_keys: &'a [&'a str],
-    /// Each asset gives up its own value of whatever its project sets.
+    /// Resets each asset to the project's value for every setting that the project sets.
     pub inherits: bool,
-    /// By name. An output that was baked for one stays with it, unless this names another.
+    /// The name of the platform to bake for. With None, an output keeps the platform that it was last baked for.
     pub platform: Option<&'a str>,
 }
 
-/// At Final quality, with each asset's own settings.
+/// Final quality, with each asset's own settings.
 impl Default for Batch<'_> {
     fn default() -> Self {
         Self {
@@ -57,26 +57,26 @@ pub struct Plan {
     /// A line for each setting that differs from the saved one.
     pub changes: Vec<String>,
     pub warnings: Vec<String>,
-    /// The project files, the preset and the manifest that its settings are read from, but not the manifest that it writes.
+    /// The project files, preset and manifest that the settings are read from. Excludes the manifest that is written.
     pub settings_files: Vec<PathBuf>,
 }
 
 impl Plan {
-    /// Whether a manifest with the same values also says which of them are the asset's own.
+    /// Whether `stored` lists the same settings as chosen for the asset. The values are compared elsewhere.
     pub(super) fn is_recorded_in(&self, stored: &Stored) -> bool {
         self.tuning.own_keys.as_ref() == Some(&stored.manifest.own_keys())
     }
 }
 
-/// What is at an input's destination.
+/// The state of the chain at an input's destination.
 pub(crate) enum Assessment {
     UpToDate(Box<Stored>, Box<Plan>),
-    /// With its manifest, if it has one.
+    /// Holds the saved manifest, if there is one, and the reasons why a bake is needed.
     Stale(Option<Box<Stored>>, Vec<Fault>),
 }
 
 impl Assessment {
-    /// What its manifest records of the source, unless the source may have changed since.
+    /// What the manifest records of the source. None if the source may have changed since.
     fn source_facts(&self) -> Option<SourceFacts> {
         use FaultKind::{ManifestEdited, OtherVersion, SourceChanged, SourceMissing};
         let casts_doubt =
@@ -118,13 +118,13 @@ impl Batch<'_> {
         }
         plan.changes.extend((self.retune)(&mut plan.tuning, source.aabb(), radius));
         plan.tuning.validate().in_file(&located.mesh)?;
-        // A `retune` that puts earlier settings back says which of them were the asset's own.
+        // A `retune` that restores earlier settings also restores the list of those chosen for the asset.
         let mut own_keys = plan.tuning.own_keys.take().unwrap_or(own_keys);
         own_keys.extend(self.retuned_keys.iter().map(|&key| key.to_owned()));
         own_keys.extend(choices::differing(&plan.tuning, &project.tuning));
         plan.tuning.own_keys = Some(own_keys);
         plan.warnings.extend(plan.tuning.units.size_warning(source.aabb()).map(|warning| warning + " with --height."));
-        // An output folder's own manifest tells what was last baked there.
+        // For a chain in an output folder, the last bake is recorded in that folder's manifest.
         let saved = input.saved().ok().flatten();
         plan.tuning.platform = self.platform_of(input, saved.as_ref(), &project, &plan.tuning)?;
         let last_baked = saved.or_else(|| located.stored.clone());
@@ -139,7 +139,8 @@ impl Batch<'_> {
         Ok(plan)
     }
 
-    /// The settings that stay the asset's own. With `inherits`, the plan gets the project's values for the others.
+    /// The keys of the settings that stay the asset's own. With `inherits`, resets the others in `plan` to the
+    /// project's.
     fn own_keys(&self, located: &Located, project: &Project, plan: &mut Plan) -> Result<BTreeSet<String>, FileError> {
         let keeps_all = located.stored.as_ref().is_some_and(|stored| stored.manifest.chosen.is_none());
         let mut own_keys = located.own_keys();
@@ -147,7 +148,7 @@ impl Batch<'_> {
         let overridden = Vec::from_iter(differing.iter().filter(|key| project.origins.contains_key(*key)).cloned());
         if self.inherits {
             own_keys = if keeps_all { differing } else { &own_keys | &differing };
-            // Hand-made levels are the artist's work, and no setting.
+            // Hand-made levels are the artist's work, so `bake.levels` is never reset while it lists any.
             let has_artists_levels = plan.tuning.bake.levels.iter().any(|level| level.kind().is_artists());
             own_keys.retain(|key| !project.origins.contains_key(key) || (has_artists_levels && key == "bake.levels"));
             let changed = project.under(&plan.tuning, &own_keys).in_file(&located.mesh)?;
@@ -162,7 +163,7 @@ impl Batch<'_> {
         Ok(own_keys)
     }
 
-    /// `saved` is what is at the destination.
+    /// The platform to bake for: the one asked for, or else the one in `saved`, the manifest at the destination.
     fn platform_of(
         &self,
         input: &Input,
@@ -184,7 +185,7 @@ impl Batch<'_> {
         Ok(Some(platform.for_baking()))
     }
 
-    /// `bake` skips a chain, and `check` passes it, exactly when this finds it up to date.
+    /// Whether an input's chain is up to date. This alone decides if `bake` skips the chain and `check` passes it.
     pub(super) fn assess(&self, input: &Input, hashes: &Hashes) -> Result<Assessment, FileError> {
         let project = Project::of_mesh(&input.located.mesh)?;
         let Some(saved) = input.saved()? else {
@@ -197,7 +198,8 @@ impl Batch<'_> {
             && let Some((built, bounds)) = saved.manifest.built_from.as_ref().zip(saved.manifest.bounds.as_ref())
         {
             let mut plan = self.plan(input, built.source, bounds.radius)?;
-            // It is not stale, so its record of the platform serves, even if a cap that it does not reach has moved.
+            // The chain is not stale, so compare with its recorded platform: a cap that it never reaches may have
+            // changed.
             if let Some((asked, baked_for)) = plan.tuning.platform.as_mut().zip(saved.manifest.platform())
                 && asked.name == baked_for.name
             {
@@ -225,7 +227,8 @@ impl Batch<'_> {
             let place = |assessment: &Result<Assessment, FileError>| assessment.as_ref().ok()?.source_facts()?.prop;
             all.sort_by_key(|(_, assessment)| place(assessment));
             let count = all.len();
-            let is_complete = all.iter().enumerate().all(|(index, (_, own))| place(own) == Some([index, count]));
+            let is_complete =
+                all.iter().enumerate().all(|(index, (_, assessment))| place(assessment) == Some([index, count]));
             all.retain(|(input, _)| split.includes(&input.manifest_path));
             return (count > 0 && is_complete).then_some(all);
         }

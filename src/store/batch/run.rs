@@ -1,8 +1,8 @@
-//! Bakes a batch. One thread locks and reads the stale chains in order, lanes bake them, and the caller saves them in
-//! order.
+//! Bakes a batch. One thread locks and reads the stale chains in order, lanes (small thread pools) bake them, and the
+//! calling thread saves them in order.
 //!
-//! The order makes the bytes the same on any number of threads, since the first chain to ask for a texture's name gets
-//! it. It also keeps two runs from waiting for each other: a run never waits for a lock while it holds a later one.
+//! The fixed order makes the output identical on any number of threads, since the first chain to ask for a texture's
+//! name gets it. It also prevents deadlock between runs: a run never waits for a lock while it holds a later one.
 
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Sender, channel};
@@ -21,14 +21,14 @@ use super::plan::{Assessment, Batch, Plan};
 use crate::manifest::SourceFacts;
 use crate::{Destination, Hashes, Input, Lock, Neighbours, Retired, SaveError, Saved, Stored, Work};
 
-/// A bake takes about a kilobyte for each triangle. An asset with more has the machine to itself.
-const MOST_TRIANGLES_IN_COMPANY: usize = 150_000;
-const MOST_AT_ONCE: usize = 16;
+/// An asset with more triangles than this is baked alone, since a bake takes about a kilobyte per triangle.
+const MAX_CONCURRENT_TRIANGLES: usize = 150_000;
+const MAX_CONCURRENT_CHAINS: usize = 16;
 
 pub enum Done {
-    /// `times` say where the time of its bake went.
+    /// A chain that was saved or skipped. `times` has the bake's timings, as lines of text.
     Chain { saved: Box<Saved>, plan: Box<Plan>, times: Vec<String> },
-    /// Its source has gone.
+    /// A chain that was removed because its source is gone.
     Retired { retired: Box<Retired>, removed: Vec<String> },
 }
 
@@ -40,12 +40,12 @@ fn skipped(stored: Stored, plan: Box<Plan>) -> BatchOutcome {
     Ok(Done::Chain { saved, plan, times: Vec::new() })
 }
 
-/// A panic fails only the asset at `path`.
+/// Turns a panic in `work` into an error for the asset at `path`, so that the other assets carry on.
 fn isolated<T>(path: &Path, work: impl FnOnce() -> Result<T, SaveError>) -> Result<T, SaveError> {
     lodscope_base::jobs::caught(work).unwrap_or_else(|cause| Err(SaveError::Internal { path: path.to_owned(), cause }))
 }
 
-/// `report` gets each outcome in the order of `work`.
+/// Bakes and saves the stale chains. `report` gets each outcome in the order of `work`.
 pub fn run(
     batch: &Batch,
     work: Vec<Result<Work, FileError>>,
@@ -62,15 +62,18 @@ pub fn run(
         Ok(_) => Some(Vec::new()),
         Err(error) => Some(vec![Err(error.clone().into())]),
     };
-    let settled: Vec<_> = pool(threads.min(MOST_AT_ONCE))?.install(|| work.par_iter().map(settle).collect());
+    let settled: Vec<_> = pool(threads.min(MAX_CONCURRENT_CHAINS))?.install(|| work.par_iter().map(settle).collect());
 
     let stale = work.iter().zip(&settled).filter(|(_, settled)| settled.is_none());
-    let most_chains = |work: &Result<Work, FileError>| if let Ok(Work::Split(_)) = work { MOST_AT_ONCE } else { 1 };
-    let lanes = Lanes::new(threads, stale.map(|(work, _)| most_chains(work)).sum::<usize>().min(MOST_AT_ONCE))?;
+    let most_chains =
+        |work: &Result<Work, FileError>| if let Ok(Work::Split(_)) = work { MAX_CONCURRENT_CHAINS } else { 1 };
+    let lanes =
+        Lanes::new(threads, stale.map(|(work, _)| most_chains(work)).sum::<usize>().min(MAX_CONCURRENT_CHAINS))?;
     let manifests = work.iter().flatten().flat_map(Work::known).map(|input| input.manifest_path.as_path());
     let neighbours = Neighbours::of_run(manifests);
-    let is_lone = matches!(work[..], [Ok(Work::Chain(_))]);
-    let context = Context { is_lone, batch, task, hashes: &hashes, neighbours: &neighbours, all_threads: &all_threads };
+    let is_single_chain = matches!(work[..], [Ok(Work::Chain(_))]);
+    let context =
+        Context { is_single_chain, batch, task, hashes: &hashes, neighbours: &neighbours, all_threads: &all_threads };
 
     std::thread::scope(|scope| {
         let (turns, in_order) = channel();
@@ -93,7 +96,7 @@ pub fn run(
     Ok(())
 }
 
-/// None unless every chain of the work is up to date. That needs no lock, and so no leave to write.
+/// The outcomes, if every chain of `work` is up to date. Takes no lock, so it works in a read-only folder.
 fn skip_all(batch: &Batch, work: &Work, hashes: &Hashes) -> Option<Vec<BatchOutcome>> {
     if work.known().iter().any(|input| Lock::is_chain_taken(&input.manifest_path)) {
         return None;
@@ -112,8 +115,8 @@ struct Context<'a> {
     hashes: &'a Hashes,
     neighbours: &'a Neighbours,
     all_threads: &'a ThreadPool,
-    /// The run has one chain, whose progress is then the run's.
-    is_lone: bool,
+    /// The run has only one chain, so that chain's progress is reported as the run's.
+    is_single_chain: bool,
 }
 
 impl Context<'_> {
@@ -123,7 +126,7 @@ impl Context<'_> {
         let plan = self.batch.plan(input, SourceFacts::of(&source.import, source.aabb), source.bounds.radius)?;
         crate::require_storable(path, source.import.files().into_iter().chain(plan.tuning.bake.hand_made_files()))?;
         let settings = plan.tuning.bake_settings(source.bounds.radius);
-        let task = if self.is_lone { self.task.clone() } else { self.task.quiet() };
+        let task = if self.is_single_chain { self.task.clone() } else { self.task.quiet() };
         let chain = lodscope_bake::bake(&source, &settings, self.batch.quality, &task);
         let chain = chain.map_err(|error| error.in_file(path))?;
         Ok((source, plan, chain))
@@ -137,7 +140,7 @@ impl Context<'_> {
     }
 }
 
-/// The last step of one chain, which the caller takes when its turn has come.
+/// The last step of one chain, such as its save. The calling thread runs these in order.
 type Turn<'scope> = Box<dyn FnOnce() -> BatchOutcome + Send + 'scope>;
 
 struct Dispatcher<'scope, 'env> {
@@ -145,13 +148,13 @@ struct Dispatcher<'scope, 'env> {
     scope: &'scope Scope<'scope, 'env>,
     lanes: Lanes,
     turns: Sender<Turn<'scope>>,
-    /// A file of several props, which is read once for all of them.
+    /// The last file of several props that was read, cached so that it is read once for all its props.
     last_read: Option<Import>,
 }
 
 impl<'scope> Dispatcher<'scope, '_> {
     fn queue(&self, turn: impl FnOnce() -> BatchOutcome + Send + 'scope) {
-        // The caller has gone only if it has panicked.
+        // Sending fails only if the receiving thread has panicked.
         _ = self.turns.send(Box::new(turn));
     }
 
@@ -161,7 +164,7 @@ impl<'scope> Dispatcher<'scope, '_> {
             Work::Chain(input) => self.start_chain(input),
             Work::Gone(_, retired) => self.retire(Retired::clone(retired)),
             Work::Split(split) => {
-                // Reading waits for a lane, as it takes memory too.
+                // Wait for a free lane before reading, since the mesh takes memory too.
                 drop(self.lanes.take());
                 let props = split.props(self.read_props(&split.mesh)?);
                 for input in
@@ -201,7 +204,7 @@ impl<'scope> Dispatcher<'scope, '_> {
         let mut lanes = vec![self.lanes.take()];
         let lock = Lock::chain(&input.manifest_path, task)?;
         crate::finish_interrupted(&input.manifest_path, task)?;
-        // Another run may have saved it meanwhile.
+        // Another run may have saved the chain while this one waited for the lock.
         let input = input.refreshed()?;
         hashes.forget_outputs();
         if let Ok(Assessment::UpToDate(stored, plan)) = batch.assess(&input, hashes)
@@ -218,11 +221,11 @@ impl<'scope> Dispatcher<'scope, '_> {
                 lanes[0].pool().install(|| formats::read(&mesh))?
             }
         };
-        let is_large = import.asset.counts().triangles > MOST_TRIANGLES_IN_COMPANY;
+        let is_large = import.asset.counts().triangles > MAX_CONCURRENT_TRIANGLES;
         if is_large {
             lanes.extend(self.lanes.take_the_rest());
         }
-        // Its lanes stay taken until it is saved, so that finished chains do not pile up.
+        // The chain holds its lanes until it is saved, so that baked chains do not pile up in memory.
         let baking = self.scope.spawn({
             let input = input.clone();
             move || {

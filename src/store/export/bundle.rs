@@ -1,4 +1,4 @@
-//! The files of one export, while they are gathered.
+//! Collects the files of one export in memory.
 
 use indexmap::IndexMap;
 use lodscope_asset::{Asset, Image, images};
@@ -12,14 +12,14 @@ use crate::{exports, names};
 
 pub struct ExportFiles {
     pub(super) stem: String,
-    /// By their names.
+    /// The contents of each file, by name.
     pub files: IndexMap<String, Vec<u8>>,
-    /// Its GLBs are compressed with meshopt.
+    /// Whether GLBs are compressed with meshopt.
     pub(super) is_compressed: bool,
     scripts: Vec<&'static str>,
-    /// From the record's folder.
+    /// The folder of the textures, relative to the export's record.
     texture_folder: String,
-    /// By the keys of the images that they were made from.
+    /// The converted textures, by the key of the image that each was made from.
     textures: IndexMap<[u8; 32], PooledTexture>,
 }
 
@@ -36,7 +36,7 @@ impl ExportFiles {
         }
     }
 
-    /// Its textures go to the pool of the folder that is so many steps up.
+    /// An export whose textures go to the shared pool `depth` folders up.
     pub fn pooled(stem: String, depth: usize) -> Self {
         Self { texture_folder: "../".repeat(depth) + names::TEXTURE_POOL, ..Self::new(stem) }
     }
@@ -47,9 +47,9 @@ impl ExportFiles {
 
     pub fn with_record(mut self, record: Value) -> exports::Export {
         let is_pooled = self.is_pooled();
-        // Two images can be converted to one.
+        // Two images can convert to the same file, so deduplicate by name.
         let textures: IndexMap<_, _> =
-            self.textures.into_values().map(|own| (own.file.written.file.clone(), own)).collect();
+            self.textures.into_values().map(|texture| (texture.file.written.file.clone(), texture)).collect();
         let mut pooled = Vec::new();
         for (file, texture) in textures {
             if is_pooled {
@@ -67,7 +67,7 @@ impl ExportFiles {
         }
     }
 
-    /// Its name is its hash.
+    /// Converts and adds an image, and returns its path. The file is named after the hash of its contents.
     pub(super) fn add_texture(
         &mut self,
         image: &Image,
@@ -83,14 +83,14 @@ impl ExportFiles {
         Some(self.textures[&key].file.written.file.clone())
     }
 
-    /// For an image that has been added.
+    /// Sets Godot's import settings for an image. Does nothing unless the image has been added.
     pub(super) fn set_import_settings(&mut self, image: &Image, settings: &'static str) {
         if let Some(texture) = image.key().and_then(|key| self.textures.get_mut(key.as_bytes())) {
             texture.import_settings = Some(settings);
         }
     }
 
-    /// Each is the same for every asset.
+    /// Adds engine scripts, as names and texts. A script is the same for every asset.
     pub fn add_scripts(&mut self, scripts: impl IntoIterator<Item = (&'static str, String)>) {
         for (file, text) in scripts {
             self.scripts.push(file);
@@ -107,11 +107,11 @@ impl ExportFiles {
         Ok(self.add(ending, bytes))
     }
 
-    /// Its textures are added, once for all its files.
+    /// Encodes an asset as a GLB with external textures. Each texture is added once, however many GLBs use it.
     pub fn glb(&mut self, asset: &Asset) -> Result<Vec<u8>, Invalid> {
         let mut links = Links { images: vec![None; asset.scene().images.len()], ..self.links() };
         for image in LevelFormat::Glb.images_used(asset) {
-            links.images[image] = self.add_texture(&asset.scene().images[image], |own| Some(own.clone()));
+            links.images[image] = self.add_texture(&asset.scene().images[image], |image| Some(image.clone()));
         }
         LevelFormat::Glb.write(asset, &links)
     }

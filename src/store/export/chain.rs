@@ -14,7 +14,7 @@ use super::rule::Engine;
 use super::scripts::scripts;
 use crate::{Fault, Located, Lock, SaveError, Stored, batch, exports, texture_pool};
 
-/// It changes when an export would come out differently.
+/// The exporter's version. Change it whenever the same chain would export differently.
 const METHOD: &str = concat!("export 5 of ", env!("CARGO_PKG_VERSION"));
 
 pub struct Exported {
@@ -24,7 +24,7 @@ pub struct Exported {
     pub warnings: Vec<String>,
 }
 
-/// How the name of a record ends.
+/// The suffix of the name of an engine's export record.
 pub fn record_ending(engine: Engine) -> String {
     format!(".{}{}", engine.key(), exports::SUFFIX)
 }
@@ -40,7 +40,7 @@ pub fn export(path: &Path, out: &Path, options: Options, task: &Task) -> Result<
     Ok(exported)
 }
 
-/// The same for one of several. The pool of textures is to be swept after the last.
+/// Like [`export`], for one chain of several. The caller sweeps the texture pool after the last.
 pub fn export_among(
     path: &Path,
     out: &Path,
@@ -66,7 +66,7 @@ pub fn export_among(
     let made_from =
         json!([METHOD, format!("{asked:?} {among:?}"), scripts(options.engine), manifest, files::relative(out, path)]);
     let made_from = files::hash(made_from.to_string().as_bytes());
-    if let Some(record) = exports::whole(&at).filter(|record| record["made_from"] == made_from) {
+    if let Some(record) = exports::read_if_current(&at).filter(|record| record["made_from"] == made_from) {
         let warnings = json::read(&record["warnings"]).unwrap_or_default();
         return Ok(Exported { record: at, written: Vec::new(), warnings });
     }
@@ -77,20 +77,20 @@ pub fn export_among(
         inputs.extend(import.files());
         levels.push(import.asset);
     }
-    // A save renames the manifest last, so this order misses none.
+    // A save replaces the manifest last, so testing for the journal first and the manifest second catches any save.
     if crate::is_interrupted(path) || Stored::read(path)?.manifest != *manifest {
         return Err(FileError::new(path, "it was baked again while it was read: export it again").into());
     }
     let mut warnings = stored.warnings.clone();
     warnings.extend(manifest.built_from.iter().flat_map(|built| built.warnings.clone()));
     let depth = among.map_or(0, |among| among.depth);
-    // Only a file of its own can tell Godot how a texture is to be imported.
+    // Godot takes import settings only for a texture that is a separate file.
     let is_pooled = among.is_some() || options.engine == Engine::Godot;
     let mut bundle = if is_pooled { ExportFiles::pooled(stem, depth) } else { ExportFiles::new(stem) };
     let selection = among.and_then(|among| among.selection).unwrap_or(&manifest.selection);
     let packer = Packer { bundle: &mut bundle, manifest, selection, options, warnings: &mut warnings, task };
     let mut record = packer.pack(&levels).in_file(path)?;
-    // A Godot scene names its script by a path from its own folder.
+    // A Godot scene refers to its script by a relative path, so every folder needs a copy.
     if depth == 0 || options.engine == Engine::Godot {
         bundle.add_scripts(scripts(options.engine));
     }
@@ -99,7 +99,7 @@ pub fn export_among(
     Ok(Exported { record: at, written, warnings })
 }
 
-/// Writes an engine's scripts to the top of a folder whose exports lie further down. `subject` is what they are of.
+/// Writes an engine's scripts once, at the top of a tree of exports. `subject` is the folder or file being exported.
 pub fn export_scripts(subject: &Path, out: &Path, options: Options, task: &Task) -> Result<(), SaveError> {
     let mut bundle = ExportFiles::new(String::new());
     bundle.add_scripts(scripts(options.engine));

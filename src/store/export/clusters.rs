@@ -16,7 +16,7 @@ use crate::{SaveError, exports};
 pub const CLUSTERS_SUFFIX: &str = ".clusters.glb";
 const VERSION: u64 = 1;
 
-/// The file shows the coarsest cut, and has every cluster in a second mesh.
+/// Writes the whole hierarchy. The file displays the coarsest cut, and holds every cluster in a second mesh.
 pub fn write_clusters(
     (clusters, import): (&Hierarchy, &Import),
     path: &Path,
@@ -39,7 +39,7 @@ pub fn write_clusters(
     write(asset, import, path, overwrite, task)
 }
 
-/// `cut` was made for `eye`.
+/// Writes one cut, and records `eye`, the viewpoint that it was made for.
 pub fn write_cut(
     (clusters, import): (&Hierarchy, &Import),
     cut: &[usize],

@@ -32,7 +32,7 @@ pub(super) fn pack(
     record["helpers"] = helpers.iter().map(|name| json!({ "name": name, "is_collider": is_collider(name) })).collect();
     let mut lost_of_materials = BTreeSet::new();
     record["materials"] =
-        slots.iter().map(|slot| material(bundle, slot, levels, is_for_unity, &mut lost_of_materials)).collect();
+        slots.iter().map(|slot| material_record(bundle, slot, levels, is_for_unity, &mut lost_of_materials)).collect();
     lost.extend(lost_of_materials);
     record["vertex_data"] = json!({});
     for (semantic, place) in &places.0 {
@@ -48,9 +48,9 @@ pub(super) fn pack(
     Ok((!lost.is_empty()).then(|| format!("The FBX leaves out its {}.", listed(&lost))))
 }
 
-fn material(
+fn material_record(
     bundle: &mut ExportFiles,
-    FbxSlot { name, level, material: own }: &FbxSlot,
+    FbxSlot { name, level, material }: &FbxSlot,
     levels: &[Asset],
     is_for_unity: bool,
     lost: &mut BTreeSet<String>,
@@ -58,18 +58,22 @@ fn material(
     let scene = levels[*level].scene();
     let image = |map: Option<TextureMap>| map.map(|map| (map, scene.images[map.sampled.image].clone()));
     let mut maps = vec![
-        ("color", image(own.base_color_map)),
-        ("normal", image(own.normal_map)),
-        ("emissive", image(own.emissive_map)),
+        ("color", image(material.base_color_map)),
+        ("normal", image(material.normal_map)),
+        ("emissive", image(material.emissive_map)),
     ];
-    let [surface, occlusion] = [own.metallic_roughness_map, own.occlusion_map].map(image);
-    if is_for_unity && own.impostor.is_none() {
-        if own.maps().chain(&own.occlusion_map).any(|map| map.uv_set > 0) {
+    let [surface, occlusion] = [material.metallic_roughness_map, material.occlusion_map].map(image);
+    if is_for_unity && material.impostor.is_none() {
+        if material.maps().chain(&material.occlusion_map).any(|map| map.uv_set > 0) {
             lost.insert("choice of a later UV set for a map".to_owned());
         }
-        let first = surface.as_ref().or(occlusion.as_ref()).map(|own| own.0);
-        let [surface, occlusion] = [surface, occlusion.filter(|own| Some(own.0.uv_set) == first.map(|map| map.uv_set))];
-        maps.push(("mask", first.zip(unity_mask(own, surface.map(|own| own.1), occlusion.map(|own| own.1)))));
+        let first = surface.as_ref().or(occlusion.as_ref()).map(|mapped| mapped.0);
+        let [surface, occlusion] =
+            [surface, occlusion.filter(|mapped| Some(mapped.0.uv_set) == first.map(|map| map.uv_set))];
+        maps.push((
+            "mask",
+            first.zip(unity_mask(material, surface.map(|mapped| mapped.1), occlusion.map(|mapped| mapped.1))),
+        ));
     } else {
         maps.extend([("surface", surface), ("occlusion", occlusion)]);
     }
@@ -90,34 +94,35 @@ fn material(
     };
     let maps: Vec<_> = maps.into_iter().filter_map(|(role, map)| entry(role, map?)).collect();
     let resolved = levels[*level].resolved_materials();
-    let typed = scene.materials.iter().zip(resolved).filter(|pair| pair.1 == own).map(|pair| pair.0);
+    let typed = scene.materials.iter().zip(resolved).filter(|pair| pair.1 == material).map(|pair| pair.0);
     for (extension, _) in typed.flat_map(|typed| typed.passthrough.extensions()).flatten() {
         lost.extend((extension != EMISSIVE_STRENGTH).then(|| extension.clone()));
     }
     let has_vertex_colors = levels.iter().any(|level| {
-        let is_own = |index: usize| level.resolved_materials()[index].name == own.name;
-        level
-            .placed_primitives()
-            .any(|(_, part)| part.material().is_some_and(is_own) && part.stream(&Semantic::Color(0)).is_some())
+        let is_this_material = |index: usize| level.resolved_materials()[index].name == material.name;
+        level.placed_primitives().any(|(_, part)| {
+            part.material().is_some_and(is_this_material) && part.stream(&Semantic::Color(0)).is_some()
+        })
     });
-    let (alpha_mode, cutoff) = match own.alpha {
-        _ if own.is_blended() => ("blend", 0.5),
+    let (alpha_mode, cutoff) = match material.alpha {
+        _ if material.is_blended() => ("blend", 0.5),
         Alpha::Mask { cutoff } => ("mask", cutoff),
         _ => ("opaque", 0.5),
     };
     json!({
-        "name": name, "color": own.base_color.with_w(own.base_color.w * own.glass_opacity()), "emissive": own.emissive,
-        "metallic": own.metallic, "roughness": own.roughness, "normal_scale": own.normal_scale,
-        "occlusion_strength": own.occlusion_strength, "alpha_mode": alpha_mode, "cutoff": cutoff,
-        "double_sided": own.double_sided, "has_vertex_colors": has_vertex_colors, "maps": maps,
+        "name": name, "color": material.base_color.with_w(material.base_color.w * material.glass_opacity()), "emissive": material.emissive,
+        "metallic": material.metallic, "roughness": material.roughness, "normal_scale": material.normal_scale,
+        "occlusion_strength": material.occlusion_strength, "alpha_mode": alpha_mode, "cutoff": cutoff,
+        "double_sided": material.double_sided, "has_vertex_colors": has_vertex_colors, "maps": maps,
     })
 }
 
-/// Metalness in red, occlusion in green and smoothness in alpha, which every Unity pipeline reads. It holds the factors.
+/// Unity's mask map, which every pipeline reads: metalness in red, occlusion in green and smoothness in alpha. The
+/// material's metallic and roughness factors are multiplied in.
 fn unity_mask(material: &ResolvedMaterial, surface: Option<Image>, occlusion: Option<Image>) -> Option<Image> {
     let [surface, occlusion] =
-        [surface, occlusion].map(|own| images::decode(own?.bytes()?, |own| own.into_rgb8()).ok());
-    let (width, height) = surface.iter().chain(&occlusion).map(|own| own.dimensions()).max()?;
+        [surface, occlusion].map(|map| images::decode(map?.bytes()?, |decoded| decoded.into_rgb8()).ok());
+    let (width, height) = surface.iter().chain(&occlusion).map(|map| map.dimensions()).max()?;
     let channel = |image: &Option<image::RgbImage>, channel: usize, factor: f32| {
         let Some(image) = image else {
             return GrayImage::from_pixel(width, height, [(255.0 * factor).round() as u8].into());

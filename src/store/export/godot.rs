@@ -8,13 +8,14 @@ use super::bundle::ExportFiles;
 use super::impostor::GODOT_SHADER;
 use super::scripts::GODOT_SCRIPT;
 
-/// Godot gives a texture mipmaps only once its editor has drawn it in 3D, and compresses it then.
+/// Import settings that turn mipmaps on. Otherwise Godot adds them only once its editor has drawn the texture in 3D,
+/// which is also when it compresses it.
 const WITH_MIPMAPS: &str = "[remap]\n\nimporter=\"texture\"\n\n[params]\n\nmipmaps/generate=true\n";
-/// An impostor's heights, normals and outline do not survive that.
-const EXACT: &str = "[remap]\n\nimporter=\"texture\"\n\n[params]\n\nmipmaps/generate=true\ncompress/mode=0\n\
+/// Import settings with no compression, which would ruin an impostor's heights, normals and outline.
+const UNCOMPRESSED: &str = "[remap]\n\nimporter=\"texture\"\n\n[params]\n\nmipmaps/generate=true\ncompress/mode=0\n\
                      detect_3d/compress_to=0\nprocess/fix_alpha_border=false\n";
 
-/// A node's name, in quotes. Godot escapes a string as JSON does.
+/// A valid Godot node name, as a quoted string. Godot escapes a string as JSON does.
 pub fn godot_name(name: &str) -> Value {
     name.replace(['.', ':', '@', '/', '"', '%'], "_").into()
 }
@@ -23,10 +24,10 @@ pub fn godot_header() -> String {
     format!("[gd_scene format=3]\n\n[ext_resource type=\"Script\" path=\"{GODOT_SCRIPT}\" id=\"script\"]\n")
 }
 
-/// The properties of a node that switches. `record` is a chain's or a group's.
+/// The scene-file properties of a node that switches levels. `record` is the export record of a chain or a group.
 pub fn godot_switching(record: &Value, switches: &[&Value]) -> String {
     let numbers = |pointers: &[&str]| {
-        let all = switches.iter().flat_map(|own| pointers.iter().filter_map(|pointer| own.pointer(pointer)));
+        let all = switches.iter().flat_map(|switch| pointers.iter().filter_map(|pointer| switch.pointer(pointer)));
         Vec::from_iter(all.map(Value::to_string)).join(", ")
     };
     let distances = numbers(&["/refine_distance", "/coarsen_distance"]);
@@ -41,23 +42,23 @@ pub fn godot_switching(record: &Value, switches: &[&Value]) -> String {
     )
 }
 
-/// Says how each of a model's textures is to be imported.
+/// Sets the import settings of each of a model's textures.
 pub(super) fn set_import_settings(bundle: &mut ExportFiles, model: &Asset) {
     let images = &model.scene().images;
     for image in images {
         bundle.set_import_settings(image, WITH_MIPMAPS);
     }
-    let impostors = model.resolved_materials().iter().filter(|own| own.impostor.is_some());
-    for map in impostors.flat_map(|own| own.maps().chain(&own.occlusion_map)) {
-        bundle.set_import_settings(&images[map.sampled.image], EXACT);
+    let impostors = model.resolved_materials().iter().filter(|material| material.impostor.is_some());
+    for map in impostors.flat_map(|material| material.maps().chain(&material.occlusion_map)) {
+        bundle.set_import_settings(&images[map.sampled.image], UNCOMPRESSED);
     }
 }
 
-/// Its resource, and its node below `parent`.
+/// The scene-file text of an occluder: its resource, and its node below `parent`.
 pub fn godot_occluder(id: &str, parent: &str, triangles: &[Triangle]) -> [String; 2] {
-    let corners = triangles.iter().flat_map(|own| own.0).flat_map(|corner| corner.as_vec3().to_array());
-    let vertices = Vec::from_iter(corners.map(|own| own.to_string())).join(", ");
-    let indices = Vec::from_iter((0..triangles.len() * 3).map(|own| own.to_string())).join(", ");
+    let corners = triangles.iter().flat_map(|triangle| triangle.0).flat_map(|corner| corner.as_vec3().to_array());
+    let vertices = Vec::from_iter(corners.map(|coordinate| coordinate.to_string())).join(", ");
+    let indices = Vec::from_iter((0..triangles.len() * 3).map(|index| index.to_string())).join(", ");
     [
         format!(
             "\n[sub_resource type=\"ArrayOccluder3D\" id=\"{id}\"]\nvertices = PackedVector3Array({vertices})\nindices = PackedInt32Array({indices})\n"
@@ -68,12 +69,12 @@ pub fn godot_occluder(id: &str, parent: &str, triangles: &[Triangle]) -> [String
     ]
 }
 
-/// `record` is the export's.
+/// The text of the `.tscn` file. `model` is the GLB's name, and `record` the export's record.
 pub(super) fn scene(name: &str, model: &str, record: &Value, occluder: Option<&[Triangle]>) -> String {
     let levels = record["levels"].as_array().map_or(&[][..], Vec::as_slice);
     let mut text =
         godot_header() + &format!("[ext_resource type=\"PackedScene\" path={} id=\"model\"]\n", Value::from(model));
-    let switches = levels.iter().skip(1).chain([&record["cull"]]).filter(|own| !own.is_null());
+    let switches = levels.iter().skip(1).chain([&record["cull"]]).filter(|switch| !switch.is_null());
     let mut root = format!("\n[node name={} instance=ExtResource(\"model\")]\n", godot_name(name));
     root += &godot_switching(record, &Vec::from_iter(switches));
     if let Some(uniforms) = levels.last().and_then(|last| last["impostor"].as_object()) {
@@ -82,6 +83,6 @@ pub(super) fn scene(name: &str, model: &str, record: &Value, occluder: Option<&[
         text.extend(uniforms.iter().map(|(name, value)| format!("shader_parameter/{name} = {value}\n")));
         root += "impostor_material = SubResource(\"impostor\")\n";
     }
-    let [resource, node] = occluder.map(|own| godot_occluder("occluder", ".", own)).unwrap_or_default();
+    let [resource, node] = occluder.map(|triangles| godot_occluder("occluder", ".", triangles)).unwrap_or_default();
     [text, resource, root, node].concat()
 }

@@ -13,24 +13,26 @@ pub(super) fn is_drawn_by(engine: Engine) -> bool {
 }
 
 /// Puts the code that every engine shares into one engine's shader.
-pub(super) fn completed(shader: &str) -> String {
+pub(super) fn with_shared_glsl(shader: &str) -> String {
     shader.replace("// IMPOSTOR_GLSL\n", GLSL)
 }
 
-/// The name and the text of a shader that only an export with an impostor needs. The others are among the scripts.
-pub(super) fn own_shader(engine: Engine) -> Option<(&'static str, String)> {
+/// The name and text of an engine's impostor shader, if it is a separate file. Other engines have it in their scripts.
+pub(super) fn separate_shader(engine: Engine) -> Option<(&'static str, String)> {
     match engine {
         Engine::Godot => {
-            Some((GODOT_SHADER, completed(include_str!("../../../engines/godot/lodscope_impostor.gdshader"))))
+            Some((GODOT_SHADER, with_shared_glsl(include_str!("../../../engines/godot/lodscope_impostor.gdshader"))))
         }
         Engine::Table => Some(("lodscope_impostor.glsl", GLSL.to_owned())),
         _ => None,
     }
 }
 
-/// By their names in the shaders. `file` stores a map. None for any other level.
+/// An impostor's uniforms, by their names in the shaders. `file` stores a map and returns its path. None if the level
+/// is not an impostor.
 pub(super) fn uniforms(level: &Asset, mut file: impl FnMut(&Image) -> Option<String>) -> Option<Value> {
-    let (material, layout) = level.resolved_materials().iter().find_map(|own| Some((own, own.impostor?)))?;
+    let (material, layout) =
+        level.resolved_materials().iter().find_map(|material| Some((material, material.impostor?)))?;
     let Alpha::Mask { cutoff } = material.alpha else { return None };
     let mut uniforms = json!({
         "view_count": f64::from(layout.frames), "half_sphere": layout.is_half, "cutoff": cutoff,

@@ -1,4 +1,4 @@
-//! What is asked of an export.
+//! The options of an export.
 
 use lodscope_bake::settings::SelectionSettings;
 use lodscope_reduce::simplify::Quality;
@@ -11,9 +11,9 @@ pub struct Options {
     pub shadow_meshes: bool,
     pub occluder: bool,
     pub level_colors: bool,
-    /// Of Unity's quality settings.
+    /// The LOD bias in Unity's quality settings.
     pub lod_bias: f64,
-    /// The lowest that a chain may have been baked at.
+    /// The lowest bake quality that may be exported.
     pub least_quality: Quality,
     pub overwrite: bool,
 }
@@ -35,8 +35,8 @@ impl Default for Options {
 /// The place of a chain in an export of several.
 #[derive(Debug, Clone, Copy)]
 pub struct Among<'a> {
-    /// How many folders it is below the top. That has the textures, and the scripts that a project needs once.
+    /// How many folders the chain lies below the top one, which holds the shared textures and scripts.
     pub depth: usize,
-    /// What replaces the chain's own.
+    /// Selection settings to use instead of the chain's.
     pub selection: Option<&'a SelectionSettings>,
 }

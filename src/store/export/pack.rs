@@ -22,10 +22,10 @@ use super::table::{Row, Table};
 use super::{fbx, godot, impostor};
 use crate::manifest::Manifest;
 
-/// The tolerance of shadows, unless a scene has its own.
+/// The pixel error allowed to shadow meshes, unless a scene sets another.
 pub const SHADOW_PIXEL_ERROR: f64 = 8.0;
 
-/// Upright too.
+/// Scales an asset to metres and turns it Y up.
 pub fn in_metres(asset: Asset, units: &Units) -> Result<Asset, Invalid> {
     if units.world_from_asset() == DAffine3::IDENTITY {
         return Ok(asset);
@@ -34,7 +34,7 @@ pub fn in_metres(asset: Asset, units: &Units) -> Result<Asset, Invalid> {
     transforms::under_root(&asset, Node { rest, ..Node::named("Units") })
 }
 
-/// An asset that has no levels, as one GLB that an engine reads. `is_compressed` if a platform has compressed it.
+/// Encodes an asset that has no levels as one GLB for an engine. `is_compressed` says that its platform compresses it.
 pub fn as_model(asset: &Asset, engine: Engine, is_compressed: bool) -> Result<Vec<u8>, Invalid> {
     let asset = glossiness::without(asset.clone())?;
     let asset = match engine {
@@ -49,7 +49,7 @@ pub fn as_model(asset: &Asset, engine: Engine, is_compressed: bool) -> Result<Ve
         .write(&asset, &Links { is_compressed: is_compressed && engine.reads_meshopt(), ..Links::of_export() })
 }
 
-/// JPEG is not among its default features, and one image that it cannot read fails the file.
+/// Converts images to formats that Bevy reads. Its default features lack JPEG, and one unreadable image fails the file.
 fn with_bevys_images(asset: &Asset, is_compressed: bool) -> Result<Asset, Invalid> {
     plain::core_only(asset, if is_compressed { as_uastc_or_png } else { images::as_png })
 }
@@ -64,7 +64,7 @@ pub(super) struct Packer<'a> {
 }
 
 impl Packer<'_> {
-    /// Returns the record.
+    /// Adds the engine's files to the bundle, and returns the export's record. `all` has the source and every level.
     pub(super) fn pack(mut self, all: &[Asset]) -> Result<Value, Invalid> {
         let (engine, units) = (self.options.engine, &self.manifest.units);
         let (tuned, extent) = self.tuned(&all[0])?;
@@ -132,7 +132,8 @@ impl Packer<'_> {
             Engine::Gltf => {
                 let coverages = Vec::from_iter(lods.map(|lod| rule.last_coverage(lod, tuned.radius())));
                 let movable = self.manifest.bake.movable(&all[0]);
-                let groups: BTreeSet<_> = all[0].placements().iter().map(|own| movable.group_of(own.node)).collect();
+                let groups: BTreeSet<_> =
+                    all[0].placements().iter().map(|placement| movable.group_of(placement.node)).collect();
                 let whole = merge::merge_levels(&stem, &levels, &coverages, groups.len() > 1)?;
                 record["file"] = self.add_whole(&whole)?.into();
             }
@@ -146,7 +147,8 @@ impl Packer<'_> {
                 let whole = plain::core_only(&merge::side_by_side(&stem, &levels, &casters)?, images::as_png_or_jpeg)?;
                 let model = self.add_whole(&plain::with_godot_helpers(&whole)?)?;
                 godot::set_import_settings(self.bundle, &whole);
-                let scene = godot::scene(&stem, &model, &record, occluder.as_ref().map(|own| &own.triangles[..]));
+                let scene =
+                    godot::scene(&stem, &model, &record, occluder.as_ref().map(|occluder| &occluder.triangles[..]));
                 (record["model"], record["file"]) = (model.into(), self.bundle.add(".tscn", scene.into()).into());
             }
             Engine::Three | Engine::Babylon => {
@@ -172,7 +174,7 @@ impl Packer<'_> {
         Ok(record)
     }
 
-    /// In metres, and without an impostor that the engine cannot draw.
+    /// The chain's selector and extent, in metres. Leaves out an impostor that the engine cannot draw.
     fn tuned(&mut self, finest: &Asset) -> Result<(Selector, Extent), Invalid> {
         let Manifest { bounds, levels, units, .. } = self.manifest;
         let bounds = bounds.as_ref().ok_or_else(|| invalid!("it has no bounds"))?;
@@ -189,19 +191,19 @@ impl Packer<'_> {
         Ok((tuned, Extent::of(&finest.rest_surface().points, bounds.center.into(), units)))
     }
 
-    /// The uniforms, if the level is one. The shader is added then.
+    /// If the level is an impostor, adds its shader to the bundle and returns its uniforms.
     fn impostor(&mut self, level: &Asset) -> Option<Value> {
         let engine = self.options.engine;
-        // The other engines find the maps in the GLB.
+        // Only these engines need the maps as files. The others find them in the GLB.
         let has_files = matches!(engine, Engine::Unity | Engine::Table);
         let file = |image: &Image| has_files.then(|| self.bundle.add_texture(image, images::as_png_or_jpeg))?;
         let uniforms = impostor::uniforms(level, file)?;
-        self.bundle.add_scripts(impostor::own_shader(engine));
+        self.bundle.add_scripts(impostor::separate_shader(engine));
         Some(uniforms)
     }
 
     fn caster(&self, asset: &Asset, level: usize, tuned: &Selector) -> Result<Asset, Invalid> {
-        // The source is shown at any distance, and is given the error of the first level.
+        // The finest level has no error of its own, so its shadow mesh may have that of the next level.
         let first = self.manifest.first_shipped();
         let error = tuned.errors().get(level.max(first + 1)).copied().unwrap_or(0.0);
         let share = if level == first { 1.0 } else { SHADOW_PIXEL_ERROR / tuned.tolerance().error_px - 1.0 };
@@ -223,7 +225,7 @@ impl Packer<'_> {
         Ok(found.ok())
     }
 
-    /// One that is exported alone has its textures inside.
+    /// Adds the GLB that holds every level. Its textures are embedded, unless the export has a pool.
     fn add_whole(&mut self, asset: &Asset) -> Result<String, Invalid> {
         if self.bundle.is_pooled() {
             return self.bundle.add_glb(".glb", asset);

@@ -7,11 +7,11 @@ use lodscope_base::human::{length, percent};
 use lodscope_measure::select::{Selector, Switch};
 use serde_json::{Value, json};
 
-/// Unity's thresholds must fall strictly, from under 1.
+/// The least relative gap between Unity's thresholds, which must start below 1 and strictly decrease.
 const UNITY_STEP: f64 = 0.001;
 
-/// Of Unity and Unreal.
-const MOST_FBX_LEVELS: usize = 8;
+/// The most levels that Unity and Unreal take.
+const MAX_FBX_LEVELS: usize = 8;
 pub const LOD_BIAS: std::ops::RangeInclusive<f64> = 0.01..=100.0;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -41,12 +41,13 @@ impl Engine {
         Self::Usd,
     ];
 
-    /// As `--target` takes it.
+    /// The engine's name as `--target` takes it.
     pub fn key(self) -> &'static str {
         ["gltf", "unity", "unreal", "godot", "three", "babylon", "bevy", "table", "usd"][self as usize]
     }
 
-    /// With quantised vertices and KTX2 textures. Bevy reads only the textures, and the editors compress for themselves.
+    /// Whether the engine reads meshopt, quantised vertices and KTX2 textures. Bevy reads only the textures, and the
+    /// engines with editors compress for themselves.
     pub(super) fn reads_meshopt(self) -> bool {
         matches!(self, Self::Gltf | Self::Three | Self::Babylon | Self::Table)
     }
@@ -60,35 +61,36 @@ impl Engine {
 #[derive(Debug, Clone)]
 pub struct RuleInputs {
     pub extent: Extent,
-    /// Of each level.
+    /// The triangle count of each level.
     pub triangles: Vec<usize>,
-    /// Whether Unreal takes it for a skeletal mesh.
+    /// Whether Unreal imports the asset as a skeletal mesh.
     pub can_move: bool,
-    /// Of Unity's quality settings.
+    /// The LOD bias in Unity's quality settings.
     pub lod_bias: f64,
 }
 
-/// How engines size the finest level, in metres.
+/// The size of the finest level, in metres, as each engine measures it.
 #[derive(Debug, Clone, Copy)]
 pub struct Extent {
-    /// Of the bounding sphere.
+    /// The centre of the bounding sphere.
     pub center: DVec3,
-    /// Of the bounding box. Unity goes by this.
+    /// The longest side of the bounding box, which is Unity's measure.
     pub longest_side: f64,
-    /// About the middle of the bounding box. Unreal goes by this.
+    /// The radius about the centre of the bounding box, which is Unreal's measure.
     pub box_radius: f64,
 }
 
-/// A chain's switches as one engine can have them.
+/// A chain's switches, adapted to what one engine supports.
 pub struct EngineRule {
     engine: Engine,
     tuned: Selector,
     inputs: RuleInputs,
     /// The levels that are exported.
     pub levels: Vec<usize>,
-    /// Where each of those begins, and then any cull: its refine and coarsen distances, or the ends of Unity's fade.
+    /// For each exported level, and then any cull, the distances at which it begins: refine and coarsen, or the two
+    /// ends of Unity's fade.
     bands: Vec<[f64; 2]>,
-    /// Where it differs from the tuning.
+    /// Warnings about where the engine will differ from the tuned switches.
     pub departures: Vec<String>,
 }
 
@@ -97,20 +99,19 @@ impl EngineRule {
     pub fn new(engine: Engine, tuned: &Selector, inputs: RuleInputs) -> Self {
         let (mut levels, idle): (Vec<_>, Vec<_>) =
             (0..tuned.switches().len()).partition(|&level| tuned.is_ever_selected(level));
-        // A level that stands in for the source is meant to.
+        // The source is not reported: it is unselectable on purpose when a level replaces it.
         let mut departures: Vec<_> = idle
             .iter()
             .filter(|&&level| level > 0)
             .map(|level| format!("LOD {level} can never be selected, and is left out."))
             .collect();
         let name = engine.name();
-        while matches!(engine, Engine::Unity | Engine::Unreal) && levels.len() > MOST_FBX_LEVELS {
+        while matches!(engine, Engine::Unity | Engine::Unreal) && levels.len() > MAX_FBX_LEVELS {
             let level = levels.remove(least_useful(&levels, tuned, &inputs.triangles));
-            departures.push(format!(
-                "{name} takes {MOST_FBX_LEVELS} levels, so LOD {level}, which saves least, is left out."
-            ));
+            departures
+                .push(format!("{name} takes {MAX_FBX_LEVELS} levels, so LOD {level}, which saves least, is left out."));
         }
-        let band = |own: Switch| [own.refine_distance, own.coarsen_distance];
+        let band = |switch: Switch| [switch.refine_distance, switch.coarsen_distance];
         let cull = tuned.cull().filter(|_| engine != Engine::Unreal);
         let mut bands: Vec<_> = levels.iter().map(|&level| tuned.switches()[level]).chain(cull).map(band).collect();
         let called = |lod: usize| levels.get(lod).map_or("the cull".to_owned(), |level| format!("LOD {level}"));
@@ -149,27 +150,27 @@ impl EngineRule {
         self.bands.get(self.levels.len()).copied()
     }
 
-    /// For the plot and the debug field.
+    /// A selector that switches as the engine will, for the plot and the debug field.
     pub fn selector(&self) -> Selector {
-        // A level that is left out has the next one's band, and so is passed over.
+        // A level that is left out gets the next level's band, so it is never selected.
         let band = |level: usize| {
-            let own = self.bands.get(self.levels.partition_point(|&kept| kept < level)).copied();
-            own.or(self.tuned.cull().map(|cull| [cull.refine_distance; 2])).unwrap_or_default()
+            let next_kept = self.bands.get(self.levels.partition_point(|&kept| kept < level)).copied();
+            next_kept.or(self.tuned.cull().map(|cull| [cull.refine_distance; 2])).unwrap_or_default()
         };
         self.tuned.with_bands(&Vec::from_iter((0..self.tuned.switches().len()).map(band)), self.cull())
     }
 
-    /// The band in which a kept level begins, and any in which it ends.
+    /// The band in which an exported level begins, and the one in which it ends, if any.
     pub fn span(&self, lod: usize) -> ([f64; 2], Option<[f64; 2]>) {
         (self.bands[lod], self.bands.get(lod + 1).copied())
     }
 
-    /// The share of the screen's height that a sphere spans where a kept level ends. 0 if it never does.
+    /// The share of the screen's height that a sphere spans where an exported level ends. 0 if the level never ends.
     pub(crate) fn last_coverage(&self, lod: usize, radius: f64) -> f64 {
         self.span(lod).1.map_or(0.0, |end| self.tuned.lens().coverage(radius, end[1]))
     }
 
-    /// A kept level's numbers, under the engine's own names.
+    /// An exported level's thresholds, under the engine's own names.
     pub fn numbers(&self, lod: usize) -> Value {
         let ([refine, coarsen], end) = self.span(lod);
         let Extent { longest_side, box_radius, .. } = self.inputs.extent;
@@ -180,11 +181,11 @@ impl EngineRule {
                 let height =
                     |distance: f64| self.tuned.lens().coverage(longest_side / 2.0, distance) * self.inputs.lod_bias;
                 let [fade, last] = end.map_or([0.0; 2], |end| end.map(height));
-                // The width is a share of the level's range of heights.
+                // Unity's fade width is a share of the level's range of screen heights.
                 let first = if lod == 0 { 1.0 } else { height(coarsen) };
                 json!({ "screen_relative_transition_height": last, "fade_transition_width": (fade - last) / (first - last) })
             }
-            // Unreal adds the hysteresis to the size of a level that it is already at or past.
+            // Unreal adds the hysteresis to a level's screen size while it shows that level or a coarser one.
             Engine::Unreal if lod > 0 => {
                 json!({ "screen_size": screen_size(coarsen), "lod_hysteresis": screen_size(refine) - screen_size(coarsen) })
             }
@@ -197,7 +198,7 @@ impl EngineRule {
         }
     }
 
-    /// The numbers that are of the whole chain.
+    /// The record's keys that apply to the whole chain.
     pub(crate) fn overall(&self) -> Value {
         let Extent { center, longest_side, .. } = self.inputs.extent;
         let mut all = json!({ "target": self.engine.key(), "center": center, "radius": self.tuned.radius() });
@@ -214,29 +215,29 @@ impl EngineRule {
     }
 }
 
-/// As the records of our own loaders have it.
+/// A switch as lodscope's own engine scripts read it.
 fn switch_numbers(Switch { refine_distance, coarsen_distance, limits, .. }: Switch) -> Value {
     json!({ "refine_distance": refine_distance, "coarsen_distance": coarsen_distance, "limits": limits })
 }
 
-/// The place of the level whose loss adds least: by how many times the triangles, over how many times the distance.
-/// The first and the last stay.
+/// The index in `levels` of the level that saves least: the log of its triangle ratio times the log of the ratio of
+/// distances that it covers. Never the first or the last.
 fn least_useful(levels: &[usize], tuned: &Selector, triangles: &[usize]) -> usize {
     let saving = |&place: &usize| {
-        let [before, own, after] = [place - 1, place, place + 1].map(|place| levels[place]);
+        let [before, middle, after] = [place - 1, place, place + 1].map(|place| levels[place]);
         let start = |level: usize| tuned.switches()[level].refine_distance;
-        (triangles[before] as f64 / triangles[own].max(1) as f64).ln() * (start(after) / start(own)).ln()
+        (triangles[before] as f64 / triangles[middle].max(1) as f64).ln() * (start(after) / start(middle)).ln()
     };
     (1..levels.len() - 1).min_by(|a, b| saving(a).total_cmp(&saving(b))).unwrap_or(1)
 }
 
 impl Extent {
-    /// Of points in the asset's own units.
+    /// Measures `points`, which like `center` are in the asset's own units.
     pub fn of(points: &[DVec3], center: DVec3, units: &Units) -> Self {
         let aabb = Aabb::around(points.iter().copied());
         let farthest = points.iter().map(|point| point.distance(aabb.center())).fold(0.0, f64::max);
         let [longest_side, box_radius] =
-            [aabb.size().max_element(), farthest].map(|own| (own * units.metres_per_unit).max(1e-9));
+            [aabb.size().max_element(), farthest].map(|length| (length * units.metres_per_unit).max(1e-9));
         Self { center: units.world_from_asset().transform_point3(center), longest_side, box_radius }
     }
 }

@@ -1,6 +1,6 @@
 //! The scripts that go with each engine's exports.
 //!
-//! They are the same for every asset and read their numbers from its record, so no name is ever part of one.
+//! The scripts are the same for every asset and read their numbers from its record, so none contains an asset's name.
 
 use super::impostor;
 use super::rule::Engine;
@@ -14,9 +14,9 @@ macro_rules! script {
     };
 }
 
-/// Each one's file and text.
+/// The file name and the text of each of an engine's scripts.
 pub fn scripts(engine: Engine) -> Vec<(&'static str, String)> {
-    let own: &[_] = match engine {
+    let engine_scripts: &[_] = match engine {
         Engine::Gltf | Engine::Table | Engine::Usd => &[],
         Engine::Unity => &[
             ("Editor/LodscopeImporter.cs", script!("unity", "LodscopeImporter.cs").1),
@@ -40,5 +40,5 @@ pub fn scripts(engine: Engine) -> Vec<(&'static str, String)> {
         Engine::Babylon => &[script!("babylon", "lodscope_babylon.js"), script!(".", "lodscope_record.js")],
         Engine::Bevy => &[script!("bevy", "lodscope.rs")],
     };
-    own.iter().map(|&(file, text)| (file, impostor::completed(text))).collect()
+    engine_scripts.iter().map(|&(file, text)| (file, impostor::with_shared_glsl(text))).collect()
 }

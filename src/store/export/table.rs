@@ -5,7 +5,7 @@ use lodscope_base::error::{Invalid, ensure};
 use lodscope_measure::select::{Limits, View};
 
 const MAGIC: [u8; 4] = *b"LODT";
-/// Starts the part that is for any camera. It comes last, so that a reader of distances alone need not know of it.
+/// Marks the section for arbitrary cameras. It comes last, so that a reader of distances alone can ignore it.
 const VIEW_MAGIC: [u8; 4] = *b"VIEW";
 const VERSION: u32 = 1;
 const HEAD_WORDS: usize = 9;
@@ -18,15 +18,15 @@ pub struct Row {
     pub triangles: u32,
 }
 
-/// Lengths are in metres.
+/// A chain's switches. Lengths are in metres.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Table {
     pub center: [f32; 3],
     pub radius: f32,
-    /// Its refine and coarsen distances, which are infinite if there is no cull.
+    /// The cull's refine and coarsen distances, which are infinite if there is no cull.
     pub cull: [f32; 2],
     pub levels: Vec<Row>,
-    /// Those of each level, and then the cull's.
+    /// The limits of each level, followed by the cull's.
     pub limits: Vec<Limits>,
     pub fade_s: f32,
 }
@@ -42,7 +42,7 @@ impl Table {
             .chain(lengths)
             .chain(rows)
             .chain([u32::from_le_bytes(VIEW_MAGIC), self.fade_s.to_bits()])
-            .chain(self.limits.iter().flat_map(|own| own.to_array()).map(|length| (length as f32).to_bits()))
+            .chain(self.limits.iter().flat_map(|limits| limits.to_array()).map(|length| (length as f32).to_bits()))
             .flat_map(u32::to_le_bytes)
             .collect()
     }
@@ -66,8 +66,8 @@ impl Table {
         let levels: Vec<_> = (0..count).map(|level| row(HEAD_WORDS + level * 4)).collect();
         let cull = [7, 8].map(real);
         let limits = |(step, distance): (usize, f32)| match f64::from(distance) {
-            _ if has_view => Limits::from_array([0, 1, 2, 3].map(|own| real(view_at + 2 + step * 4 + own).into())),
-            // A table of distances alone says nothing of pixels, and so keeps level 0 in an orthographic view.
+            _ if has_view => Limits::from_array([0, 1, 2, 3].map(|word| real(view_at + 2 + step * 4 + word).into())),
+            // A table with no view section has no pixel limits, so an orthographic view keeps level 0.
             distance => Limits { distance, ..Limits::NEVER },
         };
         Ok(Self {
@@ -80,7 +80,7 @@ impl Table {
         })
     }
 
-    /// The level that is fine enough for every view. One past the last stands for the cull.
+    /// Selects the level that is fine enough for every view. One past the last level means culled.
     pub fn level_in(&self, views: &[View], previous: Option<usize>) -> usize {
         let margin = |limits: &Limits| {
             views.iter().map(|&view| limits.margin(view, self.radius.into())).fold(f64::INFINITY, f64::min)
@@ -88,9 +88,9 @@ impl Table {
         let to_cull = self.limits.last().map_or(0.0, margin);
         let [mut finest, mut coarsest] = [0; 2];
         for (limits, [refine, coarsen]) in self.limits.iter().skip(1).zip(self.bands()) {
-            let own = margin(limits).max(to_cull);
-            finest += usize::from(own > f64::from(coarsen / refine));
-            coarsest += usize::from(own >= 1.0);
+            let level_margin = margin(limits).max(to_cull);
+            finest += usize::from(level_margin > f64::from(coarsen / refine));
+            coarsest += usize::from(level_margin >= 1.0);
         }
         previous.unwrap_or(0).min(coarsest).max(finest)
     }
@@ -99,7 +99,8 @@ impl Table {
         self.levels.iter().skip(1).map(|row| [row.refine_distance, row.coarsen_distance]).chain([self.cull])
     }
 
-    /// The same on the screen that it was tuned for. `distance` is to the centre, over the instance's largest scale.
+    /// Selects the level by distance, on the screen that the table was tuned for. `distance` is to the centre, divided
+    /// by the instance's largest scale.
     pub fn level(&self, distance: f32, previous: Option<usize>) -> usize {
         let finest = self.bands().filter(|band| distance > band[1]).count();
         let coarsest = self.bands().filter(|band| distance >= band[0]).count();

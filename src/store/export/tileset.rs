@@ -19,8 +19,8 @@ use crate::{SaveError, exports};
 
 pub const TILESET: &str = "tileset.json";
 
-/// `viewer_limit_px` is the screen-space error at which the viewer refines. The errors are scaled so that it then
-/// keeps to the tolerance of `tuning`.
+/// Writes the tiles and their tileset. `viewer_limit_px` is the screen-space error at which the viewer refines. The
+/// geometric errors are scaled so that this viewer keeps to the tuned pixel error.
 pub fn write_tiles(
     (tiles, import): (&Hierarchy, &Import),
     Tuning { selection, units, .. }: &Tuning,
@@ -41,7 +41,7 @@ pub fn write_tiles(
     root["refine"] = "REPLACE".into();
     let tileset = json!({
         "asset": { "version": "1.1", "extras": { "generator": TOOL } },
-        // What is lost by drawing nothing.
+        // The tileset's own error is that of drawing nothing.
         "geometricError": (diagonal + root_error) * error_scale,
         "root": root,
         "extras": { "maximumScreenSpaceError": viewer_limit_px, "pixel_error": selection.pixel_error },
@@ -59,9 +59,9 @@ pub const TILESET_FROM_WORLD: DAffine3 = DAffine3::from_cols(DVec3::X, DVec3::Z,
 
 /// A bounding volume, from a box with Y up.
 pub fn tile_box(bounds: Aabb, margin_m: f64) -> Value {
-    let own = Aabb::around([bounds.min, bounds.max].map(|corner| TILESET_FROM_WORLD.transform_point3(corner)));
-    let half = own.size() / 2.0 + margin_m;
-    let rows = [own.center(), half * DVec3::X, half * DVec3::Y, half * DVec3::Z].map(|row| row.to_array());
+    let upright = Aabb::around([bounds.min, bounds.max].map(|corner| TILESET_FROM_WORLD.transform_point3(corner)));
+    let half = upright.size() / 2.0 + margin_m;
+    let rows = [upright.center(), half * DVec3::X, half * DVec3::Y, half * DVec3::Z].map(|row| row.to_array());
     json!({ "box": rows.as_flattened() })
 }
 
@@ -77,7 +77,8 @@ struct Writer<'a> {
     tiles: &'a Hierarchy,
     units: &'a Units,
     error_scale: f64,
-    /// Round the root's box, and less at each depth, so that rounding leaves no child outside and no box is flat.
+    /// The padding of the root's box. It shrinks with depth, so that rounding leaves no child outside and no box is
+    /// flat.
     margin_m: f64,
     pixel_error: f64,
     baker: Option<TileBaker>,
@@ -86,22 +87,25 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    /// `name` has a digit for each step from the root. With its entry comes its error.
+    /// Writes a tile and its descendants, and returns its JSON entry and its error. `name` has a digit for each step
+    /// from the root.
     fn tile(&mut self, tile: usize, name: &str) -> Result<(Value, f64), Invalid> {
         let Self { tiles, units, .. } = *self;
         let (mut asset, mut error) = (tiles.asset(&[tile]), error(tiles, tile));
         if let Some(baker) = self.baker.as_ref().filter(|_| asset.area() > 0.0) {
-            // Where it takes over, a texel is a pixel.
+            // Size the texels to be one pixel at the distance where the tile takes over.
             let wanted = tiles.origin(tile).map(|_| error / self.pixel_error);
             let texel;
             (asset, texel) = baker.bake(&asset, wanted, self.task).map_err(|cause| Invalid(cause.to_string()))?;
             error = error.max(texel * self.pixel_error);
         }
         let file = self.bundle.add_glb(&format!("_{name}.glb"), &in_metres(asset, units)?)?;
-        let own = bounds(tiles, tile);
-        let own = Aabb::around([own.min, own.max].map(|corner| units.world_from_asset().transform_point3(corner)));
+        let asset_bounds = bounds(tiles, tile);
+        let world_bounds = Aabb::around(
+            [asset_bounds.min, asset_bounds.max].map(|corner| units.world_from_asset().transform_point3(corner)),
+        );
         let mut entry = json!({
-            "boundingVolume": tile_box(own, self.margin_m / name.len() as f64),
+            "boundingVolume": tile_box(world_bounds, self.margin_m / name.len() as f64),
             "content": { "uri": formats::uri(&file) },
             "extras": {
                 "triangles": tiles.pieces()[tile].triangles(),

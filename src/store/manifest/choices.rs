@@ -1,4 +1,4 @@
-//! Tells the settings that were chosen for an asset from those that it inherits. Each is named as `bake.static` is.
+//! Tells the settings that were chosen for an asset from those that it inherits. Keys have the form `bake.static`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
@@ -9,7 +9,7 @@ use lodscope_base::json;
 use schemars::schema_for;
 use serde_json::{Value, json};
 
-/// A setting that a manifest leaves out at its default is left out here too.
+/// Settings by key. A setting that a manifest omits at its default is omitted here too.
 pub type Values = BTreeMap<String, Value>;
 
 /// Every setting that can be inherited. An asset's units are always its own.
@@ -25,7 +25,7 @@ pub fn keys() -> &'static [String] {
     &KEYS
 }
 
-/// Of a document that is laid out as a manifest.
+/// The settings in a JSON document that is laid out as a manifest.
 pub(crate) fn values_in(document: &Value) -> Values {
     let value = |key: &String| {
         let (section, name) = key.split_once('.')?;
@@ -38,7 +38,7 @@ pub fn values(tuning: &Tuning) -> Values {
     values_in(&json!({ "bake": tuning.bake, "selection": tuning.selection }))
 }
 
-/// With other values for some settings. None stands for the default.
+/// `tuning` with some settings changed. A value of None resets a setting to its default.
 pub(crate) fn with_values<'a>(
     tuning: &Tuning,
     changes: impl IntoIterator<Item = (&'a String, Option<&'a Value>)>,
@@ -55,7 +55,7 @@ pub(crate) fn with_values<'a>(
     json::read(document)
 }
 
-/// The settings in which two differ.
+/// The keys of the settings whose values differ.
 pub fn differing(one: &Tuning, other: &Tuning) -> BTreeSet<String> {
     if (&one.bake, &one.selection) == (&other.bake, &other.selection) {
         return BTreeSet::new();
@@ -80,8 +80,8 @@ pub(crate) fn inherited(tuning: &Tuning, own_keys: &BTreeSet<String>) -> Values 
     values(tuning).into_iter().filter(|(key, _)| from_project.contains(key) && !own_keys.contains(key)).collect()
 }
 
-/// A manifest's list of chosen settings, with what has been typed into its file since. The two documents are the file as it
-/// is, and as a save would write it.
+/// A manifest's list of chosen settings, updated for edits made to the file since. `raw` is the file as it is, and
+/// `rewritten` as a save would write it.
 pub(super) fn chosen_in(
     [raw, rewritten]: [&Value; 2],
     tuning: &Tuning,
@@ -92,7 +92,7 @@ pub(super) fn chosen_in(
     let (typed, written, tuned) = (values_in(raw), values_in(rewritten), values(tuning));
     let is_own = |key: &&String| {
         let inherited = inherited.get(*key).or(DEFAULTS.get(*key));
-        // Read as the settings are, since `2` and `2.0` are one number.
+        // Compare the values as the settings parser reads them, so that `2` equals `2.0`.
         let is_edited = || match (tuned.get(*key), inherited) {
             (Some(value), Some(inherited)) if value != inherited => {
                 json::parse(&value.to_string()).ok() != json::parse(&inherited.to_string()).ok()
@@ -100,9 +100,9 @@ pub(super) fn chosen_in(
             (value, inherited) => value.is_some() != inherited.is_some(),
         };
         match (typed.contains_key(*key), written.contains_key(*key)) {
-            // Its line has been deleted.
+            // The user deleted the setting from the file.
             (false, true) => false,
-            // A default that is never written has been typed.
+            // The user typed a default value that a save would omit.
             (true, false) => true,
             _ => listed.contains(*key) || is_edited(),
         }

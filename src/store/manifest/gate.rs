@@ -1,4 +1,4 @@
-//! Holds a chain to its limits.
+//! Checks a chain against its limits.
 
 use lodscope_bake::settings::Limit;
 use lodscope_base::error::Invalid;
@@ -6,7 +6,7 @@ use lodscope_base::human::count;
 
 use super::{Manifest, spelling};
 
-/// Fails for a key that was meant to set a limit and does not, since a check could then never fail on it.
+/// Fails for a misspelt or misplaced limit, which a check would otherwise silently ignore.
 pub fn require_known_limits(manifest: &Manifest) -> Result<(), Invalid> {
     let sections =
         [("", &manifest.unknown), ("bake.", &manifest.bake.unknown), ("selection.", &manifest.selection.unknown)];
@@ -22,8 +22,8 @@ pub fn require_known_limits(manifest: &Manifest) -> Result<(), Invalid> {
     Ok(())
 }
 
-/// `inherited` are those of its project, and `of_platform` those of the platform that it was baked for. A limit of its
-/// own that applies to nothing counts as broken, since it could otherwise never fail.
+/// A message for each limit that a chain breaks: its own, its project's (`inherited`) and its platform's. One of its
+/// own limits that applies to nothing counts as broken, since it could otherwise never fail.
 pub(crate) fn broken_limits(manifest: &Manifest, inherited: &[Limit], of_platform: &[Limit]) -> Vec<String> {
     if manifest.built_from.is_none() {
         return Vec::new();
@@ -37,7 +37,8 @@ pub(crate) fn broken_limits(manifest: &Manifest, inherited: &[Limit], of_platfor
         broken.extend(platform.max_triangles.filter(|&most| triangles > most).map(|most| {
             format!("LOD {first} has {} triangles, and {} allows {}", count(triangles), platform.name, count(most))
         }));
-        // Its levels have other numbers than the tuned ones, and the first takes the source's place.
+        // A capped platform renumbers the levels, so limits on a numbered level do not apply. Its first level replaces
+        // the source, and is exempt as the source would be.
         limits.retain(|limit| limit.level.is_none());
         levels[first] = (0, 0.0);
     }

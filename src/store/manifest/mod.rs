@@ -34,8 +34,8 @@ use serde_json::Value;
 pub(crate) const VERSION: u64 = 1;
 pub const TOOL: &str = concat!("lodscope ", env!("CARGO_PKG_VERSION"));
 pub const SUFFIX: &str = ".lod.json";
-/// The `built_from.simplifier` of 0.2.0, whose `auto` merged and baked any asset.
-const LAST_TO_BAKE_UNASKED: &str = "meshoptimizer 1.3, method 5";
+/// The `built_from.simplifier` of version 0.2.0, the last in which `auto` merged and baked assets that are not static.
+const SIMPLIFIER_OF_0_2_0: &str = "meshoptimizer 1.3, method 5";
 
 /// A lodscope LOD chain. Paths are relative to this file, and lengths are in the level files' own units.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -118,19 +118,19 @@ fn first_version() -> u64 {
 }
 
 impl Manifest {
-    /// The platform that it was baked for.
+    /// The platform that the chain was baked for.
     pub fn platform(&self) -> Option<&Platform> {
         self.platform.as_ref().map(|record| &record.platform)
     }
 
-    /// The place of the first level that a build holds. It is 1 if that stands in for the source.
+    /// The index of the first level that a build holds: 1 if that level replaces the source, and 0 otherwise.
     pub fn first_shipped(&self) -> usize {
         usize::from(
             self.selection.replace_source && self.levels.get(1).is_some_and(|first| first.request.unwrap_or(0) == 0),
         )
     }
 
-    /// The memory that its levels take besides the source's, or on a platform besides that of the first level.
+    /// The memory of the levels after the source, or on a platform after the first shipped level.
     pub fn added_bytes(&self) -> usize {
         let first = if self.platform.is_some() { self.first_shipped() } else { 0 };
         self.levels.iter().skip(first + 1).map(LevelRecord::memory_bytes).sum()
@@ -141,7 +141,7 @@ impl Manifest {
         self.levels.iter().skip(1).map(|level| (level.request, level.error)).collect()
     }
 
-    /// None if it has not been baked.
+    /// The chain's selector. None if the chain has not been baked.
     pub fn selector(&self) -> Option<Selector> {
         let bounds = self.bounds.as_ref().filter(|bounds| bounds.radius > 0.0 && !self.levels.is_empty())?;
         Some(self.selection.selector_on(None, &self.level_errors(), bounds.radius))
@@ -158,12 +158,12 @@ impl Manifest {
         })
     }
 
-    /// With the default settings, and nothing baked.
+    /// A manifest with the default settings and no levels.
     pub(crate) fn new(source: String) -> Self {
         Self { version: VERSION, source, chosen: Some(BTreeSet::new()), ..Self::default() }
     }
 
-    /// Without what the last bake made.
+    /// A copy without the results of the last bake.
     pub(crate) fn settings_only(&self) -> Self {
         let Self { source, node, limits, inherited, unknown, .. } = self.clone();
         let Tuning { bake, selection, units, .. } = self.tuning();
@@ -171,25 +171,25 @@ impl Manifest {
         Self { node, bake, selection, units, limits, chosen, inherited, unknown, ..Self::new(source) }
     }
 
-    /// The settings that follow no project file.
+    /// The keys of the settings that were chosen for the asset, and so do not follow a project file.
     pub fn own_keys(&self) -> BTreeSet<String> {
         self.chosen.clone().unwrap_or_else(|| choices::keys().iter().cloned().collect())
     }
 
-    /// Its settings, with the defaults in place of all that it has inherited.
+    /// The asset's settings, with every inherited one reset to its default.
     pub fn own_tuning(&self) -> Tuning {
         let tuning = Tuning { platform: None, ..self.tuning() };
         choices::over(&tuning, &self.own_keys(), &Tuning::default()).unwrap_or(tuning)
     }
 
-    /// Whether it holds anything that somebody chose.
+    /// Whether the manifest holds any setting, limit or unknown key that somebody chose.
     pub(crate) fn has_settings(&self) -> bool {
         self.own_tuning() != Tuning::default() || !self.limits.is_empty() || !self.unknown.is_empty()
     }
 
-    /// For its next bake, with `settings`: says so if `auto` could merge and bake in its last one, and now cannot.
+    /// A warning if `auto` could merge and bake in the last bake, and cannot in the next one, with `settings`.
     pub fn static_notice(&self, settings: &BakeSettings) -> Option<String> {
-        let applies = self.built_from.as_ref()?.simplifier == LAST_TO_BAKE_UNASKED
+        let applies = self.built_from.as_ref()?.simplifier == SIMPLIFIER_OF_0_2_0
             && !settings.lets_auto_bake()
             && (0..settings.levels.len()).any(|request| settings.is_auto(request));
         applies.then(|| {
@@ -217,17 +217,18 @@ impl Manifest {
                 let rewritten = serde_json::json!({ "bake": manifest.bake, "selection": manifest.selection });
                 Some(choices::chosen_in([&raw, &rewritten], &manifest.tuning(), listed, &manifest.inherited))
             }
-            // One that was typed has chosen what it names, and one that was baked with no list keeps every value.
+            // With no list, an unbaked manifest has chosen the settings that it names, and a baked one keeps every
+            // value.
             None => manifest.built_from.is_none().then(|| choices::values_in(&raw).into_keys().collect()),
         };
-        // In the spelling that a save gives them, so that one which changes nothing is seen to.
+        // Normalise `inherited` to the form that a save writes, so that a save with no changes compares equal.
         if let Some(chosen) = manifest.chosen.as_ref().filter(|_| !manifest.inherited.is_empty()) {
             manifest.inherited = choices::inherited(&manifest.tuning(), chosen);
         }
         Ok((manifest, warnings))
     }
 
-    /// Anything that holds settings as a manifest does, with its plain JSON and the warnings.
+    /// Parses any file that holds settings as a manifest does. Returns its value, its raw JSON and the warnings.
     fn parse_as<T: DeserializeOwned>(
         bytes: &[u8],
         shape: &str,
@@ -246,7 +247,7 @@ impl Manifest {
         format!("{:#}\n", serde_json::json!(self))
     }
 
-    /// What it was baked with, and with paths as they are written.
+    /// The settings that the chain was baked with. Paths stay as the manifest spells them.
     pub fn tuning(&self) -> Tuning {
         let mut selection = self.selection.clone();
         self.platform.iter().for_each(|record| record.restore(&mut selection));

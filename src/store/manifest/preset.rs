@@ -13,15 +13,15 @@ const SECTIONS: [&str; 2] = ["bake", "selection"];
 #[derive(Debug, Clone, PartialEq)]
 pub struct Preset {
     pub name: String,
-    /// What it is for, or where it is from.
+    /// A line that says what the preset is for, or where it came from.
     pub about: String,
-    /// Laid out as a manifest. `bounds.radius` is that of the asset which its lengths are for.
+    /// The settings, laid out as a manifest. `bounds.radius` is the radius of the asset that their lengths are for.
     keys: Value,
     limits: Vec<Limit>,
 }
 
 impl Preset {
-    /// Each sets the same keys, so that nothing of one is left after another.
+    /// The built-in presets. All set the same keys, so that applying one fully undoes another.
     pub fn built_in() -> [Self; 8] {
         let preset = |name: &str, about: &str, change: fn(&mut BakeSettings)| {
             let mut bake = BakeSettings::default();
@@ -71,10 +71,10 @@ impl Preset {
         ]
     }
 
-    /// All of an asset's settings that mean something for another.
+    /// A preset of all of an asset's settings that can apply to another asset.
     pub fn of(name: &str, tuning: &Tuning, radius: f64) -> Self {
         let mut keys = json!({ "bounds": { "radius": radius }, "bake": tuning.bake, "selection": tuning.selection });
-        // A manifest leaves these out at their defaults, which a preset must then bring back.
+        // A manifest omits these settings at their defaults. A preset must list them, so that it can reset them.
         let BakeSettings {
             is_static,
             keep_hidden,
@@ -128,7 +128,8 @@ impl Preset {
         Self { name: name.to_owned(), about: "A preset file".to_owned(), keys, limits: Vec::new() }
     }
 
-    /// The preset, and a warning for each key that is no setting. One that looks like a misspelling is refused. Any manifest is a preset too.
+    /// Parses a preset, with a warning for each unknown key. A key that looks like a misspelling is an error. Any
+    /// manifest is a preset too.
     pub fn parse(name: &str, bytes: &[u8]) -> Result<(Self, Vec<String>), Invalid> {
         let (tuning, raw, mut warnings) = Manifest::parse_as(
             bytes,
@@ -142,16 +143,20 @@ impl Preset {
             !limits.is_empty() || SECTIONS.iter().any(|section| raw[section].is_object()),
             "it has no settings: they belong in \"bake\", \"selection\" or \"limits\""
         );
-        // It would be passed on to every asset, and do nothing in any.
+        // Refuse a misspelt key, which would be copied to every asset and have no effect in any.
         ensure!(warnings.is_empty(), "{}", warnings.join(" "));
-        let unknown =
-            raw.as_object().into_iter().flatten().filter(|own| Manifest::schema()["properties"].get(own.0).is_none());
+        let unknown = raw
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|entry| Manifest::schema()["properties"].get(entry.0).is_none());
         let unknown = unknown.map(|(key, value)| (key.clone(), value.clone())).collect();
         let Tuning { bake, selection, .. } = tuning;
-        let strangers = [("bake", &bake.unknown), ("selection", &selection.unknown)].into_iter();
-        let strangers = strangers.flat_map(|(section, keys)| keys.keys().map(move |key| format!("{section}.{key}")));
+        let unknown_keys = [("bake", &bake.unknown), ("selection", &selection.unknown)].into_iter();
+        let unknown_keys =
+            unknown_keys.flat_map(|(section, keys)| keys.keys().map(move |key| format!("{section}.{key}")));
         warnings
-            .extend(strangers.map(|key| format!("\"{key}\" is not a setting. It is passed on, and has no effect.")));
+            .extend(unknown_keys.map(|key| format!("\"{key}\" is not a setting. It is passed on, and has no effect.")));
         require_known_limits(&Manifest { bake, selection, limits: limits.clone(), unknown, ..Manifest::default() })?;
         Ok((Self { limits, ..Self::from_keys(name, &raw) }, warnings))
     }
@@ -164,25 +169,26 @@ impl Preset {
         format!("{keys:#}\n")
     }
 
-    /// A length of its own, for an asset of this radius.
+    /// Scales one of the preset's lengths to an asset of this radius.
     fn scaled(&self, length: f64, radius: f64) -> f64 {
-        let scale = self.keys["bounds"]["radius"].as_f64().map_or(1.0, |own| radius / own);
+        let scale = self.keys["bounds"]["radius"].as_f64().map_or(1.0, |preset_radius| radius / preset_radius);
         if scale == 1.0 { length } else { format!("{:.4e}", length * scale).parse().unwrap_or(length) }
     }
 
-    /// An asset's own limits with the preset's, each of which replaces the same bound on the same level.
-    /// None if it has none.
-    pub fn limits_with(&self, own: &[Limit], radius: f64) -> Option<Vec<Limit>> {
-        let scaled = |limit: &Limit| Limit { error: limit.error.map(|own| self.scaled(own, radius)), ..limit.clone() };
-        (!self.limits.is_empty()).then(|| Limit::merged(own, &Vec::from_iter(self.limits.iter().map(scaled))))
+    /// Merges the preset's limits into an asset's, replacing the same bound on the same level. None if the preset has
+    /// no limits.
+    pub fn limits_with(&self, asset_limits: &[Limit], radius: f64) -> Option<Vec<Limit>> {
+        let scaled =
+            |limit: &Limit| Limit { error: limit.error.map(|error| self.scaled(error, radius)), ..limit.clone() };
+        (!self.limits.is_empty()).then(|| Limit::merged(asset_limits, &Vec::from_iter(self.limits.iter().map(scaled))))
     }
 
-    /// The settings that it sets, which become an asset's own.
+    /// The keys that the preset sets, which are then recorded as chosen for the asset.
     pub fn own_keys(&self) -> impl Iterator<Item = String> {
         super::choices::values_in(&self.keys).into_keys()
     }
 
-    /// `radius` is that of the asset. Errors and distances are scaled to it.
+    /// `tuning` with the preset applied. Errors and distances are scaled to `radius`, the asset's radius.
     pub fn applied_to(&self, tuning: &Tuning, radius: f64) -> Result<Tuning, Invalid> {
         let mut merged = serde_json::to_value(tuning).map_err(|error| invalid!("{error}"))?;
         for section in SECTIONS {
@@ -198,7 +204,7 @@ impl Preset {
             }
             level.bone_error = level.bone_error.map(scaled);
         }
-        // What names this asset's own parts is not the preset's to take away.
+        // Keep the level settings that name this asset's parts, which a preset cannot know.
         for (level, before) in merged.bake.levels.iter_mut().zip(&tuning.bake.levels) {
             level.parts = before.parts.clone();
             level.drop_parts = before.drop_parts.clone();

@@ -95,7 +95,7 @@ pub struct LevelRecord {
 }
 
 impl LevelRecord {
-    /// Of its mesh, and of the textures that are its own.
+    /// The memory of the level's mesh, and of the textures that it is the first to use.
     pub fn memory_bytes(&self) -> usize {
         self.bytes + self.texture_bytes.unwrap_or(0)
     }
@@ -159,7 +159,8 @@ impl PlatformRecord {
             SelectionSettings { resolution, fov_y_deg, pixel_error, lod_bias, replace_source, ..selection.clone() };
     }
 
-    /// Whether a bake for `other` would give the same levels and switches. A cap that is not reached makes no difference.
+    /// Whether a bake for `other` would give the same levels and switches. A cap that is not reached makes no
+    /// difference.
     pub(crate) fn serves(&self, other: &Platform, source_triangles: usize) -> bool {
         let effect = |platform: &Platform| Platform {
             max_triangles: platform.max_triangles.filter(|&most| most < source_triangles),

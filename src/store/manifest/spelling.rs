@@ -1,11 +1,11 @@
-//! Unknown keys are kept without complaint, so a mistyped setting would silently have no effect.
+//! Finds misspelt settings. Unknown keys are kept without complaint, so a typo would otherwise silently have no effect.
 
 use lodscope_base::error::{Invalid, invalid};
 use lodscope_base::human;
 use lodscope_base::json::UnknownKeys;
 use serde_json::Value;
 
-/// A list that is longer was written by a program, and its mistakes are all alike.
+/// Only this many items of a list are checked. A longer list was written by a program, and its mistakes are all alike.
 const ITEMS_CHECKED: usize = 50;
 
 pub fn likely_misspellings(document: &Value, schema: &Value) -> Vec<String> {
@@ -14,7 +14,7 @@ pub fn likely_misspellings(document: &Value, schema: &Value) -> Vec<String> {
     warnings
 }
 
-/// Fails for the first key that the schema does not have. `path` is that of `value`, with a last dot.
+/// Fails for the first key that the schema does not have. `path` is the key path of `value`, ending in a dot.
 pub fn refuse_unknown_keys(value: &Value, schema: &Value, path: &str, root: &Value) -> Result<(), Invalid> {
     for (index, item) in value.as_array().into_iter().flatten().enumerate() {
         refuse_unknown_keys(item, &schema["items"], &format!("{}[{index}].", path.trim_end_matches('.')), root)?;
@@ -51,12 +51,12 @@ fn visit(value: &Value, schema: &Value, path: &str, root: &Value, warnings: &mut
     }
 }
 
-/// A known key that is spelt much like this one, here or in one of the sections of settings.
+/// A known key that is spelt much like `key`, in the same object or in one of the sections of settings.
 fn meant(key: &str, schema: &Value, path: &str, root: &Value) -> Option<String> {
     let is_like = |known: &&String| is_lookalike(key, known);
     let in_section =
         |section: &str| keys(&root["properties"][section]).find(is_like).map(|known| format!("{section}.{known}"));
-    // Such as a flag's name, `texture_size`, for the setting `texture_px`.
+    // Matching the first word catches a flag's name, such as `texture_size` for the setting `texture_px`.
     let first_word = |key: &str| key.split(['_', '-']).next().map(str::to_lowercase);
     let starts_alike = |known: &&String| !path.is_empty() && first_word(key) == first_word(known);
     keys(schema)
@@ -72,10 +72,11 @@ fn is_lookalike(typed: &str, known: &str) -> bool {
         || (typed.len() >= 3 && known.starts_with(&typed))
 }
 
-/// Fails for an unknown key that is spelt much like one of a gate's. `place` is its object's path, with a last dot.
+/// Fails for an unknown key that is spelt much like a key of a gate (a budget or a limit). `place` is the key path of
+/// its object, ending in a dot.
 pub fn refuse_lookalikes(place: &str, unknown: &UnknownKeys, gate_keys: &[&str]) -> Result<(), Invalid> {
     for (key, value) in unknown {
-        // A whole gate inside a section that does not exist.
+        // Catch a whole gate nested under an unknown key.
         if let Some(gate) =
             ["budget", "limits"].into_iter().find(|gate| value[gate].is_object() || value[gate].is_array())
         {
@@ -92,7 +93,8 @@ pub fn refuse_lookalikes(place: &str, unknown: &UnknownKeys, gate_keys: &[&str])
     Ok(())
 }
 
-/// Inside a gate, an unknown key may only hold a note. One with a number or a list is a threshold that has no effect.
+/// Fails for an unknown key in a budget or a limit, unless it holds only text. A number or a list there would be a
+/// threshold that has no effect.
 pub fn refuse_in_gate(place: &str, unknown: &UnknownKeys, gate_keys: &[&str]) -> Result<(), Invalid> {
     fn is_note(value: &Value) -> bool {
         match value {

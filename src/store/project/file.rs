@@ -33,18 +33,18 @@ struct Layout {
     platforms: BTreeMap<String, Platform>,
 }
 
-/// What one file says, and nothing that it leaves to others.
+/// The settings that one project file sets, with no defaults filled in.
 pub(super) struct ProjectFile {
     pub values: choices::Values,
     pub limits: Vec<Limit>,
     pub budget: LibraryBudget,
-    /// By name, each as it was typed.
+    /// The raw JSON of each platform, by name.
     pub platforms: Map<String, Value>,
 }
 
 /// The JSON Schema.
 pub fn project_schema() -> &'static Value {
-    /// A manifest carries unknown keys along, and a project file has none.
+    /// Forbids unknown keys throughout a schema. A manifest may have them, but a project file may not.
     fn close(schema: &mut Value) {
         if schema.get("properties").is_some_and(Value::is_object) {
             schema["additionalProperties"] = false.into();
@@ -90,7 +90,7 @@ impl ProjectFile {
     }
 }
 
-/// A manifest and a scene list their platforms, each with its name. Such a list can be pasted as it is.
+/// Turns a list of named platforms into a map, so that a manifest's or a scene's list can be pasted as it is.
 fn by_name(list: &[Value]) -> Result<Map<String, Value>, Invalid> {
     let mut platforms = Map::new();
     for (index, platform) in list.iter().enumerate() {

@@ -1,4 +1,4 @@
-//! What the project files in and above a folder give its assets. A nearer file comes before a farther one.
+//! The settings that assets inherit from the project files in and above their folder. A nearer file wins.
 
 mod file;
 
@@ -15,16 +15,16 @@ use serde_json::json;
 use crate::manifest::choices;
 
 pub const PROJECT_FILE: &str = "lodscope.project.json";
-/// Beside a project file. Scans pass it over for its dot, and so do the engines' importers.
+/// The folder of platform builds, beside a project file. Scans and engines' importers skip it for its leading dot.
 const BUILDS_FOLDER: &str = ".lodscope";
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Project {
-    /// The farthest first.
+    /// The project files, farthest first.
     pub files: Vec<PathBuf>,
     /// The defaults, with what the files set.
     pub tuning: Tuning,
-    /// For each setting that they set, the file that does.
+    /// For each setting that a project file sets, the file whose value wins.
     pub origins: BTreeMap<String, PathBuf>,
     pub limits: Vec<Limit>,
     pub budget: LibraryBudget,
@@ -34,12 +34,12 @@ pub struct Project {
 #[derive(Debug, Clone, PartialEq)]
 struct KnownPlatform {
     platform: Platform,
-    /// The folder that has its chains, and the one whose subfolders that mirrors.
+    /// The platform's build folder. It mirrors the subfolders of `top`.
     out: PathBuf,
     top: PathBuf,
 }
 
-/// Where a project file would count for a folder, the nearest first.
+/// Every path where a project file would apply to a folder, nearest first.
 pub fn project_places(folder: &Path) -> Vec<PathBuf> {
     files::absolute(folder).ancestors().map(|folder| folder.join(PROJECT_FILE)).collect()
 }
@@ -51,7 +51,7 @@ impl Project {
 
     pub fn of_folder(folder: &Path) -> Result<Self, FileError> {
         let mut project = Self::default();
-        // A link that leads nowhere is an error, and not a folder with no settings.
+        // `symlink_metadata` finds a broken link too, which must be an error and not a folder with no settings.
         for path in project_places(folder).into_iter().rev().filter(|path| path.symlink_metadata().is_ok()) {
             ProjectFile::parse(&files::read(&path)?).and_then(|file| project.add(&path, file)).in_file(&path)?;
         }
@@ -94,13 +94,13 @@ impl Project {
         self.platforms.iter().map(|known| &known.platform)
     }
 
-    /// Its own, and then those of `profiles` that have other names. An asset or a scene holds those.
+    /// The project's platforms, followed by those of an asset's or a scene's `profiles` that have other names.
     pub fn platforms_with(&self, profiles: &[Profile]) -> Vec<Platform> {
         let others = profiles.iter().filter(|profile| !self.platforms().any(|known| known.is_named(&profile.name)));
         self.platforms().cloned().chain(others.map(Platform::from)).collect()
     }
 
-    /// One of [`Self::platforms_with`].
+    /// Finds a platform by name among [`Self::platforms_with`].
     pub fn platform(&self, name: &str, profiles: &[Profile]) -> Result<Platform, Invalid> {
         let all = self.platforms_with(profiles);
         let names = Vec::from_iter(all.iter().map(|platform| format!("\"{}\"", platform.name)));
@@ -125,8 +125,8 @@ impl Project {
     }
 }
 
-/// For a folder, or for that of a mesh or a manifest: the folder that a platform's own mirrors, the platform's own, and
-/// the way down to it from either.
+/// Returns the folder that a platform's build mirrors, the build folder, and the path from either to `input`'s folder.
+/// `input` is a folder, a mesh or a manifest.
 pub(crate) fn platform_place(input: &Path, name: &str) -> Result<(PathBuf, PathBuf, PathBuf), FileError> {
     let folder = files::absolute(if input.is_dir() { input } else { files::folder_of(input) });
     let KnownPlatform { out, top, .. } = Project::of_folder(&folder)?.known(name).in_file(input)?.clone();
