@@ -1,4 +1,4 @@
-//! From a budget of triangles to settings that keep within it.
+//! Finds settings that keep within a budget of triangles.
 
 use lodscope_bake::settings::{PIXEL_ERROR, Profile, SelectionSettings};
 use lodscope_base::cancel::{Cancelled, Task};
@@ -6,21 +6,21 @@ use lodscope_base::human::rounded;
 
 use crate::{CameraPath, FrameStats, Moment, Screen, Setup};
 
-/// The farthest level is to be good below this share of the screen. Past that, triangles cost next to nothing.
+/// The coarsest level must be within tolerance at this share of the screen's height. Below it, triangles cost little.
 const FARTHEST_SHARE: f64 = 0.03;
-/// Of each level's triangles on the next one's. Less wastes memory, and more leaves a fine level on for too long.
-const STEP: f64 = 3.0;
+/// The ratio of triangles between levels. A lower one wastes memory, and a higher one keeps a fine level on too long.
+const LEVEL_RATIO: f64 = 3.0;
 
-/// A level that is proposed, with the error that the measured levels suggest for it.
+/// A proposed level, with an error estimated from the measured levels.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Proposed {
     pub triangles: usize,
     pub error: f64,
 }
 
-/// A chain whose first level has `budget` triangles, from fine to coarse. It is planned from the farthest level inward.
+/// Proposes a chain, from fine to coarse, whose first level has `budget` triangles. The coarsest level is chosen first.
 ///
-/// `measured` has the triangles and the error of the present levels, from fine to coarse. None if it is empty.
+/// `measured` has the triangles and the error of the current levels, from fine to coarse. None if it is empty.
 pub fn chain_within(
     budget: usize,
     floor: usize,
@@ -38,7 +38,7 @@ pub fn chain_within(
         let at = triangles.ln();
         let between =
             |pair: &[[f64; 2]]| pair[0][1] + (pair[1][1] - pair[0][1]) * (at - pair[0][0]) / (pair[1][0] - pair[0][0]);
-        // Past the measured levels, the error is about inverse to the count.
+        // Outside the measured range, assume that the error is inversely proportional to the triangle count.
         let end = if at > first[0] { first } else { last };
         points.windows(2).find(|pair| pair[0][0] >= at && at > pair[1][0]).map_or(end[1] + end[0] - at, between).exp()
     };
@@ -47,7 +47,7 @@ pub fn chain_within(
     let mut counts = std::iter::successors(Some(floor.max(4) as f64), |count| Some(count * 1.05))
         .take_while(|&count| count < budget);
     let farthest = counts.find(|&count| error_at(count) <= allowed).unwrap_or(budget);
-    let steps = ((budget / farthest).ln() / STEP.ln()).round().min((lodscope_asset::MAX_LEVELS - 1) as f64);
+    let steps = ((budget / farthest).ln() / LEVEL_RATIO.ln()).round().min((lodscope_asset::MAX_LEVELS - 1) as f64);
     let level = |step: u8| {
         let triangles =
             if step == 0 { budget } else { rounded(budget * (farthest / budget).powf(f64::from(step) / steps)) };
@@ -58,11 +58,11 @@ pub fn chain_within(
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Fit {
-    /// The smallest that fits, or the largest there is if none does.
+    /// The smallest tolerance that fits the budget, or the largest allowed if none does.
     pub pixel_error: f64,
     pub fits: bool,
     pub peak_triangles: u64,
-    /// In the frame of that peak, as [`Setup::costs`] gives them.
+    /// The cost of each prop in the peak frame, as [`Setup::costs`] gives them.
     pub costs: Vec<(usize, u64, Moment)>,
 }
 
@@ -82,7 +82,7 @@ pub fn tolerance_within(
     let mut too_small = *PIXEL_ERROR.start() * 0.999;
     let mut enough = *PIXEL_ERROR.end();
     let mut best = peak(enough)?;
-    // Values of three digits, so that the one that is shown and saved is one that was tried.
+    // Bisect on values rounded to three digits, so that the value shown and saved is one that was tried.
     while best.1 <= budget
         && let middle = rounded((too_small * enough).sqrt())
         && too_small < middle

@@ -14,7 +14,7 @@ const SEARCH_DEPTH: usize = 6;
 
 pub(crate) struct Catalog<'a> {
     folders: [&'a Path; 2],
-    /// By the lower-case stem.
+    /// The manifests found, by lower-case stem.
     pub(super) manifests: HashMap<String, IndexSet<PathBuf>>,
     answers: HashMap<String, Option<String>>,
 }
@@ -32,7 +32,7 @@ impl<'a> Catalog<'a> {
         Self { folders, manifests, answers: HashMap::default() }
     }
 
-    /// The reference, from the scene's folder, that a path or a name such as `Rock.003` or `Rock (2)` stands for.
+    /// Resolves a path, or a name such as `Rock.003` or `Rock (2)`, to an asset's path relative to the scene's folder.
     pub(crate) fn find(&mut self, name: &str) -> Result<Option<String>, Invalid> {
         if let Some(known) = self.answers.get(name) {
             return Ok(known.clone());

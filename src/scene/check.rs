@@ -15,7 +15,8 @@ use super::level_link::LevelLink;
 use super::{Chains, Scene, World};
 
 fn stale(world: &World) -> Vec<Fault> {
-    let levels = world.levels.iter().filter_map(LevelLink::staleness).map(|own| Fault::new(FaultKind::StaleLevel, own));
+    let levels =
+        world.levels.iter().filter_map(LevelLink::staleness).map(|message| Fault::new(FaultKind::StaleLevel, message));
     let props = world.props.iter().filter(|prop| !prop.faults.is_empty()).map(|prop| {
         let (kind, what) = if prop.is_group {
             (FaultKind::StaleGroup, "needs `lodscope hlod`")
@@ -30,7 +31,7 @@ fn stale(world: &World) -> Vec<Fault> {
 fn over_limits(world: &World) -> Vec<Fault> {
     let of_prop = |prop: &std::sync::Arc<super::Prop>| {
         let faults = prop.chain.iter().flat_map(|chain| &chain.stored).flat_map(limit_faults);
-        Vec::from_iter(faults.map(|own| Fault::new(own.kind, format!("{}: {own}", prop.reference))))
+        Vec::from_iter(faults.map(|fault| Fault::new(fault.kind, format!("{}: {fault}", prop.reference))))
     };
     world.props.iter().flat_map(of_prop).collect()
 }
@@ -51,21 +52,24 @@ pub(super) fn require_within_limits(world: &World, scene_path: &Path) -> Result<
     refuse(&over_limits(world), ["limit is broken", "limits are broken"], scene_path)
 }
 
-/// The scenes that have something built for them below a folder, or in `out`: groups, or the props of a level.
-/// Each comes with the output folder that has its chains, if any.
+/// The scenes below a folder that have groups or level props built for them, there or in `out`. Each comes with the
+/// output folder that has its chains, if any.
 pub fn scenes_below(folder: &Path, out: Option<&Path>) -> Vec<(PathBuf, Option<PathBuf>)> {
     let is_built = |path: &Path| {
-        let scene =
-            files::read(path).ok().and_then(|bytes| Scene::parse(&bytes).ok()).map(|own| own.0).unwrap_or_default();
+        let scene = files::read(path)
+            .ok()
+            .and_then(|bytes| Scene::parse(&bytes).ok())
+            .map(|parsed| parsed.0)
+            .unwrap_or_default();
         let is_a_levels =
             |layout: &String| LevelLink::of_layout(&files::resolve(files::folder_of(path), layout)).is_some();
         has_groups(&scene, &folder_of_groups(path, out)) || scene.layouts.iter().any(is_a_levels)
     };
-    // As with chains, a folder that has sources does not stand for the output folders in it.
+    // As with chains, skip a nested output folder whose sources are in `folder` too.
     let stands_for = |output: &Path| {
         output == folder
             || lodscope_store::outputs_in(output)
-                .is_ok_and(|own| own.keys().all(|origin| !origin.starts_with(files::real(folder))))
+                .is_ok_and(|outputs| outputs.keys().all(|origin| !origin.starts_with(files::real(folder))))
     };
     let found = |path: PathBuf| {
         if super::is_scene(&path) {
@@ -81,7 +85,7 @@ pub fn scenes_below(folder: &Path, out: Option<&Path>) -> Vec<(PathBuf, Option<P
     lodscope_store::walk(folder, usize::MAX).into_iter().flatten().filter(is_candidate).filter_map(found).collect()
 }
 
-/// The other three are as [`Chains::on_platform`] takes them.
+/// Checks a scene. `platform`, `out` and `quality` are as [`Chains::on_platform`] takes them.
 pub fn check(
     path: &Path,
     platform: Option<&str>,

@@ -1,4 +1,4 @@
-//! `*.scene.json`.
+//! The scene file, `*.scene.json`.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -116,7 +116,7 @@ impl Object {
     }
 
     pub(crate) fn world_from_object(&self) -> DAffine3 {
-        let rotation = self.rotation.map_or(DQuat::IDENTITY, |own| DQuat::from_array(own).normalize());
+        let rotation = self.rotation.map_or(DQuat::IDENTITY, |quaternion| DQuat::from_array(quaternion).normalize());
         DAffine3::from_scale_rotation_translation(
             self.scale.map_or(DVec3::ONE, DVec3::from),
             rotation,
@@ -130,7 +130,7 @@ impl Object {
             require_range("a coordinate of its position", at, -FARTHEST..=FARTHEST)?;
         }
         ensure!(
-            self.rotation.is_none_or(|own| DQuat::from_array(own).length_squared().is_normal()),
+            self.rotation.is_none_or(|quaternion| DQuat::from_array(quaternion).length_squared().is_normal()),
             "its rotation is no quaternion: none is [0, 0, 0, 1]"
         );
         self.scale
@@ -330,7 +330,7 @@ impl Scene {
         schema_of::<Self>()
     }
 
-    /// For a file in another folder.
+    /// A copy for saving in another folder, with its relative paths adjusted.
     pub fn moved(&self, from: &Path, to: &Path) -> Self {
         let mut moved = self.clone();
         let objects = Arc::make_mut(&mut moved.objects.0).iter_mut().map(|object| &mut object.asset);
@@ -348,7 +348,8 @@ impl Scene {
         moved
     }
 
-    /// Fails for a key that was meant to set a budget or a limit, or to narrow a waiver, and does not.
+    /// Fails for a misspelt or misplaced key of a budget, a limit or a waiver, which would otherwise be silently
+    /// ignored.
     pub fn require_known_gates(&self) -> Result<(), Invalid> {
         const BUDGET: [&str; 3] = ["triangles", "draw_calls", "texture_bytes"];
         const LIMITS: [&str; 6] =
@@ -369,7 +370,7 @@ impl Scene {
         for (index, waiver) in self.waivers.iter().enumerate() {
             let place = format!("waivers[{index}].");
             spelling::refuse_lookalikes(&place, &waiver.unknown, &["asset", "path", "profile"])?;
-            // A waiver that is meant to be narrow, and is not, excuses everything.
+            // A waiver whose narrowing key is ignored would excuse every finding of its kind.
             const NARROWING: [&str; 9] =
                 ["object", "mesh", "manifest", "prop", "camera", "run", "screen", "device", "level"];
             if let Some(key) =

@@ -12,11 +12,11 @@ use super::finding_kind::FindingKind;
 use super::pops::{self, Pop};
 use super::{BANDS_PER_DECADE, FrameStats, Moment, Run, Setup, Waiver};
 
-/// Objects times frames, over all runs. It takes a few minutes on two cores.
+/// The limit on objects times frames, over all runs. That many take a few minutes on two cores.
 const MAX_STEPS: u64 = 20_000_000_000;
 const MAX_FRAMES: u64 = 2_000_000;
-/// Fewer switches than this make no wall of pops, wherever they are.
-const FEWEST_BUNCHED: u64 = 30;
+/// Fewer switches than this are never reported as bunched.
+const MIN_BUNCHED_POPS: u64 = 30;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -31,21 +31,21 @@ pub struct Finding {
     pub kind: FindingKind,
     pub verdict: Verdict,
     pub message: String,
-    /// None if it is of the whole scene.
+    /// None if the finding is about the whole scene.
     pub run: Option<usize>,
-    /// None if it is of no one asset.
+    /// None if the finding is not about a single asset.
     pub prop: Option<usize>,
-    /// Where to see it: a run, and a frame and an object of that.
+    /// Where the finding can be seen: a run, and a frame and an object in it.
     pub at: Option<(usize, Moment)>,
 }
 
 pub struct Review {
     pub setup: Arc<Setup>,
-    /// For each path, one on each screen.
+    /// One run for each path on each screen, ordered by path.
     pub runs: Vec<Run>,
-    /// The failures first.
+    /// Sorted by verdict, with the failures first.
     pub findings: Vec<Finding>,
-    /// The worst first.
+    /// Sorted by score, with the worst first.
     pub(crate) pops: Vec<Pop>,
 }
 
@@ -61,7 +61,7 @@ impl Review {
             count(frames as usize),
             count(MAX_FRAMES as usize)
         );
-        // A group takes about as long as so many objects, and its state in each frame is kept.
+        // A group costs about as much time as 40 objects, and its state is stored for every frame.
         let steps = frames * (setup.instances.len() + 40 * setup.world.groups.len()) as u64;
         ensure!(
             steps <= MAX_STEPS,
@@ -85,10 +85,10 @@ impl Review {
         review.find_in_assets();
         let texture_bytes: u64 = review.setup.texture_bytes().iter().sum();
         if let Some(budget) = review.setup.scene.budget.texture_bytes.filter(|&budget| texture_bytes > budget) {
-            let [own, budget] = [texture_bytes, budget].map(|own| lodscope_base::human::bytes(own as usize));
+            let [used, budget] = [texture_bytes, budget].map(|bytes| lodscope_base::human::bytes(bytes as usize));
             review.add(
                 FindingKind::OverBudget,
-                format!("Its textures take {own}, and the budget is {budget}."),
+                format!("Its textures take {used}, and the budget is {budget}."),
                 None,
                 None,
                 None,
@@ -108,12 +108,12 @@ impl Review {
         path * self.setup.screens.len() + screen
     }
 
-    /// A run's path and its screen.
+    /// The indices of a run's path and screen.
     pub fn course(&self, run: usize) -> (usize, usize) {
         (run / self.setup.screens.len(), run % self.setup.screens.len())
     }
 
-    /// Those of a run's path and its screen.
+    /// The names of a run's path and screen.
     pub fn names(&self, run: usize) -> [&str; 2] {
         let (path, screen) = self.course(run);
         [&self.setup.scene.paths[path].name, &self.setup.screens[screen].profile.name]
@@ -136,16 +136,17 @@ impl Review {
     ) {
         let scene = &self.setup.scene;
         let mut finding = Finding { kind, verdict: Verdict::Failed, message, run, prop, at };
-        let own = self.waiver_for(&finding);
+        let narrowest = self.waiver_for(&finding);
         let covers = |waiver: &Waiver| {
             let is_its_asset = |named: &String| {
-                own.asset.as_ref() == Some(named) || prop.is_some_and(|prop| self.setup.props[prop].name() == *named)
+                narrowest.asset.as_ref() == Some(named)
+                    || prop.is_some_and(|prop| self.setup.props[prop].name() == *named)
             };
             waiver.kind == kind
                 && waiver.asset.as_ref().is_none_or(is_its_asset)
-                && [(&waiver.path, &own.path), (&waiver.profile, &own.profile)]
+                && [(&waiver.path, &narrowest.path), (&waiver.profile, &narrowest.profile)]
                     .iter()
-                    .all(|(named, own)| named.is_none() || named == own)
+                    .all(|(named, actual)| named.is_none() || named == actual)
         };
         finding.verdict = match kind {
             FindingKind::StaleBake => Verdict::Failed,
@@ -160,8 +161,11 @@ impl Review {
         let setup = self.setup.clone();
         for (index, prop) in setup.props.iter().enumerate() {
             let Some(first) = setup.world.objects.iter().position(|object| object.prop == index) else { continue };
-            let seen =
-                self.runs.iter().enumerate().find_map(|(run, own)| Some((run, own.assets[index].worst_error?.1)));
+            let seen = self
+                .runs
+                .iter()
+                .enumerate()
+                .find_map(|(run, replayed)| Some((run, replayed.assets[index].worst_error?.1)));
             let at = seen.or((!self.runs.is_empty()).then_some((0, Moment { frame: 0, object: first })));
             if prop.is_group {
                 if !prop.faults.is_empty() {
@@ -181,7 +185,7 @@ impl Review {
                     at,
                 );
             }
-            // A source that another level stands in for is meant never to show.
+            // A source that another level replaces is unused on purpose.
             let chain = prop.chain.as_ref().filter(|_| !self.runs.is_empty());
             let levels = chain.map_or(0..0, |chain| usize::from(chain.selection.replace_source)..chain.lods.len());
             let unused: Vec<_> = levels
@@ -256,10 +260,10 @@ impl Review {
                 ));
             }
         }
-        let crowd = |frame: &FrameStats| {
+        let mass_pops = |frame: &FrameStats| {
             if frame.pops > limits.pops_per_frame.max(frame.all_objects() / 10) { frame.pops.into() } else { 0 }
         };
-        if let (frame, pops @ 1..) = run.peak(crowd) {
+        if let (frame, pops @ 1..) = run.peak(mass_pops) {
             let message = format!(
                 "{} in one frame, of {} in view.",
                 counted(pops as usize, "object pops", "objects pop"),
@@ -282,7 +286,8 @@ impl Review {
     }
 }
 
-/// One switch always falls in one band. It is a wall of pops only where several fall together.
+/// Finds a band of distance that holds too many of a run's pops. The pops of one switch always share a band, so it
+/// counts only where at least three different switches do.
 fn bunched(run: &Run, limit: f64) -> Option<(String, Moment)> {
     let mut by_band = BTreeMap::<i32, Vec<_>>::new();
     for (prop, (&(lod, band), &(pops, at))) in
@@ -290,7 +295,7 @@ fn bunched(run: &Run, limit: f64) -> Option<(String, Moment)> {
     {
         by_band.entry(band).or_default().push(((prop, lod), pops, at));
     }
-    // Two bands together, so that both sides of a hysteresis fit.
+    // Use two adjacent bands, so that both ends of a switch's hysteresis fit.
     let window = |first: i32| by_band.range(first..first + 2).flat_map(|(_, entries)| entries);
     let all = run.total(|frame| frame.pops);
     let pops_in = |first: i32| window(first).map(|entry| entry.1).sum::<u64>();
@@ -303,5 +308,5 @@ fn bunched(run: &Run, limit: f64) -> Option<(String, Moment)> {
         percent(share)
     );
     Some((message, window(first).map(|entry| entry.2).min()?))
-        .filter(|_| pops_in(first) >= FEWEST_BUNCHED && share > limit)
+        .filter(|_| pops_in(first) >= MIN_BUNCHED_POPS && share > limit)
 }

@@ -1,4 +1,5 @@
-//! What is saved of each group. Each has a record of its own, so a run that is cut short, or one shard, leaves whole ones.
+//! What is saved of each group. Each has its own record, so that an interrupted run, or one shard, leaves complete
+//! groups.
 
 use std::path::{Path, PathBuf};
 
@@ -11,7 +12,7 @@ use super::file::Scene;
 use super::plan::Group;
 
 const SUFFIX: &str = ".group";
-/// In a folder of groups, the record that says whose they are.
+/// The record in a folder of groups that names their scene.
 pub(super) const OWNER: &str = "groups.export.json";
 pub(super) const VERSION: u64 = 1;
 
@@ -23,11 +24,11 @@ pub struct GroupRecord {
     /// See [`Group::key`].
     pub key: String,
     pub objects: usize,
-    /// Those of them that are too small to see.
+    /// How many of the objects the proxy leaves out as too small to see.
     pub left_out: usize,
     pub center: [f64; 3],
     pub radius: f64,
-    /// None if it has no proxy, and then `skipped` says why.
+    /// The proxy's file. None if there is no proxy, and then `skipped` says why.
     pub file: Option<String>,
     pub skipped: Option<String>,
     pub occluder: Option<String>,
@@ -53,18 +54,18 @@ pub(crate) fn scene_stem(scene_path: &Path) -> String {
     }
 }
 
-/// A scene has groups once it says how they are to be made, or once a bake of them has begun.
+/// A scene has groups once it has `hlod` settings, or once a bake has created the folder of groups.
 pub(super) fn has_groups(scene: &Scene, folder: &Path) -> bool {
     !scene.hlod.is_default() || folder.is_dir()
 }
 
-/// The records that are in such a folder.
+/// The group records in a folder of groups.
 pub(super) fn records_in(folder: &Path) -> Vec<PathBuf> {
     let ending = format!("{SUFFIX}{}", exports::SUFFIX);
     files::entries(folder).into_iter().filter(|path| files::name(path).ends_with(&ending)).collect()
 }
 
-/// A name of the user's could be anything, so its files go by a hash of it.
+/// The stem of a group's files. A hand-made group's name could be anything, so its hash is used.
 pub(super) fn group_stem(group: &Group) -> String {
     if group.is_hand_made { format!("group_{}", &files::hash(group.name.as_bytes())[..8]) } else { group.name.clone() }
 }
@@ -73,7 +74,7 @@ pub(super) fn record_path(group: &Group, folder: &Path) -> PathBuf {
     folder.join(format!("{}{SUFFIX}{}", group_stem(group), exports::SUFFIX))
 }
 
-/// A group's record, or why that is not up to date.
+/// A group's record, or the reason why it is not up to date.
 pub(super) fn fresh_record(group: &Group, folder: &Path) -> Result<GroupRecord, String> {
     let bytes = files::read(&record_path(group, folder)).map_err(|_| "it has not been baked".to_owned())?;
     let record: GroupRecord = json::parse(&files::text(&bytes))
@@ -82,19 +83,19 @@ pub(super) fn fresh_record(group: &Group, folder: &Path) -> Result<GroupRecord, 
     if record.version != VERSION || record.key != group.key {
         return Err("its objects or their chains have changed".to_owned());
     }
-    let is_listed = |file: &String| record.files.iter().any(|own| own.file == *file);
+    let is_listed = |file: &String| record.files.iter().any(|entry| entry.file == *file);
     let is_sound = record.error.is_finite()
         && record.error >= 0.0
         && record.triangles.max(record.draw_calls) <= lodscope_asset::MAX_TRIANGLES;
     if !is_sound || !record.file.iter().chain(&record.occluder).all(is_listed) {
         return Err("its record has been changed".to_owned());
     }
-    let is_intact = |own: &&WrittenFile| {
-        files::stays_inside(&own.file)
-            && files::read(&folder.join(&own.file)).is_ok_and(|bytes| files::hash(&bytes) == own.hash)
+    let is_intact = |entry: &&WrittenFile| {
+        files::stays_inside(&entry.file)
+            && files::read(&folder.join(&entry.file)).is_ok_and(|bytes| files::hash(&bytes) == entry.hash)
     };
-    match record.files.iter().find(|own| !is_intact(own)) {
-        Some(own) => Err(format!("{} is missing or has been changed", own.file)),
+    match record.files.iter().find(|entry| !is_intact(entry)) {
+        Some(entry) => Err(format!("{} is missing or has been changed", entry.file)),
         None => Ok(record),
     }
 }

@@ -29,19 +29,19 @@ use super::group_record::{
 use super::plan::{FINE_SHARE, Group, Plan};
 use super::{Chains, PropChain, Scene, World};
 
-/// About the error that a group is measured to have, as a share of the one that it was made for.
+/// A proxy's typical measured error, as a multiple of the error that it was made for.
 const LIKELY_SHARE: f64 = 1.8;
-/// The same for one with cards, or with groups below it, whose objects are only a few texels each.
+/// The same multiple for a group with plants or with subgroups, whose objects cover only a few texels each.
 const LIKELY_SHARE_IF_ROUGH: f64 = 5.0;
-/// Its shape comes from levels with so many times less error than those whose triangles it is held to. From those
-/// themselves, two errors would add up, and from much finer ones, small parts would be crushed.
+/// A proxy's shape comes from levels with this many times less error than the levels that set its triangle budget. With
+/// those levels themselves two errors would add up, and with much finer ones small parts would be crushed.
 const SHAPE_FINENESS: f64 = 1.8;
-/// Its occluder is of so many of its largest objects.
+/// A group's occluder is built from this many of its largest objects.
 const OCCLUDING_OBJECTS: usize = 32;
-/// A proxy that could take over only where it is smaller is of no use.
+/// A proxy is dropped if it could take over only below this size on screen.
 const SMALLEST_PX: f64 = 4.0;
-/// Each takes a few hundred megabytes.
-const MOST_AT_ONCE: usize = 8;
+/// The most groups baked at once. Each bake takes a few hundred megabytes.
+const MAX_CONCURRENT_GROUPS: usize = 8;
 
 pub struct Request<'a> {
     pub scene: &'a Scene,
@@ -55,7 +55,7 @@ pub struct BakedGroup {
     pub path: PathBuf,
     pub record: GroupRecord,
     pub was_up_to_date: bool,
-    /// The scene, its layouts and their levels, and the files of its objects' chains.
+    /// The files that the group is made from: the scene, its layouts and their levels, and its objects' chains.
     pub reads: Vec<PathBuf>,
 }
 
@@ -66,9 +66,9 @@ pub struct Baked {
     pub warnings: Vec<String>,
 }
 
-/// What is read or worked out of one asset, when a group first needs it.
+/// The levels and derived data of one asset, loaded when a group first needs them.
 #[derive(Default)]
-struct Stock {
+struct AssetCache {
     levels: [OnceLock<Result<Asset, FileError>>; super::MAX_LODS],
     is_plant: OnceLock<bool>,
     occluder: OnceLock<Vec<Triangle>>,
@@ -76,13 +76,13 @@ struct Stock {
 
 struct Baker<'a> {
     world: &'a World,
-    stock: Vec<Stock>,
+    caches: Vec<AssetCache>,
     task: &'a Task,
 }
 
 impl<'a> Baker<'a> {
     fn new(world: &'a World, task: &'a Task) -> Self {
-        Self { world, stock: world.props.iter().map(|_| Stock::default()).collect(), task }
+        Self { world, caches: world.props.iter().map(|_| AssetCache::default()).collect(), task }
     }
 
     fn chain(&self, object: usize) -> &'a PropChain {
@@ -96,7 +96,7 @@ impl<'a> Baker<'a> {
     fn level(&self, object: usize, lod: usize) -> Result<&Asset, FileError> {
         let stored = self.chain(object).stored.as_ref().expect("a chain that is read is on disk");
         let read = || stored.read_level(&stored.manifest.levels[lod]).map(|import| import.asset);
-        once(&self.stock[self.world.objects[object].prop].levels[lod], read).as_ref().map_err(Clone::clone)
+        once(&self.caches[self.world.objects[object].prop].levels[lod], read).as_ref().map_err(Clone::clone)
     }
 
     fn stand_in(&self, object: usize, error_m: f64) -> Result<&Asset, FileError> {
@@ -104,14 +104,16 @@ impl<'a> Baker<'a> {
         self.level(object, chain.stand_in(error_m / self.world.objects[object].scale(chain)))
     }
 
-    /// The level that an object is painted from and measured against, with its error in metres. A baked level has the
-    /// same blur as the proxy, and would hide that. So it is held to the group's fine error, and not to the likely one.
+    /// The level that an object is painted from and measured against, with its error in metres. A level with rebaked
+    /// textures has the same blur as the proxy, and would hide it. So such a level must meet the group's fine error,
+    /// while a simplified one need only be within a share of the likely error.
     fn fine_level(&self, object: usize, [fine_m, likely_m]: [f64; 2]) -> Result<(&Asset, f64), FileError> {
         let chain = self.chain(object);
         let scale = self.world.objects[object].scale(chain);
         let records = &chain.stored.as_ref().expect("a chain that is read is on disk").manifest.levels;
-        let is_fine = |own: &LevelRecord| {
-            matches!(own.origin, Some(Origin::Baked | Origin::Palette)) && own.error * scale <= FINE_SHARE * likely_m
+        let is_fine = |record: &LevelRecord| {
+            matches!(record.origin, Some(Origin::Baked | Origin::Palette))
+                && record.error * scale <= FINE_SHARE * likely_m
         };
         let lod = chain.stand_in(fine_m / scale).max(records.iter().rposition(is_fine).unwrap_or(0));
         Ok((self.level(object, lod)?, chain.lods[lod].error * scale))
@@ -123,16 +125,16 @@ impl<'a> Baker<'a> {
             let has_cards = chain
                 .stored
                 .iter()
-                .flat_map(|own| &own.manifest.levels)
+                .flat_map(|stored| &stored.manifest.levels)
                 .any(|level| level.origin == Some(Origin::Cards));
             let draw_mesh = DrawMesh::new(source, source.rest_pose(), chain.bounds.center);
             has_cards || Structure::of(&draw_mesh, &MaterialSet::new(source), chain.bounds.radius) == Structure::Foliage
         };
-        Ok(*once(&self.stock[self.world.objects[object].prop].is_plant, find))
+        Ok(*once(&self.caches[self.world.objects[object].prop].is_plant, find))
     }
 
-    /// With the largest error that any of its fine levels has against its own source. The first error is the one that
-    /// it is likely to have, and the second that of its objects' chains where it takes over.
+    /// A group's input for the proxy bake, and the largest error of any of its fine levels. `likely_error` is the error
+    /// expected of the proxy, and `reached_error` that of the objects' chains where the proxy takes over.
     fn source(
         &self,
         group: &Group,
@@ -162,7 +164,7 @@ impl<'a> Baker<'a> {
         Ok((GroupSource { members, ground, bounds: group.bounds, caps }, fine_error))
     }
 
-    /// The largest triangles of its objects' own occluders.
+    /// A group's occluder: the largest triangles of its objects' occluders.
     fn occluder(&self, group: &Group) -> Result<Vec<Triangle>, FileError> {
         let radius = |object: usize| self.world.objects[object].bounds(self.chain(object)).radius;
         let mut largest = Vec::new();
@@ -179,14 +181,13 @@ impl<'a> Baker<'a> {
                 Occluder::new(source, &stored.manifest.bake.movable(source), up, self.task)
                     .ok()
                     .and_then(Result::ok)
-                    .map(|own| own.triangles)
+                    .map(|occluder| occluder.triangles)
                     .unwrap_or_default()
             };
-            let own = once(&self.stock[self.world.objects[object].prop].occluder, find);
-            triangles.extend(
-                own.iter()
-                    .map(|own| Triangle(own.0.map(|corner| self.world_from_asset(object).transform_point3(corner)))),
-            );
+            let object_triangles = once(&self.caches[self.world.objects[object].prop].occluder, find);
+            triangles.extend(object_triangles.iter().map(|triangle| {
+                Triangle(triangle.0.map(|corner| self.world_from_asset(object).transform_point3(corner)))
+            }));
         }
         triangles.sort_by(|a, b| b.area().total_cmp(&a.area()));
         triangles.truncate(occluder::MOST_TRIANGLES);
@@ -202,7 +203,8 @@ impl<'a> Baker<'a> {
         let likely_error = share * group.wanted_error;
         let (source, fine_error) = self.source(group, [likely_error; 2])?;
         let mut proxy = source.proxy(group.wanted_error, self.task);
-        // If it takes over later than was likely, its objects' chains are cheaper by then, and it must be too.
+        // A proxy with more error than expected takes over farther away, where the objects' chains are cheaper. Bake it
+        // again if it could then have fewer triangles.
         if let Ok(first) = &proxy {
             let (later, _) = self.source(group, [likely_error, first.error.hypot(fine_error)])?;
             if later.could_have_fewer(first, group.wanted_error) {
@@ -233,7 +235,7 @@ impl<'a> Baker<'a> {
             }
             Ok(proxy) => {
                 let counts = proxy.asset.counts();
-                // The two errors have nothing to do with each other.
+                // The two errors are independent, so they add in quadrature.
                 record.error = proxy.error.hypot(fine_error);
                 (record.triangles, record.draw_calls, record.left_out) =
                     (counts.triangles, counts.draw_calls, proxy.left_out);
@@ -245,19 +247,19 @@ impl<'a> Baker<'a> {
                 }
             }
         }
-        // An occluder that was cut short must not be saved as none.
+        // A cancelled occluder search finds nothing, which must not be saved as the result.
         self.task.check().in_file(scene_path)?;
         Ok((record.clone(), Export { record: serde_json::json!(record), files, is_keyed: true, ..Export::default() }))
     }
 }
 
-/// All that a group's proxy stands for, as one asset. `world` has the groups.
+/// All the objects that a group's proxy replaces, as one asset. `world` must have been read with its groups.
 pub fn reference(world: &World, group: usize, scene_path: &Path, task: &Task) -> Result<Asset, FileError> {
     let group = &world.groups[group];
     Baker::new(world, task).source(group, [group.wanted_error, 0.0])?.0.reference().in_file(scene_path)
 }
 
-/// Bakes the groups that are stale, and removes those that the scene no longer has. `done` hears of each group.
+/// Bakes the stale groups, and removes those that the scene no longer has. `done` gets the finished and total counts.
 pub fn bake(request: &Request, task: &Task, done: impl Fn(usize, usize) + Sync) -> Result<Baked, SaveError> {
     let &Request { scene, path, chains, shard, overwrite } = request;
     let world = World::ungrouped(scene, path, chains, &[], task)?;
@@ -270,53 +272,59 @@ pub fn bake(request: &Request, task: &Task, done: impl Fn(usize, usize) + Sync) 
     );
 
     lodscope_store::finish_interrupted_below(&folder, 1, task)?;
-    // First, so that a run which is killed leaves groups that are stale, and not a scene that seems to have none.
+    // Write the owner record first, so that a killed run leaves stale groups, and not a scene that seems to have none.
     let owner = Export { record: serde_json::json!({}), is_keyed: true, ..Export::default() };
     if !overwrite {
         records_in(&folder).iter().try_for_each(|record| exports::require_own(record, path))?;
     }
     exports::write(&folder.join(OWNER), owner, &[path.to_owned()], overwrite, task)?;
 
-    // The largest first, so that no lane is left with a long one at the end.
-    let mut own: Vec<_> = groups.iter().collect();
-    own.sort_by_key(|group| std::cmp::Reverse(group.objects.len()));
-    let own: Vec<_> = own.into_iter().skip(shard.index).step_by(shard.count).collect();
+    // Bake the largest first, so that no lane is left with a long bake at the end.
+    let mut by_size: Vec<_> = groups.iter().collect();
+    by_size.sort_by_key(|group| std::cmp::Reverse(group.objects.len()));
+    let shard_groups: Vec<_> = by_size.into_iter().skip(shard.index).step_by(shard.count).collect();
     let baker = Baker::new(&world, task);
     let layouts = scene.layouts.iter().map(|layout| files::resolve(files::folder_of(path), layout));
     let levels = world.levels.iter().flat_map(|link| link.inputs.clone());
     let scene_files: Vec<_> = [path.to_owned()].into_iter().chain(layouts).chain(levels).collect();
     let writing = Mutex::new(());
-    let one = |group: &Group| {
-        let own_path = record_path(group, &folder);
+    let bake_one = |group: &Group| {
+        let record_file = record_path(group, &folder);
         let props: std::collections::BTreeSet<_> =
             group.objects.iter().chain(&group.ground).map(|&object| world.objects[object].prop).collect();
         let chains = props.into_iter().filter_map(|prop| world.props[prop].chain.as_ref()?.stored.as_ref());
         let of_chains = chains.flat_map(|stored| [stored.path.clone()].into_iter().chain(stored.watched_files()));
         let reads = Vec::from_iter(
-            scene_files.iter().cloned().chain(of_chains.filter(|own| own.exists()).map(|own| files::absolute(&own))),
+            scene_files
+                .iter()
+                .cloned()
+                .chain(of_chains.filter(|file| file.exists()).map(|file| files::absolute(&file))),
         );
         if let Ok(record) = fresh_record(group, &folder) {
-            return Ok(BakedGroup { path: own_path, record, was_up_to_date: true, reads });
+            return Ok(BakedGroup { path: record_file, record, was_up_to_date: true, reads });
         }
         let (record, export) = baker.bake(group, path)?;
-        // Or one lane would report that it waits for another run's lock on the folder.
+        // Write one at a time, or a lane would report that it is waiting for another run's lock on the folder.
         let _writing = writing.lock();
-        exports::write(&own_path, export, &reads, overwrite, task)?;
-        Ok::<_, SaveError>(BakedGroup { path: own_path, record, was_up_to_date: false, reads })
+        exports::write(&record_file, export, &reads, overwrite, task)?;
+        Ok::<_, SaveError>(BakedGroup { path: record_file, record, was_up_to_date: false, reads })
     };
-    let stale = own.iter().filter(|group| fresh_record(group, &folder).is_err()).count();
-    let lanes = Lanes::new(rayon::current_num_threads(), stale.clamp(1, MOST_AT_ONCE))
+    let stale = shard_groups.iter().filter(|group| fresh_record(group, &folder).is_err()).count();
+    let lanes = Lanes::new(rayon::current_num_threads(), stale.clamp(1, MAX_CONCURRENT_GROUPS))
         .map_err(|cause| FileError::new(path, invalid!("{cause}")))?;
     let finished = AtomicUsize::new(0);
     let counted = |group: &Group| {
-        let outcome = one(group);
+        let outcome = bake_one(group);
         let finished = finished.fetch_add(1, Ordering::Relaxed) + 1;
-        task.report(finished as f32 / own.len() as f32, format!("Baked {finished} of {} groups", own.len()));
-        done(finished, own.len());
+        task.report(
+            finished as f32 / shard_groups.len() as f32,
+            format!("Baked {finished} of {} groups", shard_groups.len()),
+        );
+        done(finished, shard_groups.len());
         outcome
     };
     let baked = std::thread::scope(|scope| {
-        let jobs = Vec::from_iter(own.iter().map(|&group| lanes.spawn(scope, || counted(group))));
+        let jobs = Vec::from_iter(shard_groups.iter().map(|&group| lanes.spawn(scope, || counted(group))));
         let outcomes = jobs.into_iter().map(|job| job.join().expect("its panics are caught"));
         outcomes
             .map(|outcome| outcome.map_err(|cause| SaveError::Internal { path: path.to_owned(), cause })?)

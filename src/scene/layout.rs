@@ -1,4 +1,4 @@
-//! A level's layout, from its own file. It names assets as a level editor does, and their manifests are looked for.
+//! Reads a level's layout from a mesh or a CSV file, and finds the manifest for each asset name in it.
 
 use std::path::{Path, PathBuf};
 
@@ -11,7 +11,7 @@ use lodscope_formats as formats;
 use super::catalog::Catalog;
 use super::{Object, placements};
 
-/// The objects, and what the user should know. Names are looked for among `baked` if that is given.
+/// The layout's objects, and warnings. If `baked` is given, names are looked up only among those manifests.
 pub(crate) fn read(
     path: &Path,
     scene_folder: &Path,
@@ -32,11 +32,11 @@ pub(crate) fn read(
         .in_file(path)
 }
 
-/// Each topmost node that names an asset: by `extras.asset`, by its own name or by its mesh's.
+/// An object for each topmost node that names an asset: by `extras.asset`, by its own name or by its mesh's.
 fn nodes(layout: &lodscope_asset::Asset, catalog: &mut Catalog) -> Result<(Vec<Object>, Vec<String>), Invalid> {
     let scene = layout.scene();
     let mut objects = Vec::new();
-    let mut strangers = IndexSet::new();
+    let mut unmatched = IndexSet::new();
     let draws = layout.drawing_nodes();
     let mut is_open = layout.below(scene.roots());
     for &(index, parent) in layout.hierarchy() {
@@ -58,12 +58,12 @@ fn nodes(layout: &lodscope_asset::Asset, catalog: &mut Catalog) -> Result<(Vec<O
             .transpose()?;
         let Some(asset) = found else {
             if is_open[index] && node.mesh.is_some() {
-                strangers.insert(name);
+                unmatched.insert(name);
             }
             continue;
         };
         is_open[index] = false;
-        // A node with no instances has no attributes for them, and so gives the identity.
+        // A node with no instances gives the identity as its one instance transform.
         for instance in 0..node.instances.len().max(1) {
             let (scale, rotation, position) = (layout.rest_pose().asset_from_node(index)
                 * node.instances.node_from_instance(instance))
@@ -72,14 +72,14 @@ fn nodes(layout: &lodscope_asset::Asset, catalog: &mut Catalog) -> Result<(Vec<O
                 name: Some(
                     node.passthrough
                         .extra("name")
-                        .and_then(|own| own.as_str())
+                        .and_then(|name| name.as_str())
                         .unwrap_or(layout.label(index))
                         .to_owned(),
                 ),
                 unknown: node
                     .passthrough
                     .extra("extras")
-                    .map(|own| ("extras".to_owned(), own.clone()))
+                    .map(|extras| ("extras".to_owned(), extras.clone()))
                     .into_iter()
                     .collect(),
                 ..Object::new(asset.clone(), position, rotation, scale)
@@ -88,11 +88,11 @@ fn nodes(layout: &lodscope_asset::Asset, catalog: &mut Catalog) -> Result<(Vec<O
             objects.push(object);
         }
     }
-    let some: Vec<_> = strangers.iter().take(5).copied().collect();
+    let some: Vec<_> = unmatched.iter().take(5).copied().collect();
     let left_out = format!(
         "{} no manifest, and left out: {}",
-        lodscope_base::human::counted(strangers.len(), "node has", "nodes have"),
+        lodscope_base::human::counted(unmatched.len(), "node has", "nodes have"),
         some.join(", ")
     );
-    Ok((objects, Vec::from_iter((!strangers.is_empty()).then_some(left_out))))
+    Ok((objects, Vec::from_iter((!unmatched.is_empty()).then_some(left_out))))
 }

@@ -20,7 +20,7 @@ use serde_json::json;
 use super::level_link::{LAYOUT, NODES, RECORD, units_of};
 use super::{CameraPath, Key, SUFFIX, Scene, prop_names};
 
-/// Whether it is the record of a level's props.
+/// Whether `path` is the record of a level's props.
 pub fn is_record(path: &Path) -> bool {
     files::name(path) == RECORD
 }
@@ -29,12 +29,12 @@ pub struct Unpacked {
     pub scene_path: PathBuf,
     pub props: Vec<PathBuf>,
     pub objects: usize,
-    /// Set if the level's own manifest says that it is. Its props then are too.
+    /// Set if the level's manifest marks it static, which then applies to its props.
     is_static: Option<bool>,
     pub warnings: Vec<String>,
 }
 
-/// From among the objects to far outside them.
+/// A camera path that starts among the objects and ends far outside them.
 pub(super) fn departure(center: DVec3, radius: f64) -> CameraPath {
     let stops = [
         (0.0, dvec3(0.0, 0.12, 0.6)),
@@ -46,32 +46,32 @@ pub(super) fn departure(center: DVec3, radius: f64) -> CameraPath {
     CameraPath { name: "Departure".to_owned(), spline: true, keys: keys.into(), ..CameraPath::default() }
 }
 
-/// The middle of most of the objects, and how far they reach. A ground plane or a far mountain does not count.
-fn crowd(props: &[LevelProp]) -> (DVec3, f64) {
+/// The centre and radius of the bulk of the objects. Quantiles keep a ground plane or a far mountain from counting.
+fn bulk_sphere(props: &[LevelProp]) -> (DVec3, f64) {
     let quantile = |mut values: Vec<f64>, share: f64| {
         values.sort_by(f64::total_cmp);
         values[((values.len() - 1) as f64 * share) as usize]
     };
     let spheres = props.iter().flat_map(|prop| {
-        let own = prop.asset.bounds().1;
+        let sphere = prop.asset.bounds().1;
         prop.places.iter().map(move |place| {
             let scale = place.level_from_prop.to_scale_rotation_translation().0.abs().max_element();
-            (place.level_from_prop.transform_point3(own.center), own.radius * scale)
+            (place.level_from_prop.transform_point3(sphere.center), sphere.radius * scale)
         })
     });
     let (centers, radii): (Vec<_>, Vec<_>) = spheres.unzip();
-    let center = DVec3::from([0, 1, 2].map(|axis| quantile(centers.iter().map(|own| own[axis]).collect(), 0.5)));
-    (center, quantile(centers.iter().map(|own| own.distance(center)).collect(), 0.8) + 2.0 * quantile(radii, 0.5))
+    let center = DVec3::from([0, 1, 2].map(|axis| quantile(centers.iter().map(|center| center[axis]).collect(), 0.5)));
+    (center, quantile(centers.iter().map(|point| point.distance(center)).collect(), 0.8) + 2.0 * quantile(radii, 0.5))
 }
 
 fn layout(props: &[LevelProp], prop_files: &[String]) -> Result<Asset, Invalid> {
     let mut layout = AssetBuilder::default();
     for (file, place) in
-        props.iter().zip(prop_files).flat_map(|(prop, file)| prop.places.iter().map(move |own| (file, own)))
+        props.iter().zip(prop_files).flat_map(|(prop, file)| prop.places.iter().map(move |place| (file, place)))
     {
         let (scale, rotation, position) = place.level_from_prop.to_scale_rotation_translation();
         let mut node = Node { rest: Transform::from_parts(position, rotation, scale), ..Node::default() };
-        // As a node's name, it could be taken for a level's or a helper's.
+        // The name goes in the extras, since as a node's name it could be taken for a LOD's or a helper's.
         node.passthrough.set_extra("asset", file.clone().into());
         node.passthrough.set_extra("name", place.label.clone().into());
         place.extras.iter().for_each(|extras| node.passthrough.set_extra("extras", extras.clone()));
@@ -80,8 +80,8 @@ fn layout(props: &[LevelProp], prop_files: &[String]) -> Result<Asset, Invalid> 
     layout.finish()
 }
 
-/// Takes away the chain of each prop that has gone, and of each that nobody has tuned whose artist's levels have come or
-/// gone. Returns a sentence on each whose settings are kept.
+/// Removes the chain of each prop that has gone, and of each untuned prop whose number of hand-made levels has changed.
+/// Returns a sentence for each chain whose settings are kept.
 fn retire(
     earlier: &[WrittenFile],
     now: &[(&String, &LevelProp)],
@@ -90,7 +90,7 @@ fn retire(
 ) -> Result<Vec<String>, FileError> {
     let neighbours = store::Neighbours::default();
     let now: foldhash::HashMap<_, _> = now.iter().copied().collect();
-    let mut said = Vec::new();
+    let mut notices = Vec::new();
     for old in earlier {
         let (mesh, prop) = (folder.join(&old.file), now.get(&old.file));
         let path = store::manifest_of(&mesh);
@@ -101,24 +101,25 @@ fn retire(
         let is_untuned = Tuning { bake: BakeSettings { is_static: false, ..chosen.bake.clone() }, ..chosen.clone() }
             == untuned
             && stored.manifest.limits.is_empty();
-        // One that somebody has changed is theirs.
+        // A prop file that the user has edited is the user's, and keeps its chain.
         let is_intact = || files::read(&mesh).ok().is_none_or(|bytes| files::hash(&bytes) == old.hash);
         if prop.map_or_else(is_intact, |prop| is_untuned && !chosen.bake.is_static && prop.artist_levels != before) {
             let _lock = Lock::chain(&path, task)?;
             let retired = if is_untuned { Retired { stored, keeps_settings: false } } else { Retired::new(stored) };
             retired.remove(&neighbours, task)?;
-            said.extend(store::retired_path(&mesh).exists().then(|| retired.describe()));
+            notices.extend(store::retired_path(&mesh).exists().then(|| retired.describe()));
         }
     }
-    Ok(said)
+    Ok(notices)
 }
 
-/// Writes the props and the layout again each time, and the scene only if there is none, since that is the user's.
+/// Splits a level into props and a layout, rewriting both each time. The scene file is the user's, and is written only
+/// if there is none.
 pub fn unpack(mesh: &Path, out: Option<&Path>, overwrite: bool, task: &Task) -> Result<Unpacked, SaveError> {
     let located = Located::find(mesh)?;
     let import = formats::read(located.require_mesh()?)?;
     let units = units_of(&located);
-    let levels = [&import.asset].into_iter().chain(&import.artist_levels).map(|own| in_metres(own.clone(), &units));
+    let levels = [&import.asset].into_iter().chain(&import.artist_levels).map(|level| in_metres(level.clone(), &units));
     let levels = levels.collect::<Result<Vec<_>, _>>().in_file(mesh)?;
     let (props, unused) = level_file::props(&levels[0], &levels[1..]).in_file(mesh)?;
     if props.is_empty() {
@@ -136,8 +137,8 @@ pub fn unpack(mesh: &Path, out: Option<&Path>, overwrite: bool, task: &Task) -> 
 
     let mut bundle = ExportFiles::pooled(String::new(), 0);
     let contents = props.iter().map(|prop| bundle.glb(&prop.asset)).collect::<Result<Vec<_>, _>>().in_file(mesh)?;
-    let earlier = Provenance::read(&record).into_iter().flat_map(|own| own.files);
-    let earlier = Vec::from_iter(earlier.filter(|own| prop_names::is_prop_file(&own.file)));
+    let earlier = Provenance::read(&record).into_iter().flat_map(|found| found.files);
+    let earlier = Vec::from_iter(earlier.filter(|entry| prop_names::is_prop_file(&entry.file)));
     let hashes = Vec::from_iter(contents.iter().map(|bytes| files::hash(bytes)));
     let prop_files = prop_names::files(&props, &hashes, &earlier, &folder);
     bundle.files.extend(prop_files.iter().cloned().zip(contents));
@@ -163,7 +164,7 @@ pub fn unpack(mesh: &Path, out: Option<&Path>, overwrite: bool, task: &Task) -> 
                 .then(|| format!("{} is left as it is. Add \"{layout}\" to its layouts.", files::name(&scene_path))),
         );
     } else {
-        let (center, radius) = crowd(&props);
+        let (center, radius) = bulk_sphere(&props);
         let scene = Scene { layouts: vec![layout], paths: vec![departure(center, radius)], ..Scene::default() };
         store::write_whole(&scene_path, scene.to_json().into(), task)?;
     }
@@ -183,16 +184,16 @@ pub fn unpack(mesh: &Path, out: Option<&Path>, overwrite: bool, task: &Task) -> 
 }
 
 impl Unpacked {
-    /// Bakes the props that are stale. `done` hears of each.
+    /// Bakes the props that are stale. `done` is called after each.
     pub fn bake(&self, is_static: Option<bool>, task: &Task, done: impl FnMut()) -> Result<(), SaveError> {
         bake_chains(&self.props, (is_static.or(self.is_static), None), task, done)?;
-        // Until now, the old chains have named the old textures.
+        // Sweep only now, since the old chains still referred to the old textures until they were baked again.
         Ok(texture_pool::sweep(files::folder_of(&self.props[0]), task)?)
     }
 }
 
-/// Bakes those of some meshes or manifests that are stale, each with its saved settings but for `is_static`, and
-/// for a platform if one is named.
+/// Bakes the stale chains among `inputs`, which are meshes or manifests, for a platform if one is named. Each uses its
+/// saved settings, except that `is_static` overrides.
 pub fn bake_chains(
     inputs: &[PathBuf],
     (is_static, platform): (Option<bool>, Option<&str>),

@@ -46,7 +46,7 @@ pub struct Key {
 }
 
 impl Key {
-    /// To a tenth of a millimetre and of a millisecond, so that the file holds short numbers.
+    /// A key rounded to 0.1 mm and 0.1 ms, so that the file holds short numbers.
     pub fn new(time: f64, position: DVec3, look_at: DVec3) -> Self {
         let short = |value: f64| (value * 1e4).round() / 1e4;
         Self {
@@ -63,7 +63,7 @@ impl Key {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct FrameCamera {
     pub camera: ViewCamera,
-    /// To the point that is looked at. An orthographic view spans what the lens does there.
+    /// The distance to the point that is looked at. An orthographic view spans what the lens does at that distance.
     pub focus_distance: f64,
 }
 
@@ -96,14 +96,14 @@ impl CameraPath {
                 .any(|pair| pair[0].time == pair[1].time)
     }
 
-    /// `fov_y_deg` is for the keys that have none.
+    /// The camera in a frame. `fov_y_deg` applies to the keys that set none.
     pub fn frame_camera(&self, frame: usize, fov_y_deg: f64) -> FrameCamera {
         let index = self.key_at(frame);
         let from = &self.keys[index];
         let to = self.keys.get(index + 1).unwrap_or(&self.keys[index]);
         let span_s = to.time - from.time;
         let t = if span_s > 0.0 { ((self.time_s(frame) - from.time) / span_s).clamp(0.0, 1.0) } else { 0.0 };
-        // Catmull and Rom's tangents, which stop short of a cut.
+        // The neighbouring keys, for Catmull-Rom tangents. A tangent never reaches across a cut.
         let before =
             index.checked_sub(1).map(|index| &self.keys[index]).filter(|key| key.time < from.time).unwrap_or(from);
         let after = self.keys.get(index + 2).filter(|key| key.time > to.time).unwrap_or(to);
@@ -146,7 +146,7 @@ impl CameraPath {
     }
 }
 
-/// The ways in which players provoke switches.
+/// Camera moves by which players provoke switches.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Maneuver {
     OutAndBack,
@@ -163,21 +163,22 @@ impl Maneuver {
         ["Out and back", "Jitter", "Orbit", "Teleport", "Zoom"][self as usize]
     }
 
-    /// About one object. `distances` are a near one, one of its switches, and one past its last.
+    /// The maneuver's path around one object. `near` is close to it, `boundary` is one of its switch distances, and
+    /// `far` is past its last.
     pub(crate) fn path(self, center: DVec3, [near, boundary, far]: [f64; 3]) -> CameraPath {
         let key = |time: f64, distance: f64, turn: f64| {
             Key::new(time, center + dvec3((turn * TAU).sin(), 0.2, (turn * TAU).cos()).normalize() * distance, center)
         };
         let keys = match self {
-            // At an even pace in the logarithm, so that near switches get as much time as far ones.
-            // It rests at the turn, which would otherwise count as flicker.
+            // The pace is even in log distance, so that near switches get as much time as far ones. The camera pauses
+            // at the turn, which would otherwise count as flicker.
             Self::OutAndBack => (0..=18)
                 .map(|step: i32| {
                     key(step.into(), far * (near / far).powf(f64::from(((step - 9).abs() - 1).max(0)) / 8.0), 0.0)
                 })
                 .collect(),
 
-            // Narrower than the default hysteresis, as a player's bobbing head is.
+            // The swing is narrower than the default hysteresis, like a player's head bob.
             Self::Jitter => (0..=24)
                 .map(|step| key(f64::from(step) / 6.0, boundary * if step % 2 == 0 { 0.97 } else { 1.03 }, 0.0))
                 .collect(),
@@ -197,5 +198,5 @@ impl Maneuver {
     }
 }
 
-/// Of positions, in metres.
+/// The largest coordinate allowed in a position, in metres.
 pub(super) const FARTHEST: f64 = 1e12;

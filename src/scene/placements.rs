@@ -1,4 +1,4 @@
-//! A table of placements, as spreadsheets save it.
+//! Reads object placements from a CSV file, in the forms that spreadsheets save.
 
 use csv::StringRecord;
 use glam::{DQuat, DVec3, EulerRot};
@@ -7,7 +7,7 @@ use lodscope_base::error::{Invalid, ensure, invalid};
 use super::catalog::Catalog;
 use super::{MAX_OBJECTS, Object};
 
-/// Titles may stand above the header, but no more lines than this.
+/// The header must be within this many lines of the top. Titles may come before it.
 const PREAMBLE_LINES: usize = 30;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -15,7 +15,7 @@ enum CsvColumn {
     Asset,
     Name,
     Position(usize),
-    /// In degrees.
+    /// An Euler angle, in degrees.
     Angle(usize),
     Quaternion(usize),
     Scale(usize),
@@ -23,7 +23,7 @@ enum CsvColumn {
 }
 
 impl CsvColumn {
-    /// `Pos X`, `position_x` and `X (m)` are all one column.
+    /// The column that a title names. `Pos X`, `position_x` and `X (m)` are all the same.
     fn titled(title: &str) -> Option<Self> {
         let plain: String =
             title.split(['(', '[']).next()?.to_lowercase().chars().filter(char::is_ascii_alphanumeric).collect();
@@ -43,7 +43,7 @@ impl CsvColumn {
             _ => (spatial(&["", "p", "pos", "position", "location", "translation"]).map(Self::Position))
                 .or(spatial(&["s", "scale"]).map(Self::Scale))
                 .or(axis(&["q", "quat"]).map(Self::Quaternion))
-                // A fourth of these makes all four a quaternion.
+                // If a `w` column is among these, `columns` reads all four as a quaternion.
                 .or(axis(&["r", "rot", "rotation"]).map(Self::Angle)),
         }
     }
@@ -63,7 +63,7 @@ fn records(text: &str, delimiter: u8) -> impl Iterator<Item = Result<StringRecor
         .into_records()
 }
 
-/// The decimal mark that a number gives away, if it does: `1,234` and `1.234` could each be a thousand times the other.
+/// The decimal mark that a number reveals, if any. `1,234` and `1.234` reveal none, since the mark may group thousands.
 fn decimal_mark(cell: &str) -> Option<char> {
     let at = cell.rfind(['.', ','])?;
     let mark = char::from(cell.as_bytes()[at]);
@@ -75,7 +75,7 @@ fn decimal_mark(cell: &str) -> Option<char> {
     (!could_group && !whole.contains(mark)).then_some(mark)
 }
 
-/// `mark` is the table's decimal mark, if anything has shown it.
+/// Parses a number. `mark` is the table's decimal mark, if any cell has revealed it.
 fn number(cell: &str, mark: Option<char>) -> Result<f64, Invalid> {
     ensure!(
         mark.is_some() || !cell.contains(','),
@@ -119,7 +119,7 @@ pub(crate) fn read(text: &str, catalog: &mut Catalog) -> Result<(Vec<Object>, Ve
         .skip(header_row + 1)
         .filter(|row| row.as_ref().map_or(true, |row| row.iter().any(|cell| !cell.is_empty()) && *row != header));
     let mut rows: Vec<_> = rows.take(MAX_OBJECTS + 1).collect::<Result<_, _>>().map_err(|error| invalid!("{error}"))?;
-    // A spreadsheet's row of sums places nothing.
+    // Drop a spreadsheet's final row of totals.
     let is_sum = |label: &str| ["total", "totals", "sum"].contains(&label.to_lowercase().as_str());
     rows.pop_if(|last| is_sum(&last[0]) && matches!(catalog.find(&last[0]), Ok(None)));
 
@@ -127,7 +127,7 @@ pub(crate) fn read(text: &str, catalog: &mut Catalog) -> Result<(Vec<Object>, Ve
         .iter()
         .flat_map(|row| row.iter().zip(&columns))
         .filter(|(_, column)| column.is_some_and(CsvColumn::is_number));
-    // Spreadsheets part cells by semicolons where the comma is their decimal mark.
+    // Spreadsheets separate cells with semicolons in locales whose decimal mark is the comma.
     let has_only_commas = numbers.clone().all(|(cell, _)| !cell.contains('.'));
     let mark = numbers
         .clone()
@@ -158,13 +158,13 @@ fn columns(header: &StringRecord) -> Result<Vec<Option<CsvColumn>>, Invalid> {
             columns[index].is_some_and(|column| column != CsvColumn::Name && columns[..index].contains(&Some(column)));
         ensure!(!is_repeat, "the column \"{title}\" says what an earlier one does");
         let unit = title.split(['(', '[']).nth(1).map(|unit| unit.trim_end_matches([')', ']']).trim().to_lowercase());
-        let is_own_unit = unit.is_none_or(|unit| match columns[index] {
+        let is_expected_unit = unit.is_none_or(|unit| match columns[index] {
             Some(CsvColumn::Position(_)) => unit == "m" || unit.starts_with("met"),
             Some(CsvColumn::Angle(_)) => unit == "°" || unit.starts_with("deg"),
             _ => true,
         });
         ensure!(
-            is_own_unit,
+            is_expected_unit,
             "the column \"{title}\" is in other units: positions are in metres, and angles in degrees"
         );
     }
@@ -212,7 +212,7 @@ fn object(
     }
     let [pitch, yaw, roll] = angles_deg.to_array().map(f64::to_radians);
     let rotation = DQuat::from_array(quaternion) * DQuat::from_euler(EulerRot::YXZ, yaw, pitch, roll);
-    // An asset that is not found is kept by its name, and is then a missing bake.
+    // An asset that is not found keeps its name, and is later reported as a missing bake.
     let object = Object {
         name,
         ..Object::new(catalog.find(asset)?.unwrap_or_else(|| asset.to_owned()), position, rotation, scale)

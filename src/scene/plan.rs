@@ -1,7 +1,7 @@
-//! Which objects make up each group. It follows from the scene and the manifests alone, so any run finds the same.
+//! Decides which objects make up each group. The plan depends only on the scene and the manifests, so every run agrees.
 //!
-//! Cells lie on a grid that is fixed to the world, and each has four below it. So an object that moves changes only
-//! the groups above its old place and its new one.
+//! The cells form a quadtree on a grid that is fixed to the world. So an object that moves changes only the groups
+//! above its old place and its new one.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -14,32 +14,33 @@ use lodscope_base::geometry::{Aabb, Sphere, largest_scale};
 use super::grouping::Grouping;
 use super::prop::{Prop, PropChain};
 
-/// With no cell size set, the typical object's cell holds at least so many.
+/// The default cell size is chosen so that half of the objects lie in cells with at least this many.
 const OBJECTS_IN_CELL: usize = 64;
-/// A smaller group is left to the one above it.
-const FEWEST_OBJECTS: usize = 8;
-/// So is one that has over this share of that one's objects.
-const MOST_OF_PARENT: f64 = 0.8;
-/// A group is made to take over where its typical object is so large on screen, and itself is within the other sizes. Its
-/// textures go with the square of its size, so that is at most half a screen's height.
+/// A cell with fewer objects gets no group, and relies on its parent's.
+const MIN_OBJECTS: usize = 8;
+/// A cell with more than this share of its parent's objects gets no group either.
+const MAX_SHARE_OF_PARENT: f64 = 0.8;
+/// A proxy is made to take over where the group's typical object is this large on screen. The group's own size there is
+/// clamped to `GROUP_PX`: its textures grow with the square of that size, so it is at most half a screen's height.
 const OBJECT_PX: f64 = 80.0;
 const GROUP_PX: [f64; 2] = [128.0, 512.0];
-/// The coarser proxies of the largest group, each for so many times the distance, down to about a size. Nor is
-/// there one where its objects would be under a pixel from their middle to their edge, since it could only leave them out.
+/// The top group gets up to `FAR_STEPS` coarser proxies, each for `FAR_STEP` times the distance. They stop below a size
+/// of `SMALLEST_PX`, or where the typical object is under `SMALLEST_OBJECT_PX` across and could only be left out.
 const FAR_STEPS: i32 = 3;
 const FAR_STEP: f64 = 2.0;
 const SMALLEST_PX: f64 = 64.0;
 const SMALLEST_OBJECT_PX: f64 = 2.0;
-/// Its objects are painted and measured at levels that have under this share of its error.
+/// A group's objects are painted and measured at levels whose error is under this share of the group's.
 pub(super) const FINE_SHARE: f64 = 0.35;
-/// Where those would come to more than a few triangles for each of its pixels, the share is raised by these steps until they do not.
+/// If the fine levels total more triangles than this, a few per pixel, `FINE_SHARE` is multiplied by each of
+/// `LOOSENINGS` in turn until they do not.
 const AMPLE_TRIANGLES: usize = 500_000;
 const LOOSENINGS: [f64; 5] = [1.0, 1.4, 2.0, 2.8, 4.0];
-/// If no step does that, this many will do. There is no group where they would come to more.
+/// The fallback limit if no loosening meets `AMPLE_TRIANGLES`. A cell that exceeds this too gets no group.
 const MOST_TRIANGLES: usize = 2_000_000;
-const MOST_HEIGHT: i32 = 40;
+const ROOT_HEIGHT: i32 = 40;
 const DEEPEST_SPLIT: i32 = -6;
-/// It changes when a proxy would come out differently.
+/// The proxy baker's version. Change it whenever the same group would bake differently.
 const METHOD: &str = "hlod 4";
 
 pub struct Placed {
@@ -49,17 +50,17 @@ pub struct Placed {
     /// The game's own data, for the export.
     pub extras: Option<Box<serde_json::Value>>,
     pub world_from_object: DAffine3,
-    /// The smallest that it is in.
+    /// The smallest group that the object is in.
     pub group: Option<usize>,
 }
 
 impl Placed {
-    /// As a person would look for it.
+    /// The object's name, or its asset's name and its number, such as `rock #7`.
     pub(super) fn label(&self, props: &[Arc<Prop>], object: usize) -> String {
         self.name.clone().unwrap_or_else(|| format!("{} #{object}", props[self.prop].name()))
     }
 
-    /// Metres for each of the asset's units, along its most stretched axis.
+    /// Metres per unit of the asset, along the object's most stretched axis.
     pub(super) fn scale(&self, chain: &PropChain) -> f64 {
         largest_scale((self.world_from_object * chain.object_from_look()).matrix3)
     }
@@ -73,26 +74,26 @@ impl Placed {
 #[derive(Debug, Clone)]
 pub struct Group {
     pub name: String,
-    /// It comes before this one.
+    /// The index of the parent group, which always comes earlier in the list.
     pub parent: Option<usize>,
     pub is_hand_made: bool,
-    /// It is neither that nor a coarser proxy of another group.
+    /// The group is a grid cell: neither hand-made nor a coarser proxy of another group.
     pub is_cell: bool,
     pub has_groups_below: bool,
-    /// With those of the groups below it, in order.
+    /// The group's objects, including those of the groups below it, sorted.
     pub objects: Vec<usize>,
-    /// The large flat objects that it stands on.
+    /// The large flat objects that the group stands on.
     pub ground: Vec<usize>,
     pub bounds: Sphere,
-    /// What its proxy is made to have.
+    /// The error that the proxy is made for.
     pub wanted_error: f64,
-    /// The most that the levels which it is painted from may have.
+    /// The largest error allowed in the levels that the proxy is painted from.
     pub fine_error: f64,
-    /// A hash of all that its proxy is made from.
+    /// A hash of everything that the proxy is made from.
     pub key: String,
 }
 
-/// What goes into a cell whole: an object, or a group that is made by hand.
+/// An object or a hand-made group, which goes into a cell whole.
 struct Item<'a> {
     objects: Vec<usize>,
     name: Option<&'a str>,
@@ -104,7 +105,7 @@ struct Planner<'a> {
     props: &'a [Arc<Prop>],
     grouping: &'a Grouping,
     cell_size: f64,
-    /// Those that could be ground, with their bounds.
+    /// The objects that are flat enough to be ground, with their bounds.
     flat_objects: Vec<(usize, Sphere)>,
     groups: Vec<Group>,
 }
@@ -117,18 +118,20 @@ pub(super) struct Plan {
 
 fn around(spheres: impl Iterator<Item = Sphere> + Clone) -> Sphere {
     let center =
-        Aabb::around(spheres.clone().flat_map(|own| [own.center - own.radius, own.center + own.radius])).center();
-    Sphere { center, radius: spheres.map(|own| own.center.distance(center) + own.radius).fold(0.0, f64::max) }
+        Aabb::around(spheres.clone().flat_map(|sphere| [sphere.center - sphere.radius, sphere.center + sphere.radius]))
+            .center();
+    Sphere { center, radius: spheres.map(|sphere| sphere.center.distance(center) + sphere.radius).fold(0.0, f64::max) }
 }
 
-/// Every other height is shifted, so that cells on the two sides of any line come together at last.
+/// The cell that holds a point, at one height of the quadtree. Every other height is shifted, so that cells on both
+/// sides of any line eventually share an ancestor.
 fn cell_at(point: DVec3, cell_size: f64, height: i32) -> I64Vec2 {
     let shift: f64 = (1..height).step_by(2).map(|below| 2f64.powi(below)).sum();
     ((point.xz() / cell_size + shift) / 2f64.powi(height)).floor().as_i64vec2()
 }
 
-/// A power of two, so that a small change to the scene seldom changes it.
-fn usual_cell_size(items: &[Item]) -> f64 {
+/// The default cell size. It is a power of two, so that a small change to the scene seldom changes it.
+fn default_cell_size(items: &[Item]) -> f64 {
     let is_full = |&power: &i32| {
         let mut counts = foldhash::HashMap::<_, usize>::default();
         for item in items {
@@ -163,15 +166,15 @@ impl Plan {
                 continue;
             }
             flat_objects.extend(chain.is_flat().then_some((object, bounds)));
-            match grouping.groups.iter().find(|own| is_in(own.1)) {
+            match grouping.groups.iter().find(|group| is_in(group.1)) {
                 Some((name, _)) => hand_made.entry(name).or_default().push((object, bounds)),
                 None => items.push(Item { objects: vec![object], name: None, bounds }),
             }
         }
         items.extend(hand_made.into_iter().map(|(name, members)| Item {
-            objects: members.iter().map(|own| own.0).collect(),
+            objects: members.iter().map(|member| member.0).collect(),
             name: Some(name),
-            bounds: around(members.iter().map(|own| own.1)),
+            bounds: around(members.iter().map(|member| member.1)),
         }));
         let warnings = unused
             .into_iter()
@@ -180,10 +183,10 @@ impl Plan {
         if items.is_empty() {
             return Self { groups: Vec::new(), cell_size: 1.0, warnings };
         }
-        let cell_size = grouping.cell_size.unwrap_or_else(|| usual_cell_size(&items));
+        let cell_size = grouping.cell_size.unwrap_or_else(|| default_cell_size(&items));
         let mut planner = Planner { objects, props, grouping, cell_size, flat_objects, groups: Vec::new() };
-        planner.cell(&Vec::from_iter(&items), MOST_HEIGHT, None);
-        // It is made differently with and without them.
+        planner.cell(&Vec::from_iter(&items), ROOT_HEIGHT, None);
+        // A proxy is baked differently if it has groups below it, so its key must differ too.
         for group in planner.groups.iter_mut().filter(|group| group.has_groups_below) {
             group.key = files::hash(group.key.as_bytes());
         }
@@ -213,16 +216,16 @@ impl Planner<'_> {
             }
         }
         let count: usize = items.iter().map(|item| item.objects.len()).sum();
-        let is_its_own = quarters.len() + too_large.len() > 1 && !is_split && height < MOST_HEIGHT;
+        let is_distinct = quarters.len() + too_large.len() > 1 && !is_split && height < ROOT_HEIGHT;
         let is_worth_having = match parent {
             Some(parent) => {
-                count >= FEWEST_OBJECTS && count as f64 <= MOST_OF_PARENT * self.groups[parent].objects.len() as f64
+                count >= MIN_OBJECTS && count as f64 <= MAX_SHARE_OF_PARENT * self.groups[parent].objects.len() as f64
             }
             None => count >= 2,
         };
-        if is_its_own && is_worth_having {
+        if is_distinct && is_worth_having {
             let objects: Vec<_> = items.iter().flat_map(|item| &item.objects).copied().collect();
-            // The largest has nothing above it, so it has coarser proxies of its own.
+            // The top group has no parent to take over from it, so it gets coarser proxies of its own.
             for step in (0..=if parent.is_none() { FAR_STEPS } else { 0 }).rev() {
                 let name = if step == 0 { name.clone() } else { format!("{name}_far{step}") };
                 parent = self.add(name, objects.clone(), parent, false, FAR_STEP.powi(step)).or(parent);
@@ -238,7 +241,8 @@ impl Planner<'_> {
         }
     }
 
-    /// For `farness` times the usual distance. None if it is too large to bake, or too small to be worth it.
+    /// Adds a group made for `farness` times the usual distance. None if it is too large to bake, or too small to be
+    /// worth it.
     fn add(
         &mut self,
         name: String,
@@ -250,12 +254,12 @@ impl Planner<'_> {
         objects.sort_unstable();
         let spheres = objects.iter().map(|&object| self.objects[object].bounds(self.chain(object)));
         let bounds = around(spheres.clone());
-        let mut radii: Vec<_> = spheres.map(|own| own.radius).collect();
-        // By the square of the radius, since large objects are most of what is seen.
+        let mut radii: Vec<_> = spheres.map(|sphere| sphere.radius).collect();
+        // The typical radius is the lower quartile weighted by area, since large objects are most of what is seen.
         radii.sort_by(f64::total_cmp);
-        let mut left = radii.iter().map(|own| own * own).sum::<f64>() / 4.0;
-        let typical = radii.iter().find(|&&own| {
-            left -= own * own;
+        let mut left = radii.iter().map(|radius| radius * radius).sum::<f64>() / 4.0;
+        let typical = radii.iter().find(|&&radius| {
+            left -= radius * radius;
             left <= 0.0
         })?;
         let size_px = (OBJECT_PX * bounds.radius / typical).clamp(GROUP_PX[0], GROUP_PX[1]) / farness;
@@ -273,16 +277,16 @@ impl Planner<'_> {
         let errors = LOOSENINGS.map(|times| times * FINE_SHARE * wanted_error);
         let first_within = |most: usize| errors.into_iter().find(|&error| triangles(error) <= most);
         let fine_error = first_within(AMPLE_TRIANGLES).or_else(|| first_within(MOST_TRIANGLES))?;
-        let is_under = |own: &&(usize, Sphere)| {
-            own.1.radius >= 4.0 * typical && own.1.center.distance(bounds.center) < own.1.radius + bounds.radius
+        let is_under = |flat: &&(usize, Sphere)| {
+            flat.1.radius >= 4.0 * typical && flat.1.center.distance(bounds.center) < flat.1.radius + bounds.radius
         };
-        let ground: Vec<_> = self.flat_objects.iter().filter(is_under).map(|own| own.0).collect();
+        let ground: Vec<_> = self.flat_objects.iter().filter(is_under).map(|flat| flat.0).collect();
         let mut made_from = METHOD.as_bytes().to_vec();
         for &object in objects.iter().chain(&ground) {
             made_from.extend(self.chain(object).fingerprint.as_bytes());
-            // Sines and cosines differ between systems in their last digits.
+            // Round the transform, since sines and cosines differ between systems in their last digits.
             let numbers = self.objects[object].world_from_object.to_cols_array();
-            made_from.extend(numbers.iter().flat_map(|own| ((own * 1e5).round() as i64).to_le_bytes()));
+            made_from.extend(numbers.iter().flat_map(|number| ((number * 1e5).round() as i64).to_le_bytes()));
         }
         let key = files::hash(&made_from);
         if let Some(parent) = parent {

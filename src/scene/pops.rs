@@ -9,22 +9,22 @@ use super::{Moment, Run, Setup};
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Pop {
     pub prop: usize,
-    /// The coarser of the two.
+    /// The coarser of the switch's two levels.
     pub level: usize,
-    /// Where it is largest on screen, and how large.
+    /// The run and the moment in which the switching object is largest on screen, and its size there.
     pub run: usize,
     pub at: Moment,
     pub size_px: f64,
     pub score: SwitchScore,
 }
 
-/// One for each switch of each asset, on the screen where it scores worst. The worst is first.
+/// One pop for each switch of each asset, on the screen where it scores worst. Sorted with the worst first.
 pub(super) fn scored(setup: &Setup, runs: &[Run], task: &Task) -> Result<Vec<Pop>, Cancelled> {
     let screens = setup.screens.len();
     let of_prop = |prop: usize| {
         let on_screen = |level: usize, screen: usize| {
             let on_it = runs.iter().enumerate().skip(screen).step_by(screens);
-            let pops = on_it.filter_map(|(run, own)| Some((run, own.assets[prop].largest_pops[level]?)));
+            let pops = on_it.filter_map(|(run, replayed)| Some((run, replayed.assets[prop].largest_pops[level]?)));
             let (run, (size_px, at)) = pops.max_by(|a, b| a.1.0.total_cmp(&b.1.0)).filter(|_| task.check().is_ok())?;
             let selector = setup.selector(prop, &setup.screens[screen], setup.screens[screen].profile.fov_y_deg);
             let score = SwitchScore {

@@ -28,10 +28,10 @@ pub struct LevelStats {
     pub triangles: usize,
     pub draw_calls: usize,
     pub error: f64,
-    /// Its entry of `bake.levels`, if it has one.
+    /// The level's index in `bake.levels`, if it has one.
     pub request: Option<usize>,
     pub texture_bytes: usize,
-    /// It looks right only from where the camera is, so it cannot be baked into a group.
+    /// The level looks right only from the camera's direction, so it cannot be baked into a group.
     pub is_picture: bool,
 }
 
@@ -46,9 +46,9 @@ pub struct PropChain {
     pub selection: SelectionSettings,
     pub units: Units,
     pub bounds: Sphere,
-    /// The source first.
+    /// The figures of each level, starting with the source.
     pub lods: Vec<LevelStats>,
-    /// A hash of its levels and its units.
+    /// A hash of the levels and the units.
     pub(super) fingerprint: String,
     pub(super) stored: Option<Stored>,
     /// For a group, the file of its proxy.
@@ -58,20 +58,20 @@ pub struct PropChain {
 }
 
 pub struct Prop {
-    /// As the scene names it.
+    /// The asset's path, as the scene spells it.
     pub reference: String,
     pub manifest_path: PathBuf,
-    /// Why its bake is stale or missing.
+    /// Why the bake is stale or missing.
     pub faults: Vec<String>,
-    /// None if there is no bake to go by.
+    /// None if there is no usable bake.
     pub chain: Option<PropChain>,
-    /// It is a group of objects. Its manifest is that group's record.
+    /// The prop is a group of objects, and `manifest_path` is the group's record.
     pub is_group: bool,
     stamps: Vec<(PathBuf, Stamp)>,
 }
 
 impl PropChain {
-    /// One that is not on disk.
+    /// A chain that is held in memory, and is not on disk.
     pub fn new(
         selection: SelectionSettings,
         units: Units,
@@ -92,7 +92,8 @@ impl PropChain {
         }
     }
 
-    /// A group is a chain whose first level draws nothing, and leaves that to its objects.
+    /// A group as a chain of two levels. The first is empty, since the objects draw themselves, and the second is the
+    /// proxy.
     pub(super) fn of_group(
         selection: SelectionSettings,
         bounds: Sphere,
@@ -105,7 +106,7 @@ impl PropChain {
         Self { fingerprint: key, proxy_file: Some(file), looks: OnceLock::new(), ..chain }
     }
 
-    /// Where one of its levels is counted.
+    /// The slot that a level is counted in: its own number, or [`GROUP_SLOT`] for a group.
     pub fn slot(&self, lod: usize) -> usize {
         if self.is_group() { GROUP_SLOT } else { lod }
     }
@@ -114,7 +115,7 @@ impl PropChain {
         self.proxy_file.is_some()
     }
 
-    /// The one that it was baked for.
+    /// The platform that the chain was baked for.
     pub(super) fn platform(&self) -> Option<&Platform> {
         self.stored.as_ref()?.manifest.platform()
     }
@@ -123,21 +124,21 @@ impl PropChain {
         Some(self.stored.as_ref()?.manifest.built_from.as_ref()?.source)
     }
 
-    /// It has a skin or a clip.
+    /// Whether the asset has a skin or a clip.
     pub(super) fn can_move(&self) -> bool {
         self.source_facts().is_some_and(|facts| facts.can_move)
     }
 
-    /// It is under half as tall as it is wide.
+    /// Whether the asset is under about half as tall as it is wide.
     pub(super) fn is_flat(&self) -> bool {
         self.source_facts().is_some_and(|facts| self.units.size(facts.aabb()).y < self.bounds.radius * 0.7)
     }
 
-    /// The score of a switch, as Tune gives it. It is worked out once for each camera.
+    /// The FLIP score of a switch, as Tune gives it. It is cached for each camera.
     pub(super) fn switch_flip(&self, selector: &Selector, level: usize) -> f64 {
         let cameras = self.switch_cameras(selector, level);
         let lock = || self.flips.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-        let known = lock().iter().find(|own| own.0 == (level, cameras[0])).map(|own| own.1);
+        let known = lock().iter().find(|entry| entry.0 == (level, cameras[0])).map(|entry| entry.1);
         known.unwrap_or_else(|| {
             let flip = self.pair(level).map_or(0.0, |pair| pop::switch_flip(pair, &cameras));
             lock().push(((level, cameras[0]), flip));
@@ -145,7 +146,7 @@ impl PropChain {
         })
     }
 
-    /// Both levels of a switch and their difference, from the worst of the directions that it is judged from.
+    /// Renders of both levels of a switch and their difference, from the direction that scores worst.
     pub(crate) fn worst_view(&self, selector: &Selector, level: usize) -> Option<([Frame; 2], Difference)> {
         let pair = self.pair(level)?;
         let views = self.switch_cameras(selector, level).map(|camera| pair.map(|level| camera.draw(level)));
@@ -157,10 +158,10 @@ impl PropChain {
         PopCamera::round_switch(selector, level, self.units.upright().inverse())
     }
 
-    /// A level, and before it the one that it takes over from.
+    /// The two levels of the switch to `level`, the finer first.
     fn pair(&self, level: usize) -> Option<[Renderable<'_>; 2]> {
         let pair = self.looks().get(level - 1..=level)?;
-        Some([0, 1].map(|own| Renderable { draw_mesh: &pair[own].draw_mesh, materials: &pair[own].materials }))
+        Some([0, 1].map(|side| Renderable { draw_mesh: &pair[side].draw_mesh, materials: &pair[side].materials }))
     }
 
     /// The coarsest level that is a mesh, and is within an error in the asset's units.
@@ -168,7 +169,7 @@ impl PropChain {
         self.lods.iter().rposition(|lod| lod.error <= error && !lod.is_picture).unwrap_or(0)
     }
 
-    /// Of the coarsest level that is within an error in the asset's units.
+    /// The triangle count of the coarsest level that is within an error in the asset's units.
     pub(super) fn triangles_at(&self, error: f64) -> usize {
         self.lods.iter().rfind(|lod| lod.error <= error).unwrap_or(&self.lods[0]).triangles
     }
@@ -179,7 +180,7 @@ impl PropChain {
             .bounds
             .as_ref()
             .filter(|bounds| bounds.radius > 0.0 && (1..super::MAX_LODS).contains(&manifest.levels.len()))?;
-        // A count that no asset can have would overflow the sums.
+        // Clamp the counts, since an impossible one in an edited manifest would overflow the sums.
         let lod = |level: &LevelRecord| {
             let [triangles, draw_calls] =
                 [level.triangles, level.draw_calls].map(|count| count.min(lodscope_asset::MAX_TRIANGLES));
@@ -220,7 +221,7 @@ impl PropChain {
         })
     }
 
-    /// To metres, upright, from the space of its looks.
+    /// The transform from the space of [`Self::looks`], which is centred on the bounds, to metres with Y up.
     pub fn object_from_look(&self) -> DAffine3 {
         self.units.world_from_asset() * DAffine3::from_translation(self.bounds.center)
     }
@@ -230,7 +231,7 @@ impl PropChain {
         selection.selector_on(profile, &levels, self.bounds.radius)
     }
 
-    /// One for each step, read when first asked for. A level that cannot be read is empty, and is among the faults.
+    /// The mesh of each level, read on first use. A level that cannot be read is empty, and is among the prop's faults.
     pub fn looks(&self) -> &[LevelMesh] {
         once::<Vec<LevelMesh>>(&self.looks, || {
             let empty = || LevelMesh { draw_mesh: Arc::default(), materials: Arc::default() };
@@ -279,7 +280,7 @@ fn mesh_beside(manifest_path: &Path) -> Option<PathBuf> {
 }
 
 impl Prop {
-    /// With a chain that is not the one on disk.
+    /// A copy of the prop with another chain than the one on disk.
     pub fn with_chain(&self, chain: PropChain, faults: Vec<String>) -> Self {
         Self {
             reference: self.reference.clone(),
@@ -294,13 +295,13 @@ impl Prop {
     pub fn name(&self) -> String {
         match store::stem(&self.manifest_path) {
             _ if self.is_group => self.reference.clone(),
-            // Model libraries give every download this name, in a folder that says what it is.
+            // Model libraries call every download `scene`, so use the folder's name.
             stem if stem == "scene" => files::name(files::folder_of(&self.manifest_path)).into_owned(),
             stem => stem,
         }
     }
 
-    /// What to open to tune it.
+    /// The file to open in order to tune the asset.
     pub fn tuned_by(&self, scene_folder: &Path) -> PathBuf {
         let named = || files::named(&files::resolve(scene_folder, &self.reference));
         let is_platforms = self.chain.as_ref().and_then(PropChain::platform).is_some();
@@ -347,10 +348,10 @@ impl Prop {
         Self { reference, manifest_path, faults, chain, is_group: false, stamps }
     }
 
-    /// A stale group, and one that was skipped, have no chain. Their objects then draw themselves.
+    /// The prop of a group. A stale or skipped group has no chain, and its objects draw themselves.
     pub(super) fn of_group(name: &str, record_path: PathBuf, chain: Result<Option<PropChain>, String>) -> Self {
         let files =
-            [record_path.clone()].into_iter().chain(chain.iter().flatten().flat_map(|own| own.proxy_file.clone()));
+            [record_path.clone()].into_iter().chain(chain.iter().flatten().flat_map(|chain| chain.proxy_file.clone()));
         let stamps = files.map(|path| (path.clone(), files::stamp(&path))).collect();
         let faults = chain.as_ref().err().into_iter().cloned().collect();
         Self {
@@ -364,7 +365,8 @@ impl Prop {
     }
 }
 
-/// The source, the levels and the cull.
+/// The most steps that a chain can have: the source, the levels and the cull.
 pub const MAX_LODS: usize = MAX_LEVELS + 2;
-/// Where a group's proxy is counted among the levels. No level has this place, and a cull is not counted.
+/// The slot in which groups' proxies are counted. It is free, since only a cull could have it and culls are not
+/// counted.
 pub const GROUP_SLOT: usize = MAX_LODS - 1;

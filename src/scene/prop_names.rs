@@ -1,6 +1,6 @@
-//! Gives each prop of a level the file that it had before, since its settings lie beside that.
+//! Gives each prop of a level the file name that it had before, since its settings lie beside that file.
 //!
-//! Neither a mesh's name nor its place in the file will do: exporters repeat the one, and shuffle both.
+//! Neither a mesh's name nor its position in the file identifies it: exporters repeat names, and shuffle both.
 
 use std::path::Path;
 
@@ -11,16 +11,16 @@ use lodscope_store::manifest::WrittenFile;
 
 const PREFIX: &str = "prop_";
 const LONGEST_NAME: usize = 48;
-/// Of several with one name, a mesh that has changed is the one that it is nearest in size, within this factor.
-const MOST_GROWTH: f64 = 2.0;
+/// When several meshes share a name, a changed one is matched to the old one nearest in size, within this factor.
+const MAX_SIZE_RATIO: f64 = 2.0;
 
 pub(super) fn is_prop_file(file: &str) -> bool {
     file.starts_with(PREFIX) && !file.contains(['/', '\\'])
 }
 
-/// The prefix keeps it from being a name that Windows reserves.
+/// A file stem for a prop. The prefix keeps it from being a name that Windows reserves.
 fn plain_name(prop: &LevelProp) -> String {
-    let plain = without_level(&prop.name).replace(|own: char| !own.is_alphanumeric(), "_");
+    let plain = without_level(&prop.name).replace(|letter: char| !letter.is_alphanumeric(), "_");
     format!("{PREFIX}{plain}").chars().take(LONGEST_NAME).collect()
 }
 
@@ -29,17 +29,18 @@ fn family(file: &str) -> String {
     file.split(['-', '.']).next().unwrap_or(file).to_lowercase()
 }
 
-struct Look {
+struct ShapeSummary {
     triangles: usize,
     size: glam::DVec3,
     materials: Vec<String>,
 }
 
-impl Look {
+impl ShapeSummary {
     fn of(asset: &Asset) -> Self {
-        let materials = asset.placed_primitives().filter_map(|own| own.1.material());
-        let materials =
-            materials.map(|own| &asset.resolved_materials()[own]).map(|own| format!("{} {}", own.name, own.base_color));
+        let materials = asset.placed_primitives().filter_map(|placed| placed.1.material());
+        let materials = materials
+            .map(|index| &asset.resolved_materials()[index])
+            .map(|material| format!("{} {}", material.name, material.base_color));
         Self { triangles: asset.counts().triangles, size: asset.bounds().0.size(), materials: materials.collect() }
     }
 
@@ -47,13 +48,13 @@ impl Look {
         self.triangles == other.triangles && self.size.abs_diff_eq(other.size, self.size.length() * 1e-5)
     }
 
-    fn growth(&self, other: &Self) -> f64 {
-        let [own, other] = [self, other].map(|look| look.size.length());
-        own.max(other) / own.min(other)
+    fn size_ratio(&self, other: &Self) -> f64 {
+        let [size, other] = [self, other].map(|summary| summary.size.length());
+        size.max(other) / size.min(other)
     }
 }
 
-/// `hashes` are those of the props' new files, and `earlier` are the props that `folder` has.
+/// A file name for each prop. `hashes` are those of the props' new contents, and `earlier` the files that `folder` has.
 pub(super) fn files(props: &[LevelProp], hashes: &[String], earlier: &[WrittenFile], folder: &Path) -> Vec<String> {
     let names = Vec::from_iter(props.iter().map(plain_name));
     let mut sharing = foldhash::HashMap::<String, [usize; 2]>::default();
@@ -62,24 +63,24 @@ pub(super) fn files(props: &[LevelProp], hashes: &[String], earlier: &[WrittenFi
     let mut by_hash: foldhash::HashMap<_, _> = earlier.iter().map(|old| (&old.hash, &old.file)).collect();
     let mut found = Vec::from_iter(hashes.iter().map(|hash| by_hash.remove(hash).cloned()));
 
-    let read = |file: &String| Some((file.clone(), Look::of(&formats::read(&folder.join(file)).ok()?.asset)));
+    let read = |file: &String| Some((file.clone(), ShapeSummary::of(&formats::read(&folder.join(file)).ok()?.asset)));
     let has_changed = found.contains(&None);
-    let changed = earlier.iter().filter(|old| has_changed && !found.iter().flatten().any(|own| *own == old.file));
+    let changed = earlier.iter().filter(|old| has_changed && !found.iter().flatten().any(|file| *file == old.file));
     let changed = Vec::from_iter(changed.filter_map(|old| read(&old.file)));
-    // The surest first: by what is alike in the two, and then by how little it has grown.
+    // Rank the possible matches, surest first: by what the two have in common, and then by how little the size differs.
     let mut pairs = Vec::new();
     for index in (0..props.len()).filter(|&index| found[index].is_none() && !changed.is_empty()) {
         let finest = split::levels(props[index].asset.clone()).ok().and_then(|levels| levels.into_iter().next());
-        let (look, name) = (Look::of(finest.as_ref().unwrap_or(&props[index].asset)), family(&names[index]));
+        let (summary, name) = (ShapeSummary::of(finest.as_ref().unwrap_or(&props[index].asset)), family(&names[index]));
         for (file, old) in &changed {
             let (is_named_alike, is_twin) =
-                (family(file) == name, look.has_shape_of(old) && look.materials == old.materials);
-            if is_twin || (is_named_alike && (sharing[&name] == [1, 1] || look.growth(old) <= MOST_GROWTH)) {
+                (family(file) == name, summary.has_shape_of(old) && summary.materials == old.materials);
+            if is_twin || (is_named_alike && (sharing[&name] == [1, 1] || summary.size_ratio(old) <= MAX_SIZE_RATIO)) {
                 pairs.push((
                     !is_twin,
                     !is_named_alike,
-                    look.materials != old.materials,
-                    look.growth(old).to_bits(),
+                    summary.materials != old.materials,
+                    summary.size_ratio(old).to_bits(),
                     index,
                     file,
                 ));
@@ -94,7 +95,7 @@ pub(super) fn files(props: &[LevelProp], hashes: &[String], earlier: &[WrittenFi
         }
     }
 
-    // A new prop must not take up the settings of another that had its name.
+    // A new prop must not inherit the settings of an old one that had its name.
     taken.extend(changed.iter().map(|old| old.0.to_lowercase()));
     let named = |(file, name): (Option<String>, &String)| {
         let is_alone = sharing[&family(name)] == [1, 0];

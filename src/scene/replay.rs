@@ -1,6 +1,6 @@
-//! Takes every object through every frame of a path, and counts.
+//! Takes every object through every frame of a path, and counts what is drawn and what switches.
 //!
-//! All that is summed is whole numbers, so the result is the same on any number of threads.
+//! Only integers are summed, so the result is the same on any number of threads.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -13,13 +13,13 @@ use super::prop::MAX_LODS;
 use super::setup::{AssetSelector, Frustum, Moment};
 use super::{CameraPath, Screen, Setup};
 
-/// Of the histogram of switch distances. Each band is about a fifth wider than the last.
+/// The resolution of the histogram of switch distances. Each band is about a fifth wider than the last.
 pub(crate) const BANDS_PER_DECADE: f64 = 12.0;
 const REVERSAL_S: f64 = 1.0;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct FrameStats {
-    /// In view, by level. The triangles and the draw calls include those of a level that is fading out.
+    /// The objects in view, by level. `triangles` and `draw_calls` also count a level that is fading out.
     pub objects: [u32; MAX_LODS],
     pub triangles: [u64; MAX_LODS],
     pub draw_calls: u64,
@@ -28,38 +28,38 @@ pub struct FrameStats {
     pub ungrouped_draw_calls: u64,
     pub shadow_triangles: u64,
     pub reflection_triangles: u64,
-    /// In view or not.
+    /// All switches, in view or not.
     pub switches: u32,
     pub reversals: u32,
-    /// The switches in view, unless the frame follows a cut, and the first object of those.
+    /// The switches in view, unless the frame follows a cut. `popped` is the first of their objects.
     pub pops: u32,
     pub popped: Option<usize>,
     pub worst_error_px: f64,
 }
 
-/// Of what was in view.
+/// One asset's figures over a run. They count only objects in view.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct AssetStats {
-    /// The frames that its objects spent at each level, summed.
+    /// The frames spent at each level, summed over the asset's objects.
     pub frames_at: [u64; MAX_LODS],
     /// Whether an object was ever in view at each level, even if a group was drawn in its place.
     pub is_reached: [bool; MAX_LODS],
     pub worst_error: Option<(f64, Moment)>,
-    /// How many, and the first.
+    /// The number of reversals, and the first of them.
     pub reversals: Option<(u64, Moment)>,
-    /// Its pops, by the coarser of their two steps and their band of distance: how many, and the first.
+    /// The number of pops and the first of them, by the coarser of the two levels and the band of distance.
     pub bands: BTreeMap<(usize, i32), (u64, Moment)>,
-    /// For each step, the pop between it and the one before at which the object was largest, with its size in pixels.
+    /// For each level, the largest size in pixels at which an object popped to or from the level before, and when.
     pub largest_pops: [Option<(f64, Moment)>; MAX_LODS],
 }
 
-/// One path on one screen.
+/// The result of replaying one path on one screen.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Run {
     pub frames: Vec<FrameStats>,
-    /// By prop.
+    /// The figures of each prop.
     pub assets: Vec<AssetStats>,
-    /// By instance.
+    /// The number of switches of each instance.
     pub switches_of: Vec<u32>,
 }
 
@@ -122,7 +122,7 @@ impl Run {
         self.frames.iter().map(|frame| u64::from(of(frame))).sum()
     }
 
-    /// The first frame with the most of something, and how much that is.
+    /// The first frame in which a figure is highest, and its value there.
     pub fn peak(&self, of: impl Fn(&FrameStats) -> u64) -> (usize, u64) {
         self.frames.iter().map(of).enumerate().rev().max_by_key(|frame| frame.1).unwrap_or_default()
     }
@@ -132,19 +132,19 @@ impl Run {
     }
 }
 
-/// What an object remembers.
+/// An object's selection state, carried from frame to frame.
 #[derive(Clone, Copy, Default)]
 struct ObjectState {
     lod: u8,
-    /// The step before its last switch, and the frame of that.
+    /// The level that the object left at its last switch, and the frame of that switch.
     left: Option<(u8, u32)>,
     switches: u32,
-    /// The step before is drawn too, in the frames before this.
+    /// Until this frame, the level that was left is still drawn as it fades out.
     faded_by_frame: u32,
 }
 
 impl ObjectState {
-    /// Takes the step that the rule gives. Returns the one that is still fading out, if any.
+    /// Moves to the level that the rule selects. Returns the level that is still fading out, if any.
     #[inline]
     fn advance(&mut self, rule: &AssetSelector, reach: f64, frame: usize, fps: f64) -> Option<usize> {
         let before = self.lod;
@@ -152,7 +152,7 @@ impl ObjectState {
         if frame > 0 && self.lod != before {
             self.left = Some((before, frame as u32));
             let fade_s = if rule.switch_table.fades(before.into(), reach) { rule.fade_s } else { 0.0 };
-            // It has begun in this frame, and its last frame has the new step alone.
+            // The fade starts in this frame, and its last frame draws only the new level.
             self.faded_by_frame = frame as u32 + ((fade_s * fps).ceil() as u32).saturating_sub(1);
         }
         self.left.filter(|_| (frame as u32) < self.faded_by_frame).map(|left| left.0.into())
@@ -182,16 +182,16 @@ pub fn replay(setup: &Setup, screen: &Screen, path: &CameraPath, task: &Task) ->
         })
         .unwrap_or_else(|| Ok(nothing()))?;
     let mut run = Run { frames, assets: vec![AssetStats::default(); setup.props.len()], switches_of: Vec::new() };
-    for (prop, (tally, memories)) in batches {
+    for (prop, (tally, states)) in batches {
         run.assets[prop].add(tally);
-        run.switches_of.extend(memories.iter().map(|memory| memory.switches));
+        run.switches_of.extend(states.iter().map(|state| state.switches));
     }
     Ok(run)
 }
 
 /// For each frame and each group, whether its proxy or one above it has taken the place of its objects.
 fn replaced_groups(setup: &Setup, screen: &Screen, frustums: &[(Frustum, bool)], fps: f64) -> Vec<Vec<bool>> {
-    let first = setup.instances.partition_point(|own| own.object < setup.world.object_count());
+    let first = setup.instances.partition_point(|instance| instance.object < setup.world.object_count());
     let mut states = vec![ObjectState::default(); setup.instances.len() - first];
     let mut rules = None::<(f64, Vec<AssetSelector>)>;
     let of_frame = |(frame, (frustum, _)): (usize, &(Frustum, bool))| {
@@ -222,10 +222,10 @@ fn replay_batch(
     let is_group = chain.is_group();
     let passes = &setup.scene.passes;
     let mut tally = AssetStats::default();
-    let mut memories = vec![ObjectState::default(); instances.len()];
+    let mut states = vec![ObjectState::default(); instances.len()];
     let mut rules = None::<(f64, [AssetSelector; 3])>;
     let triangles: [u64; MAX_LODS] =
-        std::array::from_fn(|lod| chain.lods.get(lod).map_or(0, |own| own.triangles as u64));
+        std::array::from_fn(|lod| chain.lods.get(lod).map_or(0, |stats| stats.triangles as u64));
     for (frame, (&(frustum, is_cut), sums)) in frustums.iter().zip(frames).enumerate() {
         task.check()?;
         rules.take_if(|rules| rules.0 != frustum.fov_y_deg);
@@ -235,32 +235,33 @@ fn replay_batch(
                 (frustum.fov_y_deg, tolerances.map(|px| setup.rule(prop, screen, frustum.fov_y_deg, px)))
             })
             .1;
-        // An error is largest where its level is nearest, so it is worked out once for each level.
+        // A level's error on screen is largest at its nearest object, so it is computed once for each level.
         let mut in_view = [0u32; MAX_LODS];
         let mut nearest = [(f64::INFINITY, 0); MAX_LODS];
-        for (instance, memory) in instances.iter().zip(&mut memories) {
+        for (instance, state) in instances.iter().zip(&mut states) {
             let distance = instance.center.distance(frustum.eye);
             let radius = instance.scale * chain.bounds.radius;
             let reach = frustum.reach(distance, instance.scale);
             let is_in_view = frustum.sees(instance.center, radius);
             let is_replaced = instance.group.is_some_and(|group| replaced[frame][group]);
             let is_seen = is_in_view && !is_replaced;
-            let ObjectState { lod: before, left, .. } = *memory;
-            let fading = memory.advance(main, reach, frame, fps);
-            let lod = usize::from(memory.lod);
+            let ObjectState { lod: before, left, .. } = *state;
+            let fading = state.advance(main, reach, frame, fps);
+            let lod = usize::from(state.lod);
             tally.is_reached[lod] |= is_in_view && lod < chain.lods.len();
-            if let Some((fading, own)) = fading.filter(|_| is_seen).and_then(|lod| Some((lod, chain.lods.get(lod)?))) {
+            if let Some((fading, stats)) = fading.filter(|_| is_seen).and_then(|lod| Some((lod, chain.lods.get(lod)?)))
+            {
                 sums.triangles[chain.slot(fading)] += triangles[fading];
-                sums.draw_calls += own.draw_calls as u64;
+                sums.draw_calls += stats.draw_calls as u64;
             }
-            for own in [lod]
+            for stats in [lod]
                 .into_iter()
                 .chain(fading)
                 .filter_map(|lod| chain.lods.get(lod))
                 .filter(|_| is_in_view && !is_group)
             {
-                sums.ungrouped_triangles += own.triangles as u64;
-                sums.ungrouped_draw_calls += own.draw_calls as u64;
+                sums.ungrouped_triangles += stats.triangles as u64;
+                sums.ungrouped_draw_calls += stats.draw_calls as u64;
             }
             // The other passes draw a group as the main view does.
             let in_pass = |rule: &AssetSelector, reach: f64| match (is_replaced, is_group) {
@@ -282,18 +283,18 @@ fn replay_batch(
                 sums.reflection_triangles +=
                     in_pass(mirror, frustum.reach(mirrored.distance(frustum.eye), instance.scale));
             }
-            if frame == 0 || memory.lod == before {
+            if frame == 0 || state.lod == before {
                 continue;
             }
 
             let is_reversal =
-                left.is_some_and(|(lod, at)| lod == memory.lod && f64::from(frame as u32 - at) <= REVERSAL_S * fps);
+                left.is_some_and(|(lod, at)| lod == state.lod && f64::from(frame as u32 - at) <= REVERSAL_S * fps);
             let moment = Moment { frame, object: instance.object };
             let coarser = usize::from(before).max(lod);
-            memory.switches += 1;
+            state.switches += 1;
             sums.switches += 1;
             sums.reversals += u32::from(is_reversal);
-            // After a cut the whole picture is new, and nobody sees what has switched in it.
+            // A switch at a cut is no pop, since the whole picture changes.
             if is_seen && !is_cut {
                 sums.pops += 1;
                 sums.popped = sums.popped.into_iter().chain([instance.object]).min();
@@ -303,16 +304,16 @@ fn replay_batch(
                 keep_larger(&mut tally.largest_pops[coarser], Some((main.size_px(reach), moment)));
             }
         }
-        for (lod, own) in chain.lods.iter().enumerate().filter(|&(lod, _)| in_view[lod] > 0) {
+        for (lod, stats) in chain.lods.iter().enumerate().filter(|&(lod, _)| in_view[lod] > 0) {
             let count = u64::from(in_view[lod]);
             let error_px = main.error_px(lod, nearest[lod].0);
             sums.objects[chain.slot(lod)] += in_view[lod];
             sums.triangles[chain.slot(lod)] += count * triangles[lod];
-            sums.draw_calls += count * own.draw_calls as u64;
+            sums.draw_calls += count * stats.draw_calls as u64;
             sums.worst_error_px = sums.worst_error_px.max(error_px);
             tally.frames_at[lod] += count;
             keep_larger(&mut tally.worst_error, Some((error_px, Moment { frame, object: nearest[lod].1 })));
         }
     }
-    Ok((tally, memories))
+    Ok((tally, states))
 }

@@ -38,7 +38,7 @@ fn park() -> Scene {
     };
     let stops = [(0.0, [0.0, 2.6, 38.0]), (5.0, [3.0, 2.6, 20.0]), (10.0, [-6.0, 2.6, 2.0]), (15.0, [4.0, 1.0, -14.0])];
     let walk = stops.map(|(time, [x, y, z])| Key::new(time, dvec3(x, y, z), dvec3(x * 0.3, 0.0, z - 12.0)));
-    // The walk ends at it, so that every level is seen.
+    // The walk ends at this hydrant, so that every level is seen.
     let near = Object::new("hydrant.lod.json".to_owned(), dvec3(3.6, 0.0, -15.6), DQuat::IDENTITY, DVec3::ONE);
     let zoom = [(0.0, None), (3.0, Some(25.0)), (4.5, Some(25.0)), (7.5, None)]
         .map(|(time, fov_y_deg)| Key { fov_y_deg, ..Key::new(time, dvec3(0.0, 4.0, 15.0), dvec3(0.0, 0.0, -7.0)) });
@@ -52,7 +52,7 @@ fn park() -> Scene {
             CameraPath { name: "Walk".to_owned(), spline: true, keys: walk.into(), ..CameraPath::default() },
             CameraPath { name: "Zoom".to_owned(), keys: zoom.into(), ..CameraPath::default() },
         ],
-        // Strict, so that a park this small shows several levels at once.
+        // A strict tolerance, so that a park this small shows several levels at once.
         selection: Overrides { pixel_error: Some(0.5), ..Overrides::default() },
         profiles: Profile::built_in().into_iter().take(1).collect(),
         budget: Budget { triangles: Some(2_000_000), ..Budget::default() },
@@ -97,7 +97,7 @@ fn pine_waivers() -> Vec<Waiver> {
     [FindingKind::VisiblePop, FindingKind::ErrorOverTolerance].map(waiver).into()
 }
 
-/// So many plots along each side. Most have a house, and the rest a tree.
+/// A town of `plots` by `plots` plots. Most have a house, and the rest a tree.
 pub fn town(plots: u32) -> Scene {
     let mut objects = Vec::new();
     for plot in 0..plots * plots {
@@ -128,7 +128,7 @@ pub fn town(plots: u32) -> Scene {
     Scene { objects: super::Objects(objects.into()), paths, waivers: pine_waivers(), ..Scene::default() }
 }
 
-/// What the user has changed stays.
+/// Writes a file unless it exists, so that the user's changes stay.
 fn provide(path: PathBuf, bytes: impl FnOnce() -> Result<Vec<u8>, Invalid>) -> Result<PathBuf, FileError> {
     if !path.exists() {
         store::write_whole(&path, bytes().in_file(&path)?, &Task::default())?;

@@ -10,24 +10,24 @@ use rayon::prelude::*;
 
 use super::{CameraPath, FrameCamera, Maneuver, Prop, PropChain, Scene, World};
 
-/// Small enough to stay in a core's cache while it is taken through every frame.
+/// The most instances in a batch, few enough to stay in a core's cache while they are taken through every frame.
 const BATCH: usize = 2048;
 
 /// An object that has a chain.
 #[derive(Debug, Clone, Copy)]
 pub struct SceneInstance {
     pub center: DVec3,
-    /// Metres for each of the asset's units, along its most stretched axis.
+    /// Metres per unit of the asset, along the object's most stretched axis.
     pub scale: f64,
-    /// Its place among the world's objects.
+    /// The index among the world's objects.
     pub object: usize,
-    /// The smallest that it is in.
+    /// The smallest group that the object is in.
     pub group: Option<usize>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Screen {
-    /// Its `pixel_error` holds only if `overrides_tolerance`.
+    /// The profile's `pixel_error` applies only if `overrides_tolerance` is set.
     pub profile: Profile,
     pub overrides_tolerance: bool,
 }
@@ -45,13 +45,13 @@ pub struct ObjectView {
 pub struct Setup {
     pub scene: Scene,
     pub world: Arc<World>,
-    /// The world's, or others in their places.
+    /// The world's props, or replacements for them in the same order.
     pub props: Vec<Arc<Prop>>,
     /// Sorted by prop.
     pub instances: Vec<SceneInstance>,
-    /// The main one, then the scene's profiles. On a platform, that platform's alone.
+    /// The main screen, then the scene's profiles. On a platform, only that platform's screen.
     pub screens: Vec<Screen>,
-    /// Runs of instances of one prop.
+    /// Ranges of instances, each with the prop that they share.
     pub(super) batches: Vec<(usize, Range<usize>)>,
 }
 
@@ -61,18 +61,18 @@ pub(super) struct AssetSelector {
     pub switch_table: SwitchTable,
     pub fade_s: f64,
     px_per_unit: f64,
-    /// What is taken off a reach before an error is divided by it.
+    /// The radius, or 0 in an orthographic view. Subtracted from a reach, it gives the distance to the nearest point.
     nearest: f64,
 }
 
 impl AssetSelector {
-    /// Of the bounding diameter.
+    /// The bounding sphere's diameter on screen.
     pub(crate) fn size_px(&self, reach: f64) -> f64 {
         2.0 * self.selector.radius() * self.px_per_unit / reach.max(self.nearest)
     }
     #[inline]
     pub(crate) fn error_px(&self, level: usize, reach: f64) -> f64 {
-        // Inside the bounding sphere an error has no bound, which JSON has no number for.
+        // Clamp the distance: inside the bounding sphere the error is infinite, which JSON cannot hold.
         self.selector.errors()[level] * self.px_per_unit / (reach - self.nearest).max(self.selector.radius() * 1e-3)
     }
 }
@@ -161,29 +161,30 @@ impl Setup {
 
         let first =
             props.iter().find_map(|prop| prop.chain.as_ref()).map(|chain| chain.selection.clone()).unwrap_or_default();
-        let own = &scene.selection;
+        let overrides = &scene.selection;
         let profile = Profile {
             name: "Main".to_owned(),
-            resolution: own.resolution.unwrap_or(first.resolution),
-            fov_y_deg: own.fov_y_deg.unwrap_or(first.fov_y_deg),
-            pixel_error: own.pixel_error.unwrap_or(first.pixel_error),
+            resolution: overrides.resolution.unwrap_or(first.resolution),
+            fov_y_deg: overrides.fov_y_deg.unwrap_or(first.fov_y_deg),
+            pixel_error: overrides.pixel_error.unwrap_or(first.pixel_error),
             ..Profile::default()
         };
         let others =
             scene.profiles.iter().map(|profile| Screen { profile: profile.clone(), overrides_tolerance: true });
         let screens = match &world.platform {
             Some(platform) => {
-                let overrides_tolerance = platform.pixel_error.or(own.pixel_error).is_some();
+                let overrides_tolerance = platform.pixel_error.or(overrides.pixel_error).is_some();
                 vec![Screen { profile: platform.screen(&profile), overrides_tolerance }]
             }
-            None => {
-                [Screen { profile, overrides_tolerance: own.pixel_error.is_some() }].into_iter().chain(others).collect()
-            }
+            None => [Screen { profile, overrides_tolerance: overrides.pixel_error.is_some() }]
+                .into_iter()
+                .chain(others)
+                .collect(),
         };
         Self { scene, world, props, instances, screens, batches }
     }
 
-    /// Of a prop that has instances.
+    /// The chain of a prop. Panics unless the prop has one, as all with instances do.
     pub fn chain(&self, prop: usize) -> &PropChain {
         self.props[prop].chain.as_ref().expect("only props with a chain have instances")
     }
@@ -207,43 +208,46 @@ impl Setup {
         if screen.overrides_tolerance { screen.profile.pixel_error } else { self.chain(prop).selection.pixel_error }
     }
 
-    /// An asset's own, under what the scene says of its main screen.
+    /// An asset's selection settings, with the scene's overrides for its main screen.
     pub(crate) fn selection(&self, prop: usize) -> SelectionSettings {
-        let (own, scene, screen) = (&self.chain(prop).selection, &self.scene.selection, &self.screens[0]);
+        let (asset, scene, screen) = (&self.chain(prop).selection, &self.scene.selection, &self.screens[0]);
         SelectionSettings {
             pixel_error: self.tolerance_px(prop, screen),
-            hysteresis: scene.hysteresis.unwrap_or(own.hysteresis),
-            fade_s: scene.fade_s.unwrap_or(own.fade_s),
+            hysteresis: scene.hysteresis.unwrap_or(asset.hysteresis),
+            fade_s: scene.fade_s.unwrap_or(asset.fade_s),
             fov_y_deg: screen.profile.fov_y_deg,
             resolution: screen.profile.resolution,
             profiles: Vec::new(),
-            ..own.clone()
+            ..asset.clone()
         }
     }
 
-    /// `pass_px` is the tolerance of a shadow or a reflection pass.
+    /// How a prop is selected on a screen. `pass_px` is the tolerance of a shadow or a reflection pass.
     pub(super) fn rule(&self, prop: usize, screen: &Screen, fov_y_deg: f64, pass_px: Option<f64>) -> AssetSelector {
         let chain = self.chain(prop);
-        let is_flat = screen.profile.orthographic;
-        let own = self.selection(prop);
+        let is_orthographic = screen.profile.orthographic;
+        let scene_selection = self.selection(prop);
         let selection = match pass_px {
-            Some(_) => SelectionSettings { hysteresis: 0.0, mode: SelectionMode::Error, ..own },
-            None => own,
+            Some(_) => SelectionSettings { hysteresis: 0.0, mode: SelectionMode::Error, ..scene_selection },
+            None => scene_selection,
         };
         let pixel_error = pass_px.unwrap_or(self.tolerance_px(prop, screen));
         let selector = chain.selector(&selection, Some(&Profile { fov_y_deg, pixel_error, ..screen.profile.clone() }));
-        let (px_per_unit, nearest) =
-            if is_flat { (selector.lens().height_px, 0.0) } else { (selector.lens().px_per_unit(), selector.radius()) };
-        let switch_table = SwitchTable::new(&selector, is_flat);
+        let (px_per_unit, nearest) = if is_orthographic {
+            (selector.lens().height_px, 0.0)
+        } else {
+            (selector.lens().px_per_unit(), selector.radius())
+        };
+        let switch_table = SwitchTable::new(&selector, is_orthographic);
         AssetSelector { switch_table, selector, fade_s: selection.fade_s, px_per_unit, nearest }
     }
 
-    /// In the asset's own units.
+    /// A prop's selector on a screen, in the asset's own units.
     pub fn selector(&self, prop: usize, screen: &Screen, fov_y_deg: f64) -> Selector {
         self.rule(prop, screen, fov_y_deg, None).selector
     }
 
-    /// One frame of selection: each instance's step, after those of the frame before if there was one.
+    /// Selects each instance's level for one frame. `previous` has the levels of the frame before, if there was one.
     pub fn select(&self, screen: &Screen, frame_camera: FrameCamera, previous: Option<&[u8]>) -> Vec<u8> {
         let frustum = Frustum::new(frame_camera, &screen.profile);
         let mut lods = Vec::with_capacity(self.instances.len());
@@ -262,10 +266,10 @@ impl Setup {
         lods
     }
 
-    /// Each instance's step in any frame of a path, as a replay from its start has it.
+    /// Each instance's level in any frame of a path, as a replay from its start would give it.
     ///
-    /// A frame clamps the step to a range, and clamps in a row are one clamp. So this goes back from the frame until
-    /// that leaves one step, which for most objects is at once.
+    /// Each frame clamps the level to a range, and successive clamps compose into one. So this walks back from `frame`
+    /// until the range is a single level, which for most objects is at once.
     pub fn lods_at(&self, screen: &Screen, path: &CameraPath, frame: usize) -> Vec<u8> {
         let of_batch = |(prop, range): &(usize, Range<usize>)| {
             let instances = &self.instances[range.clone()];
@@ -295,12 +299,12 @@ impl Setup {
         self.batches.par_iter().flat_map_iter(of_batch).collect()
     }
 
-    /// None for a group that has no proxy.
+    /// A group's instance. None for a group that has no proxy.
     pub(crate) fn instance_of_group(&self, group: usize) -> Option<usize> {
         self.instance_of(self.world.object_count() + group)
     }
 
-    /// For each group, the one whose proxy is drawn in its place: the largest at or above it that has switched.
+    /// For each group, the group whose proxy is drawn in its place: the largest at or above it that has switched.
     pub fn proxies_shown(&self, lod_of_instance: impl Fn(usize) -> u8) -> Vec<Option<usize>> {
         let mut shown = Vec::<Option<usize>>::new();
         for (index, group) in self.world.groups.iter().enumerate() {
@@ -310,36 +314,38 @@ impl Setup {
         shown
     }
 
-    /// The instance of a group that has a proxy, unless one above it always takes over first.
+    /// The instance of a group that has a proxy, unless a group above it always takes over first.
     pub(crate) fn drawn_instance_of_group(&self, group: usize) -> Option<usize> {
         let switch = |instance: usize| {
             let screen = &self.screens[0];
             self.selector(self.prop_of(instance), screen, screen.profile.fov_y_deg).switches()[1]
         };
-        let own = self.instance_of_group(group)?;
+        let instance = self.instance_of_group(group)?;
         let above = std::iter::successors(self.world.groups[group].parent, |&parent| self.world.groups[parent].parent);
         let comes_first = |other: usize| {
-            let apart = self.instances[own].center.distance(self.instances[other].center);
-            switch(other).coarsen_distance + apart <= switch(own).refine_distance
+            let apart = self.instances[instance].center.distance(self.instances[other].center);
+            switch(other).coarsen_distance + apart <= switch(instance).refine_distance
         };
-        (!above.filter_map(|parent| self.instance_of_group(parent)).any(comes_first)).then_some(own)
+        (!above.filter_map(|parent| self.instance_of_group(parent)).any(comes_first)).then_some(instance)
     }
 
-    /// Of the assets' levels, and of the groups that are shipped.
+    /// The texture memory of the assets' levels, and that of the groups that are shipped.
     pub fn texture_bytes(&self) -> [u64; 2] {
         let groups = (0..self.world.groups.len()).filter_map(|group| self.drawn_instance_of_group(group));
-        [Vec::from_iter(0..self.world.asset_count()), groups.map(|own| self.prop_of(own)).collect()].map(|props| {
-            props
-                .iter()
-                .map(|&prop| &self.props[prop])
-                .flat_map(|prop| &prop.chain)
-                .flat_map(|chain| &chain.lods)
-                .map(|lod| lod.texture_bytes as u64)
-                .sum()
-        })
+        [Vec::from_iter(0..self.world.asset_count()), groups.map(|instance| self.prop_of(instance)).collect()].map(
+            |props| {
+                props
+                    .iter()
+                    .map(|&prop| &self.props[prop])
+                    .flat_map(|prop| &prop.chain)
+                    .flat_map(|chain| &chain.lods)
+                    .map(|lod| lod.texture_bytes as u64)
+                    .sum()
+            },
+        )
     }
 
-    /// The instances that are drawn, given their steps.
+    /// The instances that are drawn, given their levels.
     pub fn seen(&self, screen: &Screen, frame_camera: FrameCamera, lods: &[u8]) -> Vec<ObjectView> {
         let frustum = Frustum::new(frame_camera, &screen.profile);
         let proxies = &self.proxies_shown(|instance| lods[instance]);
@@ -347,17 +353,17 @@ impl Setup {
             let chain = self.chain(prop);
             let rule = self.rule(prop, screen, frustum.fov_y_deg, None);
             range.clone().filter_map(move |instance| {
-                let own = &self.instances[instance];
+                let placed = &self.instances[instance];
                 let level = usize::from(lods[instance]);
                 let is_drawn = level < chain.lods.len()
                     && !(chain.is_group() && level == 0)
-                    && own.group.is_none_or(|group| proxies[group].is_none())
-                    && frustum.sees(own.center, own.scale * chain.bounds.radius);
+                    && placed.group.is_none_or(|group| proxies[group].is_none())
+                    && frustum.sees(placed.center, placed.scale * chain.bounds.radius);
                 is_drawn.then(|| ObjectView {
                     instance,
                     prop,
                     level,
-                    error_px: rule.error_px(level, frustum.reach_of(own)),
+                    error_px: rule.error_px(level, frustum.reach_of(placed)),
                     tolerance_px: rule.selector.tolerance().error_px,
                 })
             })
@@ -365,16 +371,17 @@ impl Setup {
         self.batches.iter().flat_map(of_batch).collect()
     }
 
-    /// For each prop in view, the triangles that it draws in a frame and its costliest object, the costliest prop first.
+    /// For each prop in view in a frame: its index, its triangles and its costliest object. The costliest prop is
+    /// first.
     pub fn costs(&self, screen: &Screen, path: &CameraPath, frame: usize) -> Vec<(usize, u64, Moment)> {
         let seen =
             self.seen(screen, path.frame_camera(frame, screen.profile.fov_y_deg), &self.lods_at(screen, path, frame));
         let triangles = |seen: &ObjectView| self.chain(seen.prop).lods[seen.level].triangles as u64;
-        let of_prop = |own: &[ObjectView]| {
-            let costliest = own.iter().rev().max_by_key(|seen| triangles(seen))?;
+        let of_prop = |views: &[ObjectView]| {
+            let costliest = views.iter().rev().max_by_key(|seen| triangles(seen))?;
             Some((
                 costliest.prop,
-                own.iter().map(triangles).sum(),
+                views.iter().map(triangles).sum(),
                 Moment { frame, object: self.instances[costliest.instance].object },
             ))
         };
@@ -383,35 +390,35 @@ impl Setup {
         costs
     }
 
-    /// A path about one instance, across the first switch that lies well outside it.
+    /// A path around one instance, across the first switch that lies well outside its bounds.
     pub fn maneuver(&self, maneuver: Maneuver, instance: usize) -> CameraPath {
-        let own = self.instances[instance];
+        let placed = self.instances[instance];
         let radius = self.radius(instance);
         let screen = &self.screens[0];
-        let selector = self.selector(self.prop_of(instance), screen, screen.profile.fov_y_deg).scaled(own.scale);
+        let selector = self.selector(self.prop_of(instance), screen, screen.profile.fov_y_deg).scaled(placed.scale);
         let switches = || selector.switches()[1..].iter().copied().chain(selector.cull());
         let boundary = switches()
             .map(|switch| switch.refine_distance)
             .find(|&distance| distance > radius * 2.0)
             .unwrap_or(radius * 4.0);
         let far = switches().map(|switch| switch.coarsen_distance).fold(boundary, f64::max) * 1.6;
-        maneuver.path(own.center, [radius * 1.2, boundary, far])
+        maneuver.path(placed.center, [radius * 1.2, boundary, far])
     }
 
-    /// Why an instance is on its step, in sentences.
+    /// Why an instance is at its level, in sentences.
     pub fn explain(&self, screen: &Screen, frame_camera: FrameCamera, instance: usize, lod: usize) -> Vec<String> {
         use lodscope_base::human::{length, number};
         let frustum = Frustum::new(frame_camera, &screen.profile);
-        let own = &self.instances[instance];
+        let placed = &self.instances[instance];
         let prop = self.prop_of(instance);
         let chain = self.chain(prop);
         let rule = self.rule(prop, screen, frustum.fov_y_deg, None);
-        let reach = frustum.reach_of(own);
+        let reach = frustum.reach_of(placed);
         let [near, far] = rule.switch_table.band(lod);
         let [finest, coarsest] = rule.switch_table.range(reach);
-        let metres = |reach: f64| length(reach * own.scale);
+        let metres = |reach: f64| length(reach * placed.scale);
         let named = |lod: usize| if lod < chain.lods.len() { format!("LOD {lod}") } else { "the cull".to_owned() };
-        let size = number(own.scale / chain.units.metres_per_unit);
+        let size = number(placed.scale / chain.units.metres_per_unit);
         let mut lines = vec![
             if screen.profile.orthographic {
                 format!("The view spans {}, and its scale is {size}.", metres(reach))
@@ -438,7 +445,7 @@ impl Setup {
                 number(rule.error_px(lod, reach)),
                 number(rule.selector.tolerance().error_px)
             ));
-            if !frustum.sees(own.center, own.scale * chain.bounds.radius) {
+            if !frustum.sees(placed.center, placed.scale * chain.bounds.radius) {
                 lines.push("It is out of view, and is not drawn.".to_owned());
             }
         }

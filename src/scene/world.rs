@@ -1,4 +1,4 @@
-//! All of a scene's objects, from its list, its scatters and its layouts, with the assets that they are of.
+//! All of a scene's objects, from its list, its scatters and its layouts, with their assets.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -22,28 +22,28 @@ use super::{LevelStats, MAX_OBJECTS, Object, Prop, PropChain, Scene, layout};
 #[derive(Default)]
 pub struct World {
     pub objects: Vec<Placed>,
-    /// In the order in which the scene first names them.
+    /// The assets, in the order in which the scene first names them.
     pub props: Vec<Arc<Prop>>,
-    /// Empty unless the scene has any. Each has an object and a prop, after all the others.
+    /// The HLOD groups, if any. Each also has an object and a prop, at the end of those lists.
     pub groups: Vec<Group>,
     /// The side of the smallest cells.
     pub cell_size: f64,
-    /// Those that its layouts were made from.
+    /// The level files that the layouts were made from.
     pub levels: Vec<LevelLink>,
     pub warnings: Vec<String>,
-    /// The one screen that it is judged on, in place of the scene's own.
+    /// The platform whose screen replaces the scene's own.
     pub platform: Option<Platform>,
 }
 
 /// Which saved chains a scene's assets stand for.
 pub struct Chains {
-    /// Those of an output folder, as [`store::outputs_in`] gives them. None for the ones that the scene names.
+    /// The chains of an output folder, as [`store::outputs_in`] gives them. None means the chains that the scene names.
     pub outputs: Option<HashMap<PathBuf, PathBuf>>,
-    /// That folder, which has the groups too.
+    /// The output folder, which holds the groups too.
     pub out: Option<PathBuf>,
-    /// The lowest that does not count as stale.
+    /// The lowest bake quality that does not count as stale.
     pub least_quality: Quality,
-    /// The one that the scene is to be on. With `out`, a chain that was not baked for it is stale.
+    /// The platform that the scene is for. With `out`, a chain that was not baked for it is stale.
     pub platform: Option<Platform>,
 }
 
@@ -63,7 +63,7 @@ impl Chains {
         })
     }
 
-    /// The same for a platform of the scene or of its project, whose own folder serves if there is no `out`.
+    /// Like [`Self::new`], for a platform of the scene or its project. With no `out`, uses the platform's build folder.
     pub fn on_platform(
         name: Option<&str>,
         (scene, scene_path): (&Scene, &Path),
@@ -74,7 +74,7 @@ impl Chains {
         let project = Project::of_folder(files::folder_of(scene_path))?;
         let platform = project.platform(name, &scene.profiles).in_file(scene_path)?;
         let out = out.or(project.builds_of(name).ok().filter(|folder| folder.is_dir()));
-        // One that is a screen and no more is served by the tuned chains.
+        // A platform with no caps is only a screen, and can use the tuned chains.
         if out.is_none() && !platform.caps().is_empty() {
             let cause = format!(
                 "its assets have not been baked for {name}: run `lodscope bake --platform {name}` on their folder"
@@ -101,7 +101,7 @@ impl Chains {
     }
 }
 
-/// Two spellings of one manifest are one asset.
+/// Numbers the assets, so that two spellings of one manifest's path are one asset.
 struct Index<'a> {
     folder: &'a Path,
     by_reference: HashMap<String, usize>,
@@ -133,8 +133,8 @@ impl Index<'_> {
 }
 
 impl World {
-    /// An asset that is missing is a fault of its prop, and no error here. Any of `known` whose files are as they were
-    /// is not read again.
+    /// Reads a scene's objects, assets and groups. A missing asset is a fault of its prop, and not an error. A prop in
+    /// `known` whose files are unchanged is not read again.
     pub fn read(
         scene: &Scene,
         scene_path: &Path,
@@ -153,7 +153,7 @@ impl World {
     pub(super) fn add_groups(&mut self, scene: &Scene, folder: &Path, known: &[Arc<Prop>]) {
         let Plan { groups, cell_size, warnings } = Plan::new(&self.objects, &self.props, &scene.hlod);
         for (index, group) in groups.iter().enumerate() {
-            // A group is as strict as the strictest of its objects.
+            // A group takes the selection settings of its object with the lowest pixel error.
             let selections = group
                 .objects
                 .iter()
@@ -172,9 +172,9 @@ impl World {
             };
             let path = record_path(group, folder);
             let is_same = |chain: &PropChain| chain.fingerprint == group.key && chain.selection == selection;
-            let known = known
-                .iter()
-                .find(|own| own.manifest_path == path && own.chain.as_ref().is_some_and(is_same) && own.is_unchanged());
+            let known = known.iter().find(|prop| {
+                prop.manifest_path == path && prop.chain.as_ref().is_some_and(is_same) && prop.is_unchanged()
+            });
             let read = || {
                 let chain = fresh_record(group, folder).map(|record| {
                     let (triangles, draw_calls, texture_bytes) =
@@ -214,7 +214,7 @@ impl World {
         (self.groups, self.cell_size) = (groups, cell_size);
     }
 
-    /// Without the groups.
+    /// The number of objects, without the groups.
     pub fn object_count(&self) -> usize {
         self.objects.len() - self.groups.len()
     }
@@ -231,7 +231,7 @@ impl World {
         task: &Task,
     ) -> Result<Self, FileError> {
         let folder = files::folder_of(scene_path);
-        // Chains that were baked for it have its bias in them.
+        // Chains that were baked for the platform already include its LOD bias.
         let platform = chains
             .platform
             .clone()
@@ -273,7 +273,7 @@ impl World {
         Ok(world)
     }
 
-    /// As a person would look for it.
+    /// The object's name, or its asset's name and its number, such as `rock #7`.
     pub fn label(&self, object: usize) -> String {
         self.objects[object].label(&self.props, object)
     }

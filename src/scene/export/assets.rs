@@ -1,4 +1,4 @@
-//! The exports of a scene's assets. Several scenes may share them, and none takes another's.
+//! Exports a scene's assets. Several scenes may share an asset's export, and none overwrites another's.
 
 use std::path::{Path, PathBuf};
 
@@ -12,34 +12,34 @@ use serde_json::{Value, json};
 
 use crate::Setup;
 
-/// Each asset's record as a scene's record names it, with the hash of the selection that it was exported with.
+/// The asset records that a scene's record lists, each with the hash of the selection that it was exported with.
 pub(super) fn listed_by(record: &Path) -> Vec<(String, Value)> {
     let record = json::parse(&files::text_of(record)).unwrap_or_default();
-    let entry = |own: &Value| Some((own["record"].as_str()?.to_owned(), own["selection_hash"].clone()));
+    let entry = |asset: &Value| Some((asset["record"].as_str()?.to_owned(), asset["selection_hash"].clone()));
     record["assets"]
         .as_array()
         .into_iter()
         .flatten()
         .filter_map(entry)
-        .filter(|own| files::stays_inside(&own.0))
+        .filter(|entry| files::stays_inside(&entry.0))
         .collect()
 }
 
-/// What the other scenes in the folder of a scene's record list.
+/// The asset records that the other scenes' records in the same folder list.
 fn listed_by_others(record: &Path) -> Vec<(String, Value)> {
     let is_other =
         |path: &PathBuf| files::name(path).ends_with(exports::SUFFIX) && path.file_name() != record.file_name();
     files::entries(files::folder_of(record)).into_iter().filter(is_other).flat_map(|path| listed_by(&path)).collect()
 }
 
-/// The same for two assets whose files could have one name.
+/// A key that is equal for two assets whose exported files could have the same name.
 fn family(manifest: &Path) -> String {
     let stem = lodscope_store::export_stem(manifest).to_lowercase();
     lodscope_asset::split_lod_suffix(stem.trim_end_matches("_occluder").trim_end_matches("_shadow")).0.to_owned()
 }
 
-/// Exports each to `assets/`, or to the first of `assets2/` and so on where its names are free. Returns their entries
-/// for the scene's record, which `done` is to name.
+/// Exports each asset to `assets/`, or to the first of `assets2/` and so on where its names are free. Returns the
+/// assets' entries for the scene's record, whose path is `done.record`.
 pub(super) fn export_all(
     setup: &Setup,
     options: Options,
@@ -56,18 +56,18 @@ pub(super) fn export_all(
         let name = files::name(&export::record_path(manifest, &out, options.engine)).into_owned();
         let is_free = |folder: &String| {
             let (record, path) = (format!("{folder}/{name}"), out.join(folder).join(&name));
-            // Another scene's export of it is shared only if it switches alike.
+            // Share another scene's export of the asset only if it has the same selection settings.
             let suits_others = others.get(&record).is_none_or(|theirs| *theirs == selection_hash);
-            suits_others && Provenance::read(&path).is_none_or(|own| own.belongs_to(&path, manifest))
+            suits_others && Provenance::read(&path).is_none_or(|found| found.belongs_to(&path, manifest))
         };
         let folders = ["assets".to_owned()].into_iter().chain((2..).map(|copy| format!("assets{copy}")));
         let folder =
             folders.filter(is_free).find(|folder| taken.insert((folder.clone(), family(manifest)))).unwrap_or_default();
         let among = Among { depth: 1, selection: Some(&selection) };
-        let own = export::export_among(manifest, &out.join(&folder), options, Some(among), task)?;
-        done.written.extend(own.written.iter().map(|file| format!("{folder}/{file}")));
-        done.warnings.extend(own.warnings.iter().map(|warning| format!("{}: {warning}", prop.name())));
-        let file = json::parse(&files::text_of(&own.record)).in_file(&own.record)?["file"]
+        let exported = export::export_among(manifest, &out.join(&folder), options, Some(among), task)?;
+        done.written.extend(exported.written.iter().map(|file| format!("{folder}/{file}")));
+        done.warnings.extend(exported.warnings.iter().map(|warning| format!("{}: {warning}", prop.name())));
+        let file = json::parse(&files::text_of(&exported.record)).in_file(&exported.record)?["file"]
             .as_str()
             .map(|file| format!("{folder}/{file}"));
         entries.push(json!({ "record": format!("{folder}/{name}"), "file": file, "selection_hash": selection_hash }));
@@ -75,12 +75,12 @@ pub(super) fn export_all(
     Ok(entries)
 }
 
-/// Removes those of `earlier` that neither the scene's record nor another beside it lists any more.
+/// Removes the asset exports in `earlier` that no scene's record in the folder lists any more.
 pub(super) fn remove_unused(earlier: &[(String, Value)], record: &Path, task: &Task) -> Result<(), FileError> {
     let out = files::folder_of(record);
     let used: foldhash::HashSet<_> =
-        listed_by(record).into_iter().chain(listed_by_others(record)).map(|own| own.0).collect();
-    for path in earlier.iter().filter(|own| !used.contains(&own.0)).map(|own| out.join(&own.0)) {
+        listed_by(record).into_iter().chain(listed_by_others(record)).map(|entry| entry.0).collect();
+    for path in earlier.iter().filter(|entry| !used.contains(&entry.0)).map(|entry| out.join(&entry.0)) {
         exports::remove(&path, task)?;
         files::remove_empty_folders(files::folder_of(&path), out);
     }

@@ -7,13 +7,13 @@ use lodscope_formats as formats;
 use lodscope_store::export::{ExportFiles, godot_header, godot_name, godot_occluder, godot_switching};
 use serde_json::Value;
 
-/// `record` is the export's, and `bundle` has its groups' files.
+/// The text of the `.tscn` file. `record` is the export's record, and `bundle` holds the groups' files.
 pub(super) fn scene(name: &str, record: &Value, bundle: &ExportFiles) -> Result<String, Invalid> {
     let list = |key: &str| record[key].as_array().into_iter().flatten().enumerate();
     let mut resources = godot_header();
     for (kind, key) in [("asset", "assets"), ("group", "groups")] {
-        for (index, own) in list(key) {
-            resources += &format!("[ext_resource type=\"PackedScene\" path={} id=\"{kind}{index}\"]\n", own["file"]);
+        for (index, entry) in list(key) {
+            resources += &format!("[ext_resource type=\"PackedScene\" path={} id=\"{kind}{index}\"]\n", entry["file"]);
         }
     }
     let mut nodes = format!("\n[node name={} type=\"Node3D\"]\n", godot_name(name));
@@ -24,7 +24,7 @@ pub(super) fn scene(name: &str, record: &Value, bundle: &ExportFiles) -> Result<
     // The path of each group's node.
     let mut paths = Vec::<String>::new();
     let near = |paths: &[String], group: &Value| {
-        group.as_u64().map_or(".".to_owned(), |own| format!("{}/Near", paths[own as usize]))
+        group.as_u64().map_or(".".to_owned(), |index| format!("{}/Near", paths[index as usize]))
     };
     let mark = |level: usize| format!("metadata/extras = {{\"{LEVEL_MARK}\": {level}}}\n");
     for (index, group) in list("groups") {
@@ -35,7 +35,7 @@ pub(super) fn scene(name: &str, record: &Value, bundle: &ExportFiles) -> Result<
         nodes += &format!("\n[node name=\"Near\" type=\"Node3D\" parent=\"{path}\"]\n{}", mark(0));
         nodes +=
             &format!("\n[node name=\"Far\" parent=\"{path}\" instance=ExtResource(\"group{index}\")]\n{}", mark(1));
-        // The importer's own levels would add errors that were never measured.
+        // A huge `lod_bias` turns off the importer's automatic levels, whose errors were never measured.
         nodes += &format!("\n[node name=\"{NODE}\" parent=\"{path}/Far\" index=\"0\"]\nlod_bias = 1e9\n");
         if let Some(file) = group["occluder"].as_str() {
             let surface = formats::read_bytes(file.as_ref(), &bundle.files[file])
@@ -59,7 +59,7 @@ pub(super) fn scene(name: &str, record: &Value, bundle: &ExportFiles) -> Result<
         nodes +=
             &format!("\n[node name={name} parent=\"{parent}\" instance=ExtResource(\"asset{}\")]\n", object["asset"]);
         nodes += &format!("transform = Transform3D({})\n", rows.join(", "));
-        // Godot reads JSON as one of its own values.
+        // JSON is valid syntax for a Godot value.
         nodes.extend(object.get("extras").map(|extras| format!("metadata/extras = {extras}\n")));
     }
     nodes.extend(paths.iter().map(|path| format!("\n[editable path=\"{path}/Far\"]\n")));

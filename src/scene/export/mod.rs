@@ -46,7 +46,7 @@ impl clap::ValueEnum for SceneTarget {
     }
 }
 
-/// A scene that fails `lodscope check` is refused.
+/// Exports a scene to `out`. A scene that fails `lodscope check` is refused.
 pub fn export(
     (scene, path): (Scene, &Path),
     chains: &Chains,
@@ -83,7 +83,7 @@ pub fn export(
         }
         SceneTarget::Engine(engine) => {
             let assets = assets::export_all(&setup, Options { engine, ..options }, &mut done, task)?;
-            inputs.extend(assets.iter().filter_map(|own| Some(out.join(own["record"].as_str()?))));
+            inputs.extend(assets.iter().filter_map(|asset| Some(out.join(asset["record"].as_str()?))));
             let mut record = json!({ "target": engine.key(), "assets": assets });
             record["groups"] = groups(
                 &setup,
@@ -110,13 +110,13 @@ pub fn export(
     Ok(done)
 }
 
-/// The scene's own file is the first.
+/// Every file that the export is made from, starting with the scene's own.
 fn inputs(setup: &Setup, path: &Path) -> Vec<PathBuf> {
     let layouts = setup.scene.layouts.iter().map(|layout| files::resolve(files::folder_of(path), layout));
     let levels = setup.world.levels.iter().flat_map(|link| link.inputs.iter().chain(&link.nodes).cloned());
     let chains = setup.props.iter().flat_map(|prop| &prop.chain);
     let of_chains =
-        chains.flat_map(|own| own.stored.iter().flat_map(Stored::input_files).chain(own.proxy_file.clone()));
+        chains.flat_map(|chain| chain.stored.iter().flat_map(Stored::input_files).chain(chain.proxy_file.clone()));
     let manifests = setup.props.iter().map(|prop| prop.manifest_path.clone());
     [path.to_owned()].into_iter().chain(layouts).chain(levels).chain(manifests).chain(of_chains).collect()
 }
@@ -157,10 +157,11 @@ fn groups(
                 let path = folder.join(&file);
                 let asset = formats::read(&path)?.asset;
                 // Glass keeps the source's own materials and maps, which may be ones that the engine does not read.
-                let bytes = match is_compressed || asset.resolved_materials().iter().any(|own| own.is_blended()) {
-                    true => export::as_model(&asset, engine, is_compressed).in_file(&path)?,
-                    false => files::read(&path)?,
-                };
+                let bytes =
+                    match is_compressed || asset.resolved_materials().iter().any(|material| material.is_blended()) {
+                        true => export::as_model(&asset, engine, is_compressed).in_file(&path)?,
+                        false => files::read(&path)?,
+                    };
                 Ok::<_, FileError>(bundle.add(&format!("_groups/{file}"), bytes))
             })
             .transpose()

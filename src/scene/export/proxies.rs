@@ -2,11 +2,11 @@
 
 use crate::Setup;
 
-/// The groups that have a proxy, each with the nearest such above it.
+/// The groups that have a proxy, as a tree.
 pub(super) struct Proxies {
-    /// Their instances, and their places in this list.
+    /// Each proxy's instance, and the index in this list of its parent.
     pub list: Vec<(usize, Option<usize>)>,
-    /// For each of the world's groups, the place of the nearest at or above it.
+    /// For each of the world's groups, the index in `list` of the nearest proxy at or above it.
     pub nearest: Vec<Option<usize>>,
 }
 
@@ -15,11 +15,11 @@ impl Proxies {
         let mut proxies = Self { list: Vec::new(), nearest: Vec::new() };
         for (index, group) in setup.world.groups.iter().enumerate() {
             let above = group.parent.and_then(|parent| proxies.nearest[parent]);
-            let own = setup.drawn_instance_of_group(index).map(|instance| {
+            let place = setup.drawn_instance_of_group(index).map(|instance| {
                 proxies.list.push((instance, above));
                 proxies.list.len() - 1
             });
-            proxies.nearest.push(own.or(above));
+            proxies.nearest.push(place.or(above));
         }
         proxies
     }

@@ -20,7 +20,7 @@ fn cube(Sphere { center, radius }: Sphere) -> Aabb {
     Aabb::around([center - radius, center + radius])
 }
 
-/// Returns the record.
+/// Adds the tileset and its GLBs to `bundle`, and returns the export's record.
 pub(super) fn tileset(
     setup: &Setup,
     proxies: &Proxies,
@@ -32,42 +32,42 @@ pub(super) fn tileset(
     for prop in 0..setup.world.asset_count() {
         let chain = setup.chain(prop);
         let stored = chain.stored.as_ref().expect("a chain that is read is on disk");
-        let mut own = Vec::new();
+        let mut drawn_levels = Vec::new();
         let selector = setup.selector(prop, &setup.screens[0], setup.screens[0].profile.fov_y_deg);
-        // A game mesh leaves no distance at which its scan is shown.
+        // Leave out impostors, and a source that another level replaces at every distance.
         let is_drawn = |lod: usize, level: &LevelRecord| {
             level.origin != Some(Origin::Impostor)
                 && !(lod == 0 && chain.selection.replace_source && !selector.is_ever_selected(0))
         };
-        for (lod, level) in stored.manifest.levels.iter().enumerate().filter(|own| is_drawn(own.0, own.1)) {
+        for (lod, level) in stored.manifest.levels.iter().enumerate().filter(|entry| is_drawn(entry.0, entry.1)) {
             let asset = in_metres(stored.read_level(level)?.asset, &chain.units)
                 .and_then(glossiness::without)
                 .in_file(&stored.path)?;
             let file = bundle.add_glb(&format!("_{prop}_LOD{lod}.glb"), &asset).in_file(&stored.path)?;
-            let error = if own.is_empty() { 0.0 } else { level.error };
-            own.push((formats::uri(&file), error * chain.units.metres_per_unit));
+            let error = if drawn_levels.is_empty() { 0.0 } else { level.error };
+            drawn_levels.push((formats::uri(&file), error * chain.units.metres_per_unit));
         }
-        levels.push(own);
+        levels.push(drawn_levels);
     }
     // For each group, and last for the root: its tiles, the box round them, and their largest error.
     let mut below = vec![(Vec::new(), Aabb::around([]), 0f64); proxies.list.len() + 1];
     let add = |below: &mut [(Vec<Value>, Aabb, f64)], group: Option<usize>, tile: Value, bounds: Aabb, error: f64| {
-        let own = &mut below[group.unwrap_or(proxies.list.len())];
-        own.0.push(tile);
-        (own.1, own.2) = (own.1.union(bounds), own.2.max(error));
+        let parent = &mut below[group.unwrap_or(proxies.list.len())];
+        parent.0.push(tile);
+        (parent.1, parent.2) = (parent.1.union(bounds), parent.2.max(error));
     };
     for (object, placed) in setup.world.objects[..setup.world.object_count()].iter().enumerate() {
         let chain = setup.chain(placed.prop);
-        let own = cube(Sphere {
+        let local_box = cube(Sphere {
             center: chain.object_from_look().translation,
             radius: chain.bounds.radius * chain.units.metres_per_unit,
         });
         let mut tile = Value::Null;
         let mut error = 0.0;
-        for (uri, own_error) in &levels[placed.prop] {
+        for (uri, level_error) in &levels[placed.prop] {
             let finer = std::mem::take(&mut tile);
-            error = *own_error;
-            tile = json!({ "boundingVolume": tile_box(own, 0.0), "geometricError": error, "content": { "uri": uri }, "refine": "REPLACE" });
+            error = *level_error;
+            tile = json!({ "boundingVolume": tile_box(local_box, 0.0), "geometricError": error, "content": { "uri": uri }, "refine": "REPLACE" });
             if !finer.is_null() {
                 tile["children"] = json!([finer]);
             }
@@ -77,7 +77,11 @@ pub(super) fn tileset(
             DMat4::from(TILESET_FROM_WORLD * placed.world_from_object * TILESET_FROM_WORLD.inverse()).to_cols_array()
         );
         let corners = (0..8).map(|corner| {
-            glam::DVec3::select(glam::BVec3::new(corner & 1 > 0, corner & 2 > 0, corner & 4 > 0), own.min, own.max)
+            glam::DVec3::select(
+                glam::BVec3::new(corner & 1 > 0, corner & 2 > 0, corner & 4 > 0),
+                local_box.min,
+                local_box.max,
+            )
         });
         let bounds = Aabb::around(corners.map(|corner| placed.world_from_object.transform_point3(corner)));
         add(

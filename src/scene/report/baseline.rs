@@ -10,11 +10,11 @@ use crate::{FindingKind, Review};
 
 #[derive(Deserialize)]
 pub struct Baseline {
-    runs: Vec<Earlier>,
+    runs: Vec<BaselineRun>,
 }
 
 #[derive(Deserialize)]
-struct Earlier {
+struct BaselineRun {
     path: String,
     profile: String,
     switches: f64,
@@ -38,8 +38,8 @@ impl Baseline {
             .map_err(|cause| cause.within("it is not what `lodscope review --json` prints"))
     }
 
-    /// Adds a finding for each figure that has grown past the scene's limit. Returns every figure that has changed, and a
-    /// warning for each run that the baseline lacks. A baseline that shares no run with the review checks nothing.
+    /// Adds a finding for each figure that has grown past the scene's limit. Returns every figure that has changed, and
+    /// a warning for each run that the baseline lacks. Fails if the baseline shares no run with the review.
     pub fn compare(&self, review: &mut Review) -> Result<(Vec<BaselineChange>, Vec<String>), Invalid> {
         let mut changes = Vec::new();
         let mut warnings = Vec::new();
@@ -50,7 +50,7 @@ impl Baseline {
                 warnings.push(format!("The baseline has no run of {path} on {profile}."));
                 continue;
             };
-            let &Earlier { switches, reversals, peak_triangles, worst_error_px, .. } = left.remove(at);
+            let &BaselineRun { switches, reversals, peak_triangles, worst_error_px, .. } = left.remove(at);
             for ((figure, now), before) in
                 headline(&review.runs[run]).into_iter().zip([switches, reversals, peak_triangles, worst_error_px])
             {

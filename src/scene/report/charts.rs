@@ -6,8 +6,8 @@ use lodscope_base::palette;
 use super::level_count;
 use crate::{BANDS_PER_DECADE, FrameStats, GROUP_SLOT, Review};
 
-/// A longer run is drawn by the busiest frame of each stretch, so that no peak is lost.
-const MOST_COLUMNS: usize = 240;
+/// A run with more frames is drawn by the busiest frame of each stretch, so that no peak is lost.
+const MAX_COLUMNS: usize = 240;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Topic {
@@ -25,7 +25,7 @@ pub enum Topic {
 pub enum Axis {
     /// Each column is this many seconds.
     Time(f64),
-    /// Each column is a band of distance, from this one on.
+    /// Each column is a band of distance, starting with this band.
     Distance(i32),
     Named(Vec<String>),
 }
@@ -37,7 +37,7 @@ pub struct Series {
     pub values: Vec<f64>,
 }
 
-/// Columns, in each of which the series are stacked.
+/// A stacked column chart.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Chart {
     pub axis: Axis,
@@ -56,7 +56,7 @@ impl Topic {
         Self::TimeInLevel,
     ];
 
-    /// Its name, and what it shows.
+    /// The topic's name and description.
     pub fn text(self) -> (&'static str, &'static str) {
         match self {
             Self::Triangles => ("Triangles", "Triangles in view over time, by level"),
@@ -85,7 +85,7 @@ impl Chart {
         (0..self.columns()).map(height).chain(self.budget).fold(1.0, f64::max)
     }
 
-    /// Places along the axis, in columns, with their labels.
+    /// The positions of the ticks, in columns, with their labels.
     pub fn ticks(&self) -> Vec<(f64, String)> {
         let columns = self.columns() as f64;
         let ticks: Vec<_> = match &self.axis {
@@ -105,18 +105,18 @@ impl Chart {
         ticks.into_iter().filter(|tick| (0.0..=columns).contains(&tick.0)).collect()
     }
 
-    /// `prop` narrows the switch distances to one asset.
+    /// The chart of one topic for a run. `prop` narrows the switch distances to one asset.
     pub fn new(review: &Review, run: usize, topic: Topic, prop: Option<usize>) -> Self {
-        let own = &review.runs[run];
+        let replayed = &review.runs[run];
         let scene = &review.setup.scene;
         let levels = 0..level_count(review);
         let of_level =
             |level: usize, values| Series { name: format!("LOD {level}"), color: palette::level(level), values };
-        let stretch = own.frames.len().div_ceil(MOST_COLUMNS);
+        let stretch = replayed.frames.len().div_ceil(MAX_COLUMNS);
         let over_time = |series: Vec<Series>, budget: Option<u64>, value: &dyn Fn(&FrameStats, usize) -> u64| {
             let height = |frame: &&FrameStats| (0..series.len()).map(|index| value(frame, index)).sum::<u64>();
             let busiest: Vec<_> =
-                own.frames.chunks(stretch).filter_map(|frames| frames.iter().max_by_key(height)).collect();
+                replayed.frames.chunks(stretch).filter_map(|frames| frames.iter().max_by_key(height)).collect();
             let filled = |(index, series)| Series {
                 values: busiest.iter().map(|frame| value(frame, index) as f64).collect(),
                 ..series
@@ -134,7 +134,7 @@ impl Chart {
         let by_level =
             || levels.clone().map(|level| of_level(level, Vec::new())).chain(of_groups()).collect::<Vec<_>>();
         let slot = |index: usize| if index < levels.end { index } else { GROUP_SLOT };
-        // Stacked on the rest, it shows what there would be with no groups.
+        // Adds a series of what groups save, so that the whole stack shows the cost with no groups.
         let and_saved = |mut series: Vec<Series>| {
             series.extend(has_groups.then(|| Series {
                 name: "Saved by groups".to_owned(),
@@ -171,11 +171,11 @@ impl Chart {
                 })
             }
             Topic::SwitchDistances => {
-                let tallies = own.assets[..review.setup.world.asset_count()]
+                let tallies = replayed.assets[..review.setup.world.asset_count()]
                     .iter()
                     .enumerate()
                     .filter(|(index, _)| prop.is_none_or(|prop| prop == *index));
-                // The cull of every asset is one series, after the levels.
+                // The culls of all assets form one series, after the levels.
                 let series_of = |index: usize, lod: usize| {
                     if lod < review.setup.chain(index).lods.len() { lod } else { levels.end }
                 };
@@ -201,7 +201,7 @@ impl Chart {
                 Self { axis: Axis::Distance(first), series, budget: None }
             }
             Topic::TimeInLevel => {
-                let seen: Vec<_> = own
+                let seen: Vec<_> = replayed
                     .assets
                     .iter()
                     .zip(&review.setup.props)

@@ -29,17 +29,17 @@ impl ReportFormat {
 
 /// A review or an audit.
 pub trait Report {
-    /// Whether a text is an earlier one, which a new one may replace.
+    /// A test of whether a text is an earlier report of this kind, which a new one may replace.
     fn is_own(format: ReportFormat) -> fn(&str) -> bool;
 
     fn bytes(&self, format: ReportFormat) -> Result<Vec<u8>, csv::Error>;
 
-    /// Its format goes by the file's name.
+    /// The file for a report, whose format follows from the extension.
     fn file(path: &Path, overwrite: bool) -> Result<ReportFile<'_>, FileError> {
         Ok(ReportFile { path, is_own: Self::is_own(ReportFormat::of(path)?), overwrite })
     }
 
-    /// `inputs` are never replaced.
+    /// Writes the report. `inputs` are never replaced.
     fn write(&self, file: &ReportFile, inputs: &[PathBuf], task: &Task) -> Result<(), SaveError> {
         let bytes = self.bytes(ReportFormat::of(file.path)?).map_err(std::io::Error::from).in_file(file.path)?;
         file.write(bytes, inputs, task)

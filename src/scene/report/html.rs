@@ -8,7 +8,7 @@ use super::page::{PageKind, switch_pictures};
 use super::{BaselineChange, headline, pops, svg, whereabouts};
 use crate::{Review, Verdict};
 
-/// Each gets a histogram of its own, if it has switches. The JSON has them for every asset.
+/// The most assets that get their own histogram of switch distances. The JSON has one for every asset.
 const ASSETS_CHARTED: usize = 12;
 
 const PAGE: PageKind = PageKind { title: "LOD review of ", signature: ", reviewed by lodscope." };

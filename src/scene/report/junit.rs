@@ -11,7 +11,7 @@ const HEADER: &str = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
 const CHECK_SUITE: &str = "lodscope check";
 pub(crate) const AUDIT_SUITE: &str = "lodscope audit";
 
-/// XML has no way to write most control characters.
+/// Replaces the control characters, most of which XML cannot represent.
 pub(crate) fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " ")
 }
@@ -20,7 +20,7 @@ pub(crate) fn document(suites: Markup) -> String {
     markup! { (PreEscaped(HEADER)) testsuites { (suites) } }.into_string() + "\n"
 }
 
-/// Whether a text is what a check, an audit or a review wrote.
+/// Whether a text is the JUnit report of a check, an audit or a review.
 pub fn is_own(text: &str) -> bool {
     let Some(first_suite) =
         text.strip_prefix(HEADER).and_then(|rest| rest.strip_prefix("<testsuites><testsuite name=\""))
@@ -67,21 +67,21 @@ pub fn of_review(review: &Review, scene_name: &str) -> String {
             .into_iter()
             .filter(|kind| matches!(kind, FindingKind::StaleBake | FindingKind::UnusedLevel) == run.is_none())
             .collect();
-        let said = |kind: FindingKind, is_failure: bool| {
-            let own = review.findings.iter().filter(|finding| {
+        let messages = |kind: FindingKind, is_failure: bool| {
+            let findings = review.findings.iter().filter(|finding| {
                 (finding.kind, finding.run, finding.verdict == Verdict::Failed) == (kind, run, is_failure)
             });
-            let lines: Vec<_> = own
+            let lines: Vec<_> = findings
                 .map(|finding| printable(&format!("{} ({})", finding.message, whereabouts(review, finding))))
                 .collect();
             (!lines.is_empty()).then_some(lines)
         };
         markup! {
-            testsuite name=(name) tests=(kinds.len()) failures=(kinds.iter().filter_map(|&kind| said(kind, true)).count()) {
+            testsuite name=(name) tests=(kinds.len()) failures=(kinds.iter().filter_map(|&kind| messages(kind, true)).count()) {
                 @for &kind in &kinds {
                     testcase classname=(name) name=(kind.title()) {
-                        @if let Some(lines) = said(kind, true) { failure message=(lines[0]) { (lines.join("\n")) } }
-                        @if let Some(lines) = said(kind, false) { system-out { (lines.join("\n")) } }
+                        @if let Some(lines) = messages(kind, true) { failure message=(lines[0]) { (lines.join("\n")) } }
+                        @if let Some(lines) = messages(kind, false) { system-out { (lines.join("\n")) } }
                     }
                 }
             }

@@ -1,4 +1,4 @@
-//! A review as JSON, CSV, JUnit XML and HTML. Names from users stay text in all of them.
+//! A review as JSON, CSV, JUnit XML and HTML. Every format escapes the names that users chose.
 
 mod baseline;
 pub mod charts;
@@ -31,7 +31,7 @@ pub fn level_count(review: &Review) -> usize {
         .unwrap_or(1)
 }
 
-/// The four figures that a run is known by, and that a baseline is compared on.
+/// The four figures that sum up a run, and that a baseline is compared on.
 pub fn headline(run: &Run) -> [(&'static str, f64); 4] {
     [
         ("switches", run.total(|frame| frame.switches) as f64),
@@ -41,7 +41,7 @@ pub fn headline(run: &Run) -> [(&'static str, f64); 4] {
     ]
 }
 
-/// Such as `Walk on Main, frame 120, rock #7`.
+/// Where a finding is, such as `Walk on Main, frame 120, rock #7`.
 pub fn whereabouts(review: &Review, finding: &Finding) -> String {
     let run = finding.at.map(|at| at.0).or(finding.run).map(|run| review.names(run).join(" on "));
     let moment = finding.at.map(|(_, at)| format!(", frame {}, {}", at.frame, review.setup.world.label(at.object)));
@@ -53,8 +53,8 @@ pub fn json(review: &Review) -> Value {
     let run = |(index, run): (usize, &Run)| {
         let [path, profile] = review.names(index);
         let fps = setup.scene.paths[review.course(index).0].fps;
-        let assets = run.assets.iter().zip(&setup.props).filter(|own| !own.1.is_group).filter_map(|(tally, prop)| {
-            // The last digits of a power differ between systems, and on some between threads.
+        let assets = run.assets.iter().zip(&setup.props).filter(|pair| !pair.1.is_group).filter_map(|(tally, prop)| {
+            // Round, since the last digits of a power differ between systems, and on some between threads.
             let edge = |band: i32| (10f64.powf(f64::from(band) / BANDS_PER_DECADE) * 1e9).round() / 1e9;
             let bands = tally.bands.iter().map(|(&(level, band), &(count, _))| json!({ "level": level, "from": edge(band), "to": edge(band + 1), "switches": count }));
             let seconds: Vec<_> = tally.frames_at[..prop.chain.as_ref()?.lods.len()].iter().map(|&frames| frames as f64 / fps).collect();

@@ -1,18 +1,18 @@
-//! What every page that lodscope writes shares. None needs another file or runs a script.
+//! The frame of every HTML page that lodscope writes. A page needs no other file and runs no script.
 
 use base64::Engine;
 use lodscope_asset::images;
 use lodscope_measure::pop::Frame;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-/// How a kind of page begins its title, and ends its first paragraph.
+/// The texts that identify a kind of page: the start of its title, and the end of its first paragraph.
 pub(crate) struct PageKind {
     pub title: &'static str,
     pub signature: &'static str,
 }
 
 impl PageKind {
-    /// Whether a text is such a page.
+    /// Whether a text is a page of this kind.
     pub(crate) fn matches(&self, text: &str) -> bool {
         text.starts_with(DOCTYPE.0)
             && text.contains(&format!("<title>{}", self.title))

@@ -6,7 +6,7 @@ use super::html::{html, is_own_html};
 use super::{csv, is_own_csv, json, junit};
 use crate::Review;
 
-/// A review, with what its reports say besides.
+/// A review, with the scene's name and the changes since a baseline.
 pub struct ReviewReport<'a> {
     pub review: &'a Review,
     pub scene_name: &'a str,

@@ -7,7 +7,7 @@ use super::charts::{Axis, Chart, round_steps};
 
 const WIDTH: f64 = 520.0;
 const HEIGHT: f64 = 170.0;
-/// Room for the labels, at the left and at the foot.
+/// Room for the labels, at the left and at the bottom.
 const MARGINS: [f64; 2] = [66.0, 20.0];
 
 fn css([red, green, blue]: [u8; 3]) -> String {
@@ -24,7 +24,7 @@ pub(crate) fn figure(chart: &Chart, caption: &str) -> Markup {
     let ticks = chart.ticks();
     let letters = ((WIDTH - MARGINS[0]) as usize / 7 / ticks.len().max(1)).max(7);
     let gap = if matches!(chart.axis, Axis::Time(_)) { 0.0 } else { 0.08 };
-    // Each series is drawn from the foot, and the earlier ones over it.
+    // Each series is drawn up from the axis to its stacked height, and the earlier series are drawn over it.
     let outline = |last: usize| {
         let column = |column: usize| {
             let height = y(chart.series[..=last].iter().map(|series| series.values[column]).sum());

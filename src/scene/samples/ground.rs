@@ -15,7 +15,7 @@ pub fn tile() -> Result<Asset, Invalid> {
     square("Tile", 40, &points, [(Semantic::Color(0), points.iter().map(color).collect())])
 }
 
-/// Ridged mountains round a lake, with two triangles for each of `cells` squared.
+/// Ridged mountains round a lake, on a grid of `cells` by `cells` quads.
 pub fn terrain(cells: u32) -> Result<Asset, Invalid> {
     let height = |x: f64, z: f64| {
         let place = dvec3(x + 900.0, 0.0, z + 400.0);

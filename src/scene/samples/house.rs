@@ -17,7 +17,8 @@ const TIMBER: usize = 1;
 const TILES: usize = 2;
 const STONE: usize = 3;
 const PANES: usize = 4;
-/// Half its length and half its width, the height of its eaves, and the rise of its roof.
+/// Half the house's length and half its width. `EAVES` is the height of the eaves, and `RISE` that of the roof above
+/// them.
 const HALF: [f64; 2] = [4.5, 3.0];
 const EAVES: f64 = 5.6;
 const RISE: f64 = 3.0;
@@ -39,7 +40,7 @@ impl Parts {
         }
     }
 
-    /// One wall's frame and windows. It faces along Z, at `depth`.
+    /// Adds one wall's frame and windows. Before `turn`, the wall faces along Z, at `depth`.
     fn add_wall(&mut self, turn: DAffine3, half_length: f64, depth: f64) {
         let bays = (half_length / 0.75).round();
         for height in [0.9, 3.2, EAVES - 0.1] {
@@ -101,7 +102,7 @@ pub fn house() -> Result<Asset, Invalid> {
             ..Material::named(name)
         };
         let rows = |value: fn(&Triangle) -> [DVec3; 3]| {
-            Array::from_rows(faces.iter().flat_map(value).map(|own| own.as_vec3().to_array()))
+            Array::from_rows(faces.iter().flat_map(value).map(|vector| vector.as_vec3().to_array()))
         };
         let streams = vec![
             Stream::new(Semantic::Position, rows(|face| face.0)),

@@ -10,7 +10,7 @@ use lodscope_base::error::{Invalid, invalid};
 use super::patches::{PatchMaterial, Patches};
 use super::{noise, smoothstep};
 
-/// The node of each material, the material's name, its metalness and its roughness.
+/// For each part: its node's name, its material's name, its metalness and its roughness.
 const PARTS: [(&str, &str, f32, f32); 5] = [
     ("Body", "Painted iron", 0.0, 0.42),
     ("Caps", "Enamel", 0.0, 0.3),
@@ -85,7 +85,7 @@ pub fn hydrant() -> Result<Asset, Invalid> {
     builder.finish()
 }
 
-/// Straight runs through points of radius and height, with a hard edge at each.
+/// Lathes an outline of straight runs through points of radius and height, with a hard edge at each point.
 fn turned(patches: &mut Patches, at: &[DAffine3], finish: PatchMaterial, sides: u32, outline: &[[f64; 2]]) {
     for run in outline.windows(2) {
         patches.lathe(at, finish, [sides, 1], |_, t| DVec2::from(run[0]).lerp(run[1].into(), t).into());

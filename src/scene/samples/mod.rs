@@ -21,7 +21,7 @@ use lodscope_formats::{LevelFormat, Links};
 pub use pine::pine;
 pub use tuning::sample_tuning;
 
-/// Along each side of the sample terrain.
+/// The cells along each side of the sample terrain.
 const TERRAIN_CELLS: u32 = 320;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -51,7 +51,7 @@ impl Sample {
 
     pub fn bytes(self) -> Result<Cow<'static, [u8]>, Invalid> {
         let (asset, format) = match self {
-            // The window opens on it, and painting its texture would hold that up.
+            // The hydrant is embedded, since the window opens on it and painting its texture would delay that.
             Self::Hydrant => return Ok(include_bytes!("../../../assets/hydrant.glb").into()),
             Self::Pine => (pine(1), LevelFormat::Glb),
             Self::Terrain => (terrain(TERRAIN_CELLS), LevelFormat::Glb),

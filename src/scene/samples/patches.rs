@@ -8,11 +8,11 @@ use lodscope_asset::{Array, Component, Encoding, Primitive, Semantic, Stream, To
 use lodscope_base::error::Invalid;
 
 const ATLAS_PX: u32 = 1024;
-/// Around each island, so that mipmaps do not bleed its neighbours into it.
+/// The padding around each island, so that mipmaps do not bleed its neighbours into it.
 const GUTTER_PX: u32 = 4;
 const PX_PER_METRE: f64 = 520.0;
 
-/// The sRGB colour at a point, which is also given as its place on the patch.
+/// Gives the sRGB colour of a point, from its position and its parameters on the patch.
 pub(crate) type Paint = fn(DVec3, DVec2) -> DVec3;
 
 #[derive(Clone, Copy)]
@@ -42,7 +42,8 @@ impl Patches {
         Self { materials: (0..materials).map(|_| PatchGeometry::default()).collect(), atlas, shelves: Vec::new() }
     }
 
-    /// A surface of revolution about Y. `profile` takes the angle and the way along it, and gives radius and height.
+    /// Adds a surface of revolution about Y. `profile` maps the angle and a parameter from 0 to 1 to a radius and a
+    /// height.
     pub(crate) fn lathe(
         &mut self,
         at: &[DAffine3],
@@ -51,14 +52,14 @@ impl Patches {
         profile: impl Fn(f64, f64) -> [f64; 2],
     ) {
         self.patch(at, finish, steps, |on| {
-            // Exactly the same point on both sides of the seam.
+            // Wrap the angle, so that both sides of the seam get exactly the same point.
             let angle = on.x.rem_euclid(1.0) * TAU;
             let [radius, height] = profile(angle, on.y);
             DVec3::new(-radius * angle.sin(), height, -radius * angle.cos())
         });
     }
 
-    /// One copy for each transform, all on the same island.
+    /// Adds a patch once for each transform. The copies share one island.
     pub(crate) fn patch(
         &mut self,
         at: &[DAffine3],
@@ -73,7 +74,7 @@ impl Patches {
             let first = geometry.positions.len() as u32;
             for (row, column) in (0..=rows).flat_map(|row| (0..=columns).map(move |column| (row, column))) {
                 let on = UVec2::new(column, row).as_dvec2() / UVec2::from(steps).as_dvec2();
-                // A little way in, since a pole has no tangent across it.
+                // Take the tangents slightly inside the patch, since a pole has none across it.
                 let inside = on.with_y(on.y.clamp(1e-3, 1.0 - 1e-3));
                 let [across, along] =
                     [DVec2::X, DVec2::Y].map(|axis| shape(inside + axis * 1e-4) - shape(inside - axis * 1e-4));
@@ -94,7 +95,7 @@ impl Patches {
         }
     }
 
-    /// The island's corner and size, in pixels.
+    /// Allocates and paints an island. Returns its corner and size, in pixels.
     fn paint_island(&mut self, shape: impl Fn(DVec2) -> DVec3, paint: Paint) -> [DVec2; 2] {
         let length = |on: fn(f64) -> DVec2| {
             (0..16).map(|i| [i, i + 1].map(|i| shape(on(f64::from(i) / 16.0)))).map(|[a, b]| a.distance(b)).sum()

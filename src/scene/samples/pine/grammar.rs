@@ -16,7 +16,7 @@ const SHOOT_STEP_M: f64 = 0.27;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Symbol {
-    /// The growing tip, with the whorls that it has made.
+    /// The growing tip, with the number of whorls that it has made.
     Leader(u32),
     /// A growing branch (order 1) or twig (order 2), with how much further it is to grow.
     Shoot {

@@ -16,10 +16,10 @@ use lodscope_base::error::{Invalid, invalid};
 
 use super::{noise, random};
 
-/// Of the trunk, a branch and a twig.
+/// The number of sides of the trunk, a branch and a twig.
 const SIDES: [u32; 3] = [14, 5, 3];
 const CARDS_PER_METRE: f64 = 35.0;
-/// Across and along.
+/// A needle card's width and length.
 const CARD_M: DVec2 = DVec2::new(0.2, 0.3);
 const TEXTURE_PX: u32 = 128;
 
@@ -28,10 +28,10 @@ struct Turtle {
     place: DVec3,
     heading: DQuat,
     radius_m: f64,
-    /// Along the wood from the root.
-    way_m: f64,
+    /// The distance along the wood from the root.
+    from_root_m: f64,
     last_length_m: f64,
-    /// The first vertex of the ring that it stands in, unless it has just branched off.
+    /// The first vertex of the ring at the turtle's position. None just after a branch.
     ring: Option<u32>,
 }
 
@@ -40,7 +40,7 @@ struct Vertex {
     normal: DVec3,
     uv: DVec2,
     tint: DVec3,
-    way_m: f64,
+    from_root_m: f64,
 }
 
 #[derive(Default)]
@@ -82,7 +82,7 @@ pub fn pine(seed: u32) -> Result<Asset, Invalid> {
         double_sided: true,
         ..matte("Needles")
     });
-    let longest_m = needles.vertices.iter().map(|vertex| vertex.way_m).fold(0.0, f64::max);
+    let longest_m = needles.vertices.iter().map(|vertex| vertex.from_root_m).fold(0.0, f64::max);
     let bark = wood.primitive(0, longest_m)?.without(|semantic| *semantic == Semantic::Uv(0));
     builder.add_object("Pine", DVec3::ZERO, vec![bark, needles.primitive(1, longest_m)?]);
     builder.finish()
@@ -94,7 +94,7 @@ impl PineGeometry {
             let normal = turtle.heading * DQuat::from_rotation_y(f64::from(side) / f64::from(sides) * TAU) * DVec3::Z;
             let place = turtle.place + normal * turtle.radius_m;
             let tint = dvec3(0.1, 0.06, 0.04).lerp(dvec3(0.24, 0.13, 0.07), noise(place * dvec3(9.0, 1.0, 9.0), 2));
-            self.vertices.push(Vertex { place, normal, uv: DVec2::ZERO, tint, way_m: turtle.way_m });
+            self.vertices.push(Vertex { place, normal, uv: DVec2::ZERO, tint, from_root_m: turtle.from_root_m });
         }
         self.vertices.len() as u32 - sides
     }
@@ -104,7 +104,7 @@ impl PineGeometry {
         let from = turtle.ring.unwrap_or_else(|| self.add_ring(&start, sides));
         turtle.place += turtle.heading * DVec3::Y * length_m;
         turtle.radius_m = radius_m;
-        turtle.way_m += length_m;
+        turtle.from_root_m += length_m;
         turtle.last_length_m = length_m;
         let to = self.add_ring(turtle, sides);
         turtle.ring = Some(to);
@@ -121,15 +121,15 @@ impl PineGeometry {
             let splay = DQuat::from_rotation_y(rng.within(0.0, TAU)) * DQuat::from_rotation_x(rng.within(0.15, 0.75));
             let facing = turtle.heading * splay * DQuat::from_rotation_y(rng.within(0.0, TAU));
             let size = CARD_M * rng.within(0.8, 1.15);
-            // Fresh at the outside of the crown, and dark within it.
+            // Needles are light at the outside of the crown, and dark within it.
             let outward = (root.x.hypot(root.z) / (0.3 + 0.26 * (12.0 - root.y).max(0.0))).min(1.0);
             let tint = dvec3(0.35, 0.42, 0.4).lerp(dvec3(1.0, 1.0, 0.8), outward * rng.within(0.7, 1.0));
             let first = self.vertices.len() as u32;
             for uv in [dvec2(0.0, 1.0), dvec2(1.0, 1.0), dvec2(1.0, 0.0), dvec2(0.0, 0.0)] {
                 let offset = dvec2(uv.x - 0.5, 1.0 - uv.y) * size;
                 let place = root + facing * offset.extend(0.0);
-                let way_m = turtle.way_m - back_m + offset.y;
-                self.vertices.push(Vertex { place, normal: facing * DVec3::Z, uv, tint, way_m });
+                let from_root_m = turtle.from_root_m - back_m + offset.y;
+                self.vertices.push(Vertex { place, normal: facing * DVec3::Z, uv, tint, from_root_m });
             }
             self.indices.extend([0, 1, 2, 0, 2, 3].map(|corner| first + corner));
         }
@@ -137,20 +137,23 @@ impl PineGeometry {
 
     fn primitive(self, material: usize, longest_m: f64) -> Result<Primitive, Invalid> {
         let rows = |row: &dyn Fn(&Vertex) -> DVec3| {
-            Array::from_rows(self.vertices.iter().map(|own| row(own).as_vec3().to_array()))
+            Array::from_rows(self.vertices.iter().map(|vertex| row(vertex).as_vec3().to_array()))
         };
         let packed =
             |array: Array| Array { encoding: Encoding { component: Component::U16, normalized: true }, ..array };
         let streams = vec![
-            Stream::new(Semantic::Position, rows(&|own| own.place)),
-            Stream::new(Semantic::Normal, rows(&|own| own.normal)),
+            Stream::new(Semantic::Position, rows(&|vertex| vertex.place)),
+            Stream::new(Semantic::Normal, rows(&|vertex| vertex.normal)),
             Stream::new(
                 Semantic::Uv(0),
-                packed(Array::from_rows(self.vertices.iter().map(|own| own.uv.as_vec2().to_array()))),
+                packed(Array::from_rows(self.vertices.iter().map(|vertex| vertex.uv.as_vec2().to_array()))),
             ),
-            Stream::new(Semantic::Color(0), packed(rows(&|own| own.tint))),
+            Stream::new(Semantic::Color(0), packed(rows(&|vertex| vertex.tint))),
             // Wood bends more the thinner it is.
-            Stream::new(Semantic::Color(1), packed(rows(&|own| DVec3::splat((own.way_m / longest_m).powi(2))))),
+            Stream::new(
+                Semantic::Color(1),
+                packed(rows(&|vertex| DVec3::splat((vertex.from_root_m / longest_m).powi(2)))),
+            ),
         ];
         Primitive::new(Topology::Triangles, self.indices, streams, Some(material))
     }
