@@ -45,7 +45,7 @@ pub use lodscope_store::{Conflict, Destination, SaveError, Saved, save};
 pub use program::run;
 pub use scene::samples;
 
-// The crates below this one share more with each other than users may rely on, so each name is listed.
+// The inner crates make more public than users may rely on, so each name is re-exported explicitly.
 
 /// Mesh files in and out.
 pub mod formats {

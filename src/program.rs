@@ -1,4 +1,4 @@
-//! The program: a command, or with none the window.
+//! The program's entry point, which runs a command or else opens the window.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -9,7 +9,7 @@ use crate::cli::{self, Arguments, Exit};
 
 /// Runs the program on the arguments of this process.
 pub fn run() -> ExitCode {
-    // Windows's shells leave `*.glb` to the program.
+    // Expand wildcards here, since Windows's shells leave `*.glb` to the program.
     let arguments = Arguments::parse_from(wild::args_os());
     arguments.command.map_or_else(|| window(arguments.files), |command| command.run()).into()
 }
@@ -22,7 +22,7 @@ fn window(files: Vec<PathBuf>) -> Exit {
     match lodscope_gui::run(files) {
         Ok(()) => Exit::Done,
         Err(error) => {
-            // winit puts the place in its own source first.
+            // Keep only the cause: winit starts its message with a location in its own source.
             let error = error.to_string();
             let cause = error.rsplit(": ").next().unwrap_or_default().trim_end_matches('.');
             cli::fail(format!("the window cannot open, as it needs a display and OpenGL 3.3 ({cause}).\n{HEADLESS}"))

@@ -100,7 +100,7 @@ impl BakeSummary {
                 self.retired.push(json!({ "manifest": retired.stored.path.to_string_lossy(), "removed": removed }));
             }
             Err(error) => {
-                // A fault in a project file is that of every asset below it.
+                // Report each error once: a fault in a project file repeats for every asset below it.
                 let is_new = !self.errors.contains(&error.to_string());
                 self.errors.push(error.to_string());
                 if is_new {
@@ -127,7 +127,7 @@ impl BakeSummary {
         warnings.extend(stored.broken_limits());
         warn(&plan.mesh, &warnings);
         let side_files = manifest.built_from.iter().flat_map(|built| &built.side_files);
-        // Make tells files apart by their spelling, so the source's are named from the mesh as it was given.
+        // Make tells files apart by their spelling, so name the side files relative to the mesh's path as it was given.
         let mut reads = vec![plan.mesh.clone()];
         reads.extend(side_files.filter_map(|lookup| lookup.found_path(&plan.mesh)));
         reads.extend(stored.hand_made_files().iter().map(|path| lodscope_base::files::absolute(path)));
@@ -196,7 +196,7 @@ fn summary(manifest: &Manifest) -> String {
             count(level.draw_calls),
             level.bones.map(count).unwrap_or_default(),
             bytes(level.bytes),
-            level.texture_bytes.filter(|&own| own > 0).map_or("-".to_owned(), bytes),
+            level.texture_bytes.filter(|&size| size > 0).map_or("-".to_owned(), bytes),
             surface,
             visible,
             appearance,

@@ -63,7 +63,7 @@ pub(crate) struct SettingFlags {
     #[arg(long, value_name = "VIEWS", num_args = 0..=1, require_equals = true, default_missing_value = "full")]
     #[arg(ignore_case = true, conflicts_with = "billboard")]
     impostor: Option<ImpostorViews>,
-    /// Grow the leaves that thinning leaves, to cover as much as all did [default: true]
+    /// Enlarge the leaves that remain after thinning, to keep their coverage [default: true]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     grow_leaves: Option<bool>,
@@ -151,7 +151,7 @@ pub(crate) struct ScreenFlags {
 }
 
 impl ScreenFlags {
-    /// Returns a line for each setting that now differs.
+    /// Applies the flags, and returns a line for each setting that changed.
     pub(crate) fn apply(&self, selection: &mut SelectionSettings) -> [Option<String>; 3] {
         [
             change("pixel error", &mut selection.pixel_error, self.pixel_error),
@@ -161,7 +161,7 @@ impl ScreenFlags {
     }
 }
 
-/// `0.25` or `25%`.
+/// Parses `0.25` or `25%`.
 pub(super) fn fraction(text: &str) -> Result<f64, std::num::ParseFloatError> {
     match text.trim().strip_suffix('%') {
         Some(percent) => percent.parse().map(|percent: f64| percent / 100.0),
@@ -200,7 +200,7 @@ fn change<T: PartialEq + Debug + Clone>(name: &str, setting: &mut T, to: Option<
 }
 
 impl SettingFlags {
-    /// Returns a line for each setting that now differs. `aabb` and `radius` are the source's.
+    /// Applies the flags, and returns a line for each setting that changed. `aabb` and `radius` are the source's.
     pub(crate) fn apply(&self, tuning: &mut Tuning, aabb: Aabb, radius: f64) -> Vec<String> {
         let Tuning { bake, selection, units, .. } = tuning;
         let BakeSettings {
@@ -259,15 +259,15 @@ impl SettingFlags {
                 (
                     "impostor",
                     bake.impostor()
-                        .map_or("none", |own| if own.hemisphere.is_some() { "half" } else { "full" })
+                        .map_or("none", |impostor| if impostor.hemisphere.is_some() { "half" } else { "full" })
                         .to_owned(),
                 ),
-                ("reduce rig", bake.reduce_rig.map_or("by target".to_owned(), |own| own.to_string())),
+                ("reduce rig", bake.reduce_rig.map_or("by target".to_owned(), |reduces| reduces.to_string())),
                 ("bones", format!("{:?}", Vec::from_iter(bake.levels.iter().filter_map(|level| level.max_bones)))),
                 ("keep bones", format!("{:?}", Vec::from_iter(&bake.keep_bones))),
                 (
                     "keep apart",
-                    format!("{:?}", Vec::from_iter(bake.parts.iter().filter(|own| own.1.apart).map(|own| own.0))),
+                    format!("{:?}", Vec::from_iter(bake.parts.iter().filter(|part| part.1.apart).map(|part| part.0))),
                 ),
                 ("keep materials", format!("{:?}", Vec::from_iter(&bake.keep_materials))),
                 ("game mesh", selection.replace_source.to_string()),
@@ -284,7 +284,7 @@ impl SettingFlags {
             .collect()
     }
 
-    /// The settings that the flags which are given set.
+    /// The keys of the settings that the given flags set.
     pub(crate) fn keys(&self) -> Vec<&'static str> {
         let targets = [self.ratios.is_some(), self.triangles.is_some(), self.errors.is_some(), self.sizes.is_some()];
         let keys = [

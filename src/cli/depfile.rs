@@ -1,4 +1,4 @@
-//! What each manifest was made from, in the syntax that Make and Ninja share.
+//! The files that each manifest was made from, in the syntax that Make and Ninja share.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -12,7 +12,7 @@ use lodscope_store as store;
 /// A manifest, and the files that it was made from.
 pub(crate) type MakeRule = (PathBuf, Vec<PathBuf>);
 
-/// Under such a name, a later run would take it for an input.
+/// Refuses a mesh's or a manifest's name for a depfile, since a later run would take it for an input.
 pub(crate) fn require_name(path: &Path) -> Result<(), FileError> {
     if formats::is_mesh(path) || store::is_manifest(path) {
         Err(FileError::new(path, "a depfile cannot have this name: give it one that ends in .d"))
@@ -21,7 +21,7 @@ pub(crate) fn require_name(path: &Path) -> Result<(), FileError> {
     }
 }
 
-/// Whether Make would find another file by it, since brackets stand for any of the characters in them.
+/// Whether Make would match another file with this path, since it reads brackets as a wildcard.
 fn is_pattern(path: &Path) -> bool {
     let name = files::name(path);
     let Some(((start, _), (_, end))) = name.split_once('[').zip(name.rsplit_once(']')) else { return false };
@@ -34,11 +34,12 @@ fn escaped(path: &Path, is_target: bool) -> Result<String, FileError> {
     if name.contains(char::is_control) {
         return Err(FileError::new(path, "a depfile cannot hold a name with a control character"));
     }
-    // Each is syntax to Make or to Ninja, and no escape works in both.
-    let is_syntax =
-        |own: &char| ";|=*?<>^`\\".contains(*own) || (*own == '%' && is_target) || (*own == '[' && is_pattern(path));
+    // These characters are syntax to Make or to Ninja, and no escape works in both.
+    let is_syntax = |letter: &char| {
+        ";|=*?<>^`\\".contains(*letter) || (*letter == '%' && is_target) || (*letter == '[' && is_pattern(path))
+    };
     let at_an_end =
-        name.chars().next().filter(|own| *own == '~').or(name.chars().last().filter(|own| ")&".contains(*own)));
+        name.chars().next().filter(|first| *first == '~').or(name.chars().last().filter(|last| ")&".contains(*last)));
     if let Some(mark) = name.chars().find(is_syntax).or(at_an_end) {
         return Err(FileError::new(
             path,
@@ -46,7 +47,7 @@ fn escaped(path: &Path, is_target: bool) -> Result<String, FileError> {
         ));
     }
     let name = name.trim_start_matches("./").replace('$', "$$").replace(' ', "\\ ").replace('#', "\\#");
-    // On Windows a colon follows a drive's letter, and both tools know that.
+    // On Windows a colon follows a drive's letter, which both tools accept unescaped.
     Ok(if cfg!(windows) { name } else { name.replace(':', "\\:") })
 }
 
@@ -59,15 +60,15 @@ pub(crate) fn text(rules: &[MakeRule]) -> Result<String, FileError> {
             &format!("{}: {}\n", escaped(manifest, true)?, Vec::from_iter(reads.iter().map(String::as_str)).join(" "));
         all.extend(reads);
     }
-    // With an empty rule for each, Make bakes again when one has gone, where it would otherwise stop.
+    // An empty rule for each input makes Make bake again when one is gone, where it would otherwise stop.
     for read in all {
         text += &format!("{read}:\n");
     }
     Ok(text)
 }
 
-/// Whether it holds rules for manifests, an empty rule for each file that they name, and nothing else.
-/// Ninja allows no comment that could say so.
+/// Whether lodscope wrote a depfile: it has only rules for manifests, and an empty rule for each of their inputs. Ninja
+/// allows no comment that could serve as a signature.
 pub(crate) fn is_own(text: &str) -> bool {
     let text = text.replace("\\ ", "\0");
     let mut named = BTreeSet::new();

@@ -1,4 +1,4 @@
-//! What a command says on stderr, as JSON for the program that started it.
+//! `--events`: progress, messages and errors on stderr, as JSON for the program that started the command.
 
 use std::io::Write;
 use std::path::Path;
@@ -20,7 +20,7 @@ pub(super) fn start() {
             std::thread::sleep(INTERVAL);
             let now = task.progress();
             if now.stage != last.stage || now.fraction > last.fraction {
-                // A stage that begins anew must not send a bar backwards.
+                // A new stage must not move a progress bar backwards.
                 last = Progress { fraction: now.fraction.max(last.fraction), ..now };
                 send(&json!({ "event": "progress", "fraction": last.fraction, "stage": last.stage }));
             }
@@ -28,7 +28,7 @@ pub(super) fn start() {
     });
 }
 
-/// The one whose progress is sent. None unless events were asked for.
+/// The task whose progress is sent. None without `--events`.
 pub(super) fn task() -> Option<&'static Task> {
     TASK.get()
 }

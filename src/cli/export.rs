@@ -83,7 +83,7 @@ fn export_one(
     })
 }
 
-/// An error for each mesh that a folder stands for, and that has no chain. A level's chains are its props'.
+/// An error for each mesh in a folder that has no chain. A level file needs none, since its props have the chains.
 fn never_baked(folder: &Path) -> impl Iterator<Item = FileError> {
     let levels = provenance::records_below(folder).into_iter().filter(|path| scene::level_file::is_record(path));
     let levels =
@@ -94,7 +94,7 @@ fn never_baked(folder: &Path) -> impl Iterator<Item = FileError> {
         {
             Some(FileError::new(&input.located.mesh, format!("it cannot be exported: {}", Fault::never_baked())))
         }
-        // A manifest's own fault is found when it is exported.
+        // An error in a manifest is reported when that manifest is exported.
         Err(error) if !is_manifest(&error.path) => Some(error),
         _ => None,
     })
@@ -127,7 +127,7 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
         return Ok(CommandOutput { text, json, exit: Exit::Done });
     }
 
-    // Each chain with its subfolder, which it keeps.
+    // Each chain, with the subfolder that its export mirrors and the input that it came from.
     let mut chains = indexmap::IndexMap::new();
     let (mut text, mut removed, mut failures) = (String::new(), Vec::new(), Vec::new());
     for input in inputs {
@@ -152,12 +152,12 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
             }
         }
     }
-    if let Some((.., folder)) = chains.values().find(|own| own.1 != Path::new("")) {
+    if let Some((.., folder)) = chains.values().find(|chain| chain.1 != Path::new("")) {
         export_scripts(folder, out, options, &task())?;
     }
     let mut writers = indexmap::IndexMap::new();
-    let mut one = |(path, below, _): &(PathBuf, PathBuf, _)| {
-        // Not even --overwrite lets one replace what this same run has written.
+    let mut export_chain = |(path, below, _): &(PathBuf, PathBuf, _)| {
+        // One export may never replace another from the same run, even with --overwrite.
         let name = if scene::is_scene(path) { files::name(path).into_owned() } else { export_stem(path) };
         let first = writers.entry(below.join(name).to_string_lossy().to_lowercase()).or_insert_with(|| path.clone());
         if files::named(&manifest_of(first)) != files::named(&manifest_of(path)) {
@@ -168,8 +168,10 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
         export_one(path, &out.join(below), arguments, options, Some(among))
     };
     let (mut exports, mut errors, mut exit) = (Vec::new(), Vec::new(), Exit::Done);
-    for outcome in
-        failures.into_iter().map(Err).chain(chains.values().map(|chain| one(chain).map(|done| (&chain.0, done))))
+    for outcome in failures
+        .into_iter()
+        .map(Err)
+        .chain(chains.values().map(|chain| export_chain(chain).map(|done| (&chain.0, done))))
     {
         match outcome {
             Ok((path, exported)) => {
@@ -189,7 +191,7 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
         );
     }
     texture_pool::sweep(out, &task())?;
-    let fresh = exports.iter().filter(|own| own["written"] == json!([])).count();
+    let fresh = exports.iter().filter(|entry| entry["written"] == json!([])).count();
     text += &format!(
         "{} exported, {} up to date, {} failed.\n",
         count(exports.len() - fresh),

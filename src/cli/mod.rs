@@ -134,7 +134,7 @@ impl Subcommands {
             Self::Cluster(arguments) => guarded(pieces::cluster, arguments, &arguments.style),
             Self::Samples(arguments) => guarded(samples::run, arguments, &arguments.style),
             Self::Completions(arguments) => {
-                guarded(|own| completions::run(own, Arguments::command()), arguments, &arguments.style)
+                guarded(|arguments| completions::run(arguments, Arguments::command()), arguments, &arguments.style)
             }
         };
         let report = outcome.unwrap_or_else(|error| CommandOutput {
@@ -143,7 +143,7 @@ impl Subcommands {
             exit: error.report(),
         });
         let text = if style.json { format!("{:#}\n", report.json) } else { report.text };
-        // A reader that has seen enough, such as `head`, closes the pipe. That is no fault of the command.
+        // A reader such as `head` may close the pipe early, which is not an error.
         match std::io::stdout().write_all(text.as_bytes()) {
             Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
                 fail(format!("the result cannot be written: {error}"))

@@ -1,4 +1,4 @@
-//! How a command ends, and how it speaks to the user.
+//! A command's exit code, result and messages.
 
 use std::fmt::Display;
 use std::io::Write;
@@ -31,7 +31,7 @@ pub(crate) enum Exit {
     InternalError = 3,
 }
 
-/// A command's result, in both of its forms.
+/// A command's result, as text and as JSON.
 pub(super) struct CommandOutput {
     pub(super) text: String,
     pub(super) json: Value,
@@ -55,7 +55,7 @@ pub(super) enum CommandError {
 }
 
 impl CommandError {
-    /// Says it on stderr, with what to do about files in the way.
+    /// Prints the error on stderr, with advice about files in the way, and returns its exit code.
     pub(super) fn report(&self) -> Exit {
         match self {
             _ if events::task().is_some() => self.send(),
@@ -76,9 +76,9 @@ impl CommandError {
                 events::error(Some(&error.path), &error.cause.to_string())
             }
             Self::Save(SaveError::Internal { path, cause }) => events::error(Some(path), &cause.to_string()),
-            Self::Save(SaveError::InTheWay(conflicts)) => conflicts
-                .iter()
-                .for_each(|own| events::error(Some(&own.path), &format!("it is in the way: {}", own.reason))),
+            Self::Save(SaveError::InTheWay(conflicts)) => conflicts.iter().for_each(|conflict| {
+                events::error(Some(&conflict.path), &format!("it is in the way: {}", conflict.reason))
+            }),
             _ => events::error(None, &self.to_string()),
         }
     }
@@ -104,7 +104,7 @@ pub(super) fn warn(path: &std::path::Path, warnings: &[String]) {
     }
 }
 
-/// It draws only on a terminal.
+/// A progress bar, which draws only on a terminal.
 pub(super) fn progress_bar(steps: usize) -> indicatif::ProgressBar {
     let style =
         indicatif::ProgressStyle::with_template("{wide_bar} {pos}/{len} {elapsed}").expect("the template is fixed");
@@ -113,12 +113,12 @@ pub(super) fn progress_bar(steps: usize) -> indicatif::ProgressBar {
     bar
 }
 
-/// Work that says on stderr what it announces.
+/// A task whose announcements go to stderr.
 pub(super) fn task() -> Task {
     events::task().cloned().unwrap_or_else(|| Task::with_listener(|message| tell(message)))
 }
 
-/// A slip of the hand must not put a report in the place of a scene or a mesh, even with `--overwrite`.
+/// Checks a report's extension, so that a typo cannot overwrite a scene or a mesh, even with `--overwrite`.
 pub(super) fn require_extension(path: &std::path::Path, extensions: &[&str]) -> Result<(), FileError> {
     if extensions.contains(&lodscope_base::files::extension(path).as_str()) {
         Ok(())

@@ -1,4 +1,4 @@
-//! `tiles` and `cluster`.
+//! The `tiles` and `cluster` commands.
 
 use std::path::PathBuf;
 
@@ -82,7 +82,7 @@ impl MeshFlags {
     }
 }
 
-/// A row for each depth.
+/// A table with a row for each depth of the hierarchy, as text and as JSON.
 fn depths(hierarchy: &Hierarchy, tuning: &Tuning, what: &str) -> (String, Value) {
     let mut rows = vec![["Depth", what, "Triangles", "Largest error", "Good from"].map(String::from).to_vec()];
     let mut depths = Vec::new();
@@ -148,10 +148,10 @@ pub(super) fn cluster(arguments: &ClusterArguments) -> CommandResult {
             let triangles = clusters.triangles(&cut);
             let error_px = clusters.error_px(&cut, eye, projection);
             json["cut"] = json!({ "eye": eye, "clusters": cut.len(), "triangles": triangles, "error_px": error_px });
-            let [own, all] = [triangles, import.asset.counts().triangles].map(count);
+            let [in_cut, all] = [triangles, import.asset.counts().triangles].map(count);
             let pieces = counted(cut.len(), "cluster", "clusters");
             write_cut((&clusters, &import), &cut, eye, &path, subject.overwrite, &task())
-                .map(|()| format!("  {pieces}, {own} of {all} triangles, at most {} px off\n", number(error_px)))
+                .map(|()| format!("  {pieces}, {in_cut} of {all} triangles, at most {} px off\n", number(error_px)))
         }
     };
     Ok(CommandOutput { text: format!("{}\n{}", path.display(), text?), json, exit: Exit::Done })

@@ -24,7 +24,7 @@ pub(super) struct ReportFlags {
 }
 
 impl ReportFlags {
-    /// Fails before any work is done if one is in the way, or is among `inputs`.
+    /// The reports that were asked for. Fails, before any work is done, if a file is in the way or is among `inputs`.
     pub(super) fn files<R: Report>(&self, inputs: &[PathBuf]) -> Result<Vec<ReportFile<'_>>, CommandError> {
         let mut files = Vec::new();
         for (path, extensions) in [(&self.report, &["html", "htm"][..]), (&self.csv, &["csv"]), (&self.junit, &["xml"])]

@@ -53,7 +53,7 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
         arguments.quality,
     )?;
     let world = Arc::new(World::read(&scene, path, &chains, &[], &task)?);
-    // With nothing to replay, a review could not fail.
+    // Refuse a scene with nothing to replay, whose review could never fail.
     if let Some((_, lacking)) = [(world.objects.is_empty(), "objects"), (scene.paths.is_empty(), "camera paths")]
         .into_iter()
         .find(|check| check.0)

@@ -1,4 +1,4 @@
-//! `scene` and `hlod`.
+//! The `scene` and `hlod` commands.
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -74,7 +74,7 @@ pub(crate) struct HlodArguments {
     pub(super) style: OutputFlags,
 }
 
-/// With a warning for each key that looks like a misspelling.
+/// Reads a scene, and prints a warning for each key that looks like a misspelling.
 pub(super) fn read_scene(path: &Path) -> Result<Scene, FileError> {
     let (scene, warnings) = Scene::parse(&files::read(path)?).in_file(path)?;
     warn(path, &warnings);
@@ -162,11 +162,9 @@ pub(super) fn hlod(arguments: &HlodArguments) -> CommandResult {
     };
     let header = ["Group", "Objects", "Triangles", "Draws", "Textures", "Error"].map(String::from).to_vec();
     let mut text = table(&[header].into_iter().chain(groups.iter().map(row)).collect::<Vec<_>>());
-    text.extend(
-        groups
-            .iter()
-            .filter_map(|own| Some(format!("  {} has no proxy: {}.\n", own.record.name, own.record.skipped.as_ref()?))),
-    );
+    text.extend(groups.iter().filter_map(|group| {
+        Some(format!("  {} has no proxy: {}.\n", group.record.name, group.record.skipped.as_ref()?))
+    }));
     let fresh = groups.iter().filter(|group| group.was_up_to_date).count();
     text += &format!(
         "{} baked, {} up to date, in cells of {}.\n",

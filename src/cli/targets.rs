@@ -47,12 +47,14 @@ pub(crate) struct Targets {
 pub(super) fn shard(text: &str) -> Result<Shard, &'static str> {
     let parts = text
         .split_once('/')
-        .and_then(|(own, count)| Some((own.trim().parse::<usize>().ok()?, count.trim().parse().ok()?)));
-    let parts = parts.filter(|(own, count)| (1..=*count).contains(own));
-    parts.map(|(own, count)| Shard { index: own - 1, count }).ok_or("expected K/N with K from 1 to N, such as 2/8")
+        .and_then(|(number, count)| Some((number.trim().parse::<usize>().ok()?, count.trim().parse().ok()?)));
+    let parts = parts.filter(|(number, count)| (1..=*count).contains(number));
+    parts
+        .map(|(number, count)| Shard { index: number - 1, count })
+        .ok_or("expected K/N with K from 1 to N, such as 2/8")
 }
 
-/// Of an input that is an export, a file of clusters, or a folder of nothing but exports.
+/// The export records that an input names, if it is a record, a file of clusters, or a folder of nothing but exports.
 fn records_of(input: &Path) -> Vec<PathBuf> {
     if input.is_dir() {
         return Some(provenance::records_below(input))
@@ -63,7 +65,7 @@ fn records_of(input: &Path) -> Vec<PathBuf> {
 }
 
 impl Targets {
-    /// A bad flag is one error, before any work, and not one for each asset.
+    /// Gathers the work. The flags are validated first, so that a bad one gives one error and not one for each asset.
     pub(crate) fn gather(&self, is_check: bool) -> Result<Vec<Result<Work, FileError>>, Invalid> {
         let mut trial = Tuning::default();
         self.changes.apply(&mut trial, Aabb::around([glam::DVec3::ZERO, glam::DVec3::ONE]), 1.0);
@@ -83,8 +85,8 @@ impl Targets {
         ))
     }
 
-    /// All but the chains: the scenes that are named or are built below the folders, and the exports that are named.
-    /// They fall to the first shard.
+    /// Checks everything but the chains: the named scenes and exports, and the scenes built below the named folders.
+    /// Only the first shard does this.
     pub(crate) fn check_others(&self) -> Vec<Result<CheckResult, FileError>> {
         let mut results = Vec::new();
         for input in self.inputs.iter().filter(|_| self.shard.is_none_or(|shard| shard.index == 0)) {
@@ -102,7 +104,7 @@ impl Targets {
         results
     }
 
-    /// Finishes what a run that was killed has left where this one writes.
+    /// Finishes the saves that a killed run left in the folders that this run writes to.
     pub(crate) fn finish_interrupted(&self, task: &Task) -> Result<(), FileError> {
         let usual = |input: &PathBuf| {
             self.platform.as_ref().and_then(|name| store::platform_folder(input, name).ok()).unwrap_or(input.clone())
@@ -125,7 +127,7 @@ impl Targets {
     }
 }
 
-/// The files that the work is known to read or to keep its settings in.
+/// The meshes, manifests and other inputs that the work is known to use.
 pub(crate) fn known_files(work: &[Result<Work, FileError>]) -> Vec<PathBuf> {
     let mut files = Vec::new();
     for work in work.iter().flatten() {
