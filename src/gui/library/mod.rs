@@ -1,4 +1,4 @@
-//! The Library workspace: a folder's audit as a table, with its totals above and what can be done to many below.
+//! The Library workspace: a folder's audit as a table, with totals above and actions on the chosen assets below.
 
 mod order;
 mod table;
@@ -25,7 +25,7 @@ pub(crate) struct LibraryWorkspace {
     table: Table,
     /// How many rows passed the filters in the last frame.
     listed: usize,
-    /// A change of settings that waits for the user's word.
+    /// A change of settings that waits for the user's confirmation.
     asked: Option<LibraryBake>,
     export_form: ExportForm,
     pub is_exporting: bool,
@@ -36,7 +36,7 @@ impl LibraryWorkspace {
         self.table.thumbnails.is_busy()
     }
 
-    /// By their rows' origins.
+    /// The chosen assets, by the `origin` of their rows.
     pub(crate) fn chosen(&self) -> &BTreeSet<PathBuf> {
         &self.table.chosen
     }
@@ -71,7 +71,7 @@ impl LibraryWorkspace {
         let chosen = &self.table.chosen;
         self.asked.take_if(|_| chosen.is_empty());
         if let Some(change) = self.asked.clone() {
-            // A change from here would replace the settings under the open asset, with no undo.
+            // Skip the asset that is open in Tune, whose settings would be replaced with no undo.
             let is_free = |origin: &&PathBuf| Some(lodscope_store::manifest_of(origin).as_path()) != tuned;
             let free = BTreeSet::from_iter(chosen.iter().filter(is_free).cloned());
             let assets = counted(free.len(), "asset", "assets");

@@ -29,7 +29,7 @@ impl Column {
         }
     }
 
-    /// Names run from A to Z, and all else from the worst.
+    /// Names sort from A to Z, and every other column with the worst first.
     fn compare(self, a: &AuditRow, b: &AuditRow) -> Ordering {
         match self {
             Self::Name => a.name.cmp(&b.name),
@@ -42,7 +42,7 @@ impl Column {
         }
     }
 
-    /// None if what was typed for a figure is not a number.
+    /// The filter for the text typed under this column. None if a figure's text is not a number.
     pub(super) fn filter(self, typed: &str) -> Option<Filter> {
         let typed = typed.trim().to_lowercase();
         let Self::Figure(figure) = self else {
@@ -53,13 +53,13 @@ impl Column {
                 _ => row.warnings.iter().any(|warning| has(warning)),
             }));
         };
-        let (is_most, number) = (typed.starts_with('<'), typed.trim_start_matches(['<', '>', '=', ' ']));
+        let (is_upper_bound, number) = (typed.starts_with('<'), typed.trim_start_matches(['<', '>', '=', ' ']));
         let units = [("kb", 1e3), ("mb", 1e6), ("gb", 1e9), ("", 1e6)].into_iter().filter(|_| figure.is_bytes());
         let mut scaled = units.filter_map(|(unit, scale)| Some((number.strip_suffix(unit)?, scale)));
         let (number, scale) = scaled.next().unwrap_or((number, 1.0));
         let is_count = matches!(figure, Figure::Triangles | Figure::MeanTriangles);
         let bound = if is_count { Unit::Count("") } else { Unit::Factor }.parse(number).ok()? * scale;
-        let passes = move |value: f64| if is_most { value <= bound } else { value >= bound };
+        let passes = move |value: f64| if is_upper_bound { value <= bound } else { value >= bound };
         Some(Box::new(move |row| row.figures.is_some_and(|figures| passes(figures[figure as usize]))))
     }
 }
@@ -80,7 +80,7 @@ impl Default for Order {
 }
 
 impl Order {
-    /// The places of the rows that pass every filter.
+    /// The indices of the rows that pass every filter, in sorted order.
     pub(super) fn of(&self, rows: &[AuditRow]) -> Vec<usize> {
         let typed = self.filters.iter().filter(|(_, typed)| !typed.trim().is_empty());
         let filters = Vec::from_iter(typed.filter_map(|(column, typed)| column.filter(typed)));

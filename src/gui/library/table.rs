@@ -30,13 +30,13 @@ type OrderedListing = (Shared<Listing>, Order);
 #[derive(Default)]
 pub(super) struct Table {
     order: Order,
-    /// The places of the rows that are listed, and what they were worked out from.
+    /// The indices of the listed rows, cached with the listing and the order that they came from.
     listed: Option<(OrderedListing, Arc<[usize]>)>,
     pub chosen: BTreeSet<PathBuf>,
     pub thumbnails: Thumbnails,
 }
 
-/// The place of each column in a row. The name and the warnings share what the others leave.
+/// The rectangle of each column in a row. The name and the warnings share the width that the others leave.
 fn cells(row: Rect) -> impl Iterator<Item = (Column, Rect)> {
     let fixed = TICK_WIDTH + ROW_HEIGHT + STATE_WIDTH + FIGURE_WIDTH * Figure::ALL.len() as f32 + 20.0;
     let spare = (row.width() - fixed).max(200.0);
@@ -55,7 +55,7 @@ fn cells(row: Rect) -> impl Iterator<Item = (Column, Rect)> {
     })
 }
 
-/// Numbers are flush right.
+/// Lays out `contents` in a cell. Numbers are flush right.
 fn in_cell<R>(ui: &mut Ui, column: Option<Column>, cell: Rect, contents: impl FnOnce(&mut Ui) -> R) -> R {
     let side = if matches!(column, Some(Column::Figure(_))) { Layout::right_to_left } else { Layout::left_to_right };
     contents(&mut ui.new_child(UiBuilder::new().max_rect(cell).layout(side(Align::Center))))
@@ -65,7 +65,7 @@ fn strip(ui: &mut Ui, height: f32) -> Rect {
     ui.allocate_exact_size(vec2(ui.available_width(), height), Sense::hover()).0
 }
 
-/// A check box with a name for screen readers alone. Returns whether it has changed.
+/// A check box whose name only screen readers get. Returns whether it has changed.
 fn tick(ui: &mut Ui, row: Rect, name: &str, is_ticked: &mut bool) -> bool {
     let cell = row.with_min_x(row.left() + 4.0).with_max_x(row.left() + TICK_WIDTH);
     let response = in_cell(ui, None, cell, |ui| ui.add(Checkbox::without_text(is_ticked)));
@@ -74,14 +74,14 @@ fn tick(ui: &mut Ui, row: Rect, name: &str, is_ticked: &mut bool) -> bool {
 }
 
 impl Table {
-    /// Returns how many rows pass the filters.
+    /// Draws the table, and returns how many rows pass the filters.
     pub(super) fn show(&mut self, ui: &mut Ui, listing: &Arc<Listing>, requests: &mut Vec<Request>) -> usize {
         let rows = &listing.audit.rows;
         let key = (Shared(listing.clone()), self.order.clone());
         self.listed.take_if(|(known, _)| *known != key);
         let listed = self.listed.get_or_insert_with(|| {
             let listed = key.1.of(rows);
-            // What is done to the chosen assets must not reach any that cannot be seen.
+            // Unchoose the assets that the filters hide, so that no action reaches them.
             let origins: BTreeSet<_> = listed.iter().map(|&place| &rows[place].origin).collect();
             self.chosen = self.chosen.iter().filter_map(|path| follow(path, &origins)).collect();
             (key, listed.into())
@@ -151,7 +151,7 @@ impl Table {
         for (column, cell) in cells(area) {
             in_cell(ui, Some(column), cell, |ui| match column {
                 Column::Name => {
-                    // The end of a path is what tells two apart.
+                    // Cut a long path in the middle, since its end is what tells two assets apart.
                     let name = lodscope_base::human::shortened(&label, (cell.width() / 6.5) as usize);
                     if ui
                         .add(Button::new(name).frame(false).truncate())
@@ -193,12 +193,13 @@ impl Table {
     }
 }
 
-/// A mesh that was chosen stays so once it has a manifest. None if it is not listed.
+/// The listed origin of a chosen asset, which changes from its mesh to its manifest once it is baked. None if the asset
+/// is not listed.
 fn follow(origin: &Path, listed: &BTreeSet<&PathBuf>) -> Option<PathBuf> {
     [origin.to_owned(), lodscope_store::manifest_of(origin)].into_iter().find(|path| listed.contains(path))
 }
 
-/// With the baseline's figure under it, where that differs. Returns the level whose switch has been asked for.
+/// Draws a figure, with the baseline's under it if that differs. Returns a level if the user clicked to see its switch.
 fn figure_cell(ui: &mut Ui, listing: &Listing, place: usize, figure: Figure) -> Option<usize> {
     let (row, colors) = (&listing.audit.rows[place], colors(ui));
     let now = figure.text(row.figures?[figure as usize]);

@@ -10,14 +10,14 @@ use lodscope_scene::audit::{AuditRow, thumbnail};
 
 use crate::canvas::wake;
 
-/// Each takes 16 kB. Past this they are all forgotten, and those in view are drawn again.
-const MOST_KEPT: usize = 2000;
-/// Few, so that a scroll soon gets the rows that it has stopped at.
-const AT_ONCE: usize = 2;
+/// A thumbnail takes 16 kB. Past this many the cache is cleared, and the visible ones are drawn again.
+const MAX_CACHED: usize = 2000;
+/// The most thumbnails drawn at once. It is low so that the rows where a scroll stops are drawn soon.
+const MAX_RUNNING: usize = 2;
 
 #[derive(Default)]
 pub(super) struct Thumbnails {
-    /// By their rows' picture keys. None for one that cannot be drawn.
+    /// The thumbnails, by their rows' picture keys. None for one that cannot be drawn.
     known: HashMap<String, Option<TextureHandle>>,
     running: Vec<(String, Job<Option<Frame>>)>,
 }
@@ -27,9 +27,9 @@ impl Thumbnails {
         !self.running.is_empty()
     }
 
-    /// Call once a frame, before [`Self::get`].
+    /// Collects the finished thumbnails. Call it once a frame, before [`Self::get`].
     pub(super) fn take_in(&mut self, ctx: &Context) {
-        if self.known.len() > MOST_KEPT {
+        if self.known.len() > MAX_CACHED {
             self.known.clear();
         }
         self.running.retain(|(key, job)| {
@@ -42,12 +42,12 @@ impl Thumbnails {
         });
     }
 
-    /// None until it has been drawn.
+    /// A row's thumbnail. Starts drawing it if need be, and returns None until it is ready.
     pub(super) fn get(&mut self, ctx: &Context, row: &AuditRow) -> Option<&TextureHandle> {
         let key = &row.picture_key;
         let is_due =
             !key.is_empty() && !self.known.contains_key(key) && self.running.iter().all(|(other, _)| other != key);
-        if is_due && self.running.len() < AT_ONCE {
+        if is_due && self.running.len() < MAX_RUNNING {
             let path = PathBuf::clone(&row.path);
             self.running.push((key.clone(), Job::spawn(&wake(ctx), move |_| thumbnail(&path))));
         }

@@ -19,7 +19,7 @@ pub(crate) struct GpuBatch {
     colors: VertexBuffer<[f32; 4]>,
     second_colors: VertexBuffer<[f32; 4]>,
     pub elements: ElementBuffer<u32>,
-    /// Made when a wireframe is first asked for.
+    /// The wireframe's line indices, made on first use.
     pub edges: Option<ElementBuffer<u32>>,
 }
 
@@ -62,7 +62,7 @@ impl GpuBatch {
 }
 
 pub(crate) struct GpuInstances {
-    /// The rows of each transform to a space whose origin is the eye.
+    /// The three rows of each instance's transform to a space whose origin is the eye.
     rows: [InstanceBuffer<[f32; 4]>; 3],
     colors: InstanceBuffer<[f32; 3]>,
     count: usize,
@@ -83,7 +83,7 @@ impl GpuInstances {
         }
     }
 
-    /// Faces are pushed back a little, so that lines along their edges show.
+    /// Draws a range of elements for every instance. Faces get a polygon offset, so that lines along their edges show.
     #[expect(unsafe_code, reason = "three-d draws only triangles, and has no polygon offset")]
     pub(crate) fn draw(
         &self,
@@ -109,7 +109,7 @@ impl GpuInstances {
         };
         // SAFETY: three-d has bound the program and the buffers, and a batch's indices are in range of its streams.
         program.draw_elements_with(states, area, elements, || unsafe {
-            // Desktop GL ignores the shader's point size until it is told not to.
+            // Desktop GL ignores the shader's point size unless this is enabled.
             if topology == Topology::Points && !context.version().is_embedded {
                 context.enable(three_d::context::PROGRAM_POINT_SIZE);
             }

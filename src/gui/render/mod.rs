@@ -1,30 +1,30 @@
 //! Draws views with three-d. Knows nothing of the interface.
 //!
-//! Each view is drawn to a texture of its own, and drawn again only when it changes, so a still view costs one copy
-//! however large its mesh. A view that would hold the window up is drawn a slice in each frame, while its last whole
-//! picture stays on screen.
+//! Each view is drawn to its own texture, and again only when it changes, so a still view costs one copy however large
+//! its mesh. A view too large for one frame is drawn a slice per frame, while its last complete picture stays on
+//! screen.
 
 mod cache;
 mod meshes;
+mod partial_image;
 mod passes;
 mod shaders;
-mod sketch;
 mod view;
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
 pub(crate) use lodscope_base::jobs::Shared;
+use partial_image::PartialImage;
 use passes::RenderPasses;
-use sketch::PartialImage;
 use three_d::{Context, CoreError, RenderTarget, ScissorBox, Texture2D};
 pub(crate) use view::{Backdrop, DrawInstance, GroundGrid, View, Wind, disc};
 pub use view::{DrawItem, DrawStyle};
 
-/// The triangles for one frame, of all the views that are too large for one.
+/// The triangles drawn per frame, shared among the views that take several frames.
 const GPU_SLICE: usize = 40_000_000;
 const SOFTWARE_SLICE: usize = 500_000;
-/// A target that has sat out this many paints belongs to a view that is no longer shown.
+/// A target that goes unused for this many paints is dropped, since its view is no longer shown.
 const IDLE_PAINTS: u64 = 64;
 
 /// Where on the screen a view goes, in pixels from the bottom left.
@@ -37,9 +37,9 @@ pub(crate) struct ScreenRect {
 
 #[derive(Default)]
 struct ViewTarget {
-    /// The last whole picture.
+    /// The last complete picture, and the view that it shows.
     shown: Option<(Texture2D, View)>,
-    sketch: Option<PartialImage>,
+    partial_image: Option<PartialImage>,
     last_paint: u64,
 }
 
@@ -48,7 +48,7 @@ pub(crate) struct Renderer {
     passes: RenderPasses,
     targets: HashMap<u64, ViewTarget>,
     paints: u64,
-    /// Software GL takes four times as long to draw smooth edges.
+    /// Whether GL runs in software, where antialiasing takes four times as long.
     is_software: bool,
 }
 
@@ -64,7 +64,7 @@ impl Renderer {
         self.is_software
     }
 
-    /// `id` tells this view from the others on screen. Returns whether it is finished, or else needs another frame.
+    /// Draws a view. `id` tells it from the others on screen. Returns false if the view needs more frames to finish.
     pub(crate) fn paint(&mut self, id: u64, view: &View, place: ScreenRect) -> Result<bool, CoreError> {
         let size = [place.area.width, place.area.height];
         if size.contains(&0) {
@@ -72,28 +72,32 @@ impl Renderer {
         }
         self.paints += 1;
         self.targets.retain(|_, target| target.last_paint + IDLE_PAINTS > self.paints);
-        let ViewTarget { mut shown, mut sketch, .. } = self.targets.remove(&id).unwrap_or_default();
+        let ViewTarget { mut shown, mut partial_image, .. } = self.targets.remove(&id).unwrap_or_default();
         let is_current = |shown: &Option<(Texture2D, View)>| {
-            shown.as_ref().is_some_and(|(texture, own)| [texture.width(), texture.height()] == size && own == view)
+            shown
+                .as_ref()
+                .is_some_and(|(texture, drawn_view)| [texture.width(), texture.height()] == size && drawn_view == view)
         };
-        // One that is under way is finished, or a camera that keeps moving would show nothing. A smooth one is too slow for that.
-        sketch.take_if(|sketch| {
-            is_current(&shown) || (sketch.view().antialias && sketch.view() != view && self.is_software)
+        // Finish an outdated picture that is under way, or a moving camera would never show anything. The exception is
+        // an antialiased one in software, which is too slow.
+        partial_image.take_if(|partial_image| {
+            is_current(&shown) || (partial_image.view().antialias && partial_image.view() != view && self.is_software)
         });
         if !is_current(&shown) {
-            let mut own = sketch.take().unwrap_or_else(|| PartialImage::new(&self.context, view.clone(), size));
-            let sharers = 1 + self.targets.values().filter(|target| target.sketch.is_some()).count();
-            if own.advance(&mut self.passes, if self.is_software { SOFTWARE_SLICE } else { GPU_SLICE } / sharers)? {
-                shown = Some(own.finish())
+            let mut image =
+                partial_image.take().unwrap_or_else(|| PartialImage::new(&self.context, view.clone(), size));
+            let sharers = 1 + self.targets.values().filter(|target| target.partial_image.is_some()).count();
+            if image.advance(&mut self.passes, if self.is_software { SOFTWARE_SLICE } else { GPU_SLICE } / sharers)? {
+                shown = Some(image.finish())
             } else {
-                sketch = Some(own)
+                partial_image = Some(image)
             }
         }
         let [width, height] = place.screen_px;
         if let Some(texture) =
-            shown.as_ref().map(|shown| &shown.0).or_else(|| sketch.as_ref().map(PartialImage::picture))
+            shown.as_ref().map(|shown| &shown.0).or_else(|| partial_image.as_ref().map(PartialImage::picture))
         {
-            // A picture of another shape is cropped, since stretching it would show a mesh that is not there.
+            // Crop a picture with another aspect ratio, since stretching it would distort the mesh.
             let wide = (u64::from(texture.width()) * u64::from(size[1]) / u64::from(texture.height())) as u32;
             let area =
                 three_d::Viewport { x: place.area.x + (size[0] as i32 - wide as i32) / 2, width: wide, ..place.area };
@@ -101,7 +105,7 @@ impl Renderer {
                 .write_partially(place.clip.intersection(place.area), || self.passes.copy(texture, area))?;
         }
         let is_finished = is_current(&shown);
-        self.targets.insert(id, ViewTarget { shown, sketch, last_paint: self.paints });
+        self.targets.insert(id, ViewTarget { shown, partial_image, last_paint: self.paints });
         Ok(is_finished)
     }
 }

@@ -36,7 +36,8 @@ const BRIGHTER: Blend = Blend::Enabled {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum RenderPass {
     Solid,
-    /// Triangles are not sorted, so the all but opaque texels of what is blended go first, with depth: leaves then hide each other.
+    /// The nearly opaque texels of blended materials, drawn first and with depth writes. Triangles are not sorted, so
+    /// this is how leaves hide each other.
     Dense,
     SeeThrough,
     Wires,
@@ -87,7 +88,7 @@ impl RenderPasses {
         {
             for (item, instances) in &items {
                 for (index, batch) in item.draw_mesh.0.batches.iter().enumerate() {
-                    let own_pass = match item.look {
+                    let batch_pass = match item.look {
                         DrawStyle::Shaded if item.materials.0.material(batch.material).is_blended() => {
                             RenderPass::SeeThrough
                         }
@@ -99,8 +100,8 @@ impl RenderPasses {
                         RenderPass::Wires => {
                             view.wireframe && item.look.has_wireframe() && batch.topology == Topology::Triangles
                         }
-                        RenderPass::Dense => own_pass == RenderPass::SeeThrough,
-                        _ => pass == own_pass,
+                        RenderPass::Dense => batch_pass == RenderPass::SeeThrough,
+                        _ => pass == batch_pass,
                     };
                     let count = usize::from(is_due) * batch.indices.len() / batch.topology.corners();
                     let copies = item.instances.len();
@@ -170,7 +171,7 @@ impl RenderPasses {
         }
 
         let textures = self.textures.get(materials, HashMap::default);
-        // Making a texture binds it in the place of the last one bound, so all are made first.
+        // Creating a texture replaces the last one bound, so create them all before binding any.
         for (_, map, image) in &maps {
             textures.entry(map.sampled).or_insert_with(|| texture(context, image, map.sampled));
         }
@@ -200,7 +201,7 @@ impl RenderPasses {
         let blended = RenderStates { write_mask: WriteMask::COLOR, blend: Blend::TRANSPARENCY, ..solid };
         let draw = |states, topology: Topology, elements| {
             gpu.bind(program);
-            // A face has two indices for each of its three edges.
+            // In a wireframe, a face has two indices for each of its three edges.
             let indices = if topology == batch.topology { topology.corners() } else { 6 };
             instances.draw(
                 context,
@@ -220,7 +221,7 @@ impl RenderPasses {
                 draw(states, batch.topology, &gpu.elements);
             }
             (RenderPass::Marks, _) => {
-                // GL need not draw a line wider than a pixel, so each is drawn three times over, a little apart.
+                // GL need not support lines wider than a pixel, so draw each line three times, slightly offset.
                 for [x, y] in [[0.0, 0.0], [0.8, 0.0], [0.0, 0.8]]
                     .into_iter()
                     .take(if batch.topology == Topology::Lines { 3 } else { 1 })
@@ -229,7 +230,7 @@ impl RenderPasses {
                     draw(blended, batch.topology, &gpu.elements);
                 }
             }
-            // The fronts go last, and so win where two faces lie back to back.
+            // Draw the front faces last, so that they win where two faces lie back to back.
             _ if item.look == DrawStyle::BackFaces => {
                 for cull in [Cull::Front, Cull::Back] {
                     draw(RenderStates { cull, ..solid }, batch.topology, &gpu.elements);
@@ -303,7 +304,7 @@ fn set_uniforms(program: &Program, view: &View, area: Viewport, material: &Resol
     let camera = view.camera;
     let clip_from_eye = camera.clip_from_eye(area.aspect().into(), view.near, view.far);
     program.use_uniform("clip_from_eye", three_d::Mat4::from(clip_from_eye.as_mat4().to_cols_array_2d()));
-    // The lights turn with the camera, so that whatever side is looked at is lit.
+    // The lights turn with the camera, so that the side in view is always lit.
     let right = camera.right();
     let ahead = DVec3::Y.cross(camera.right());
     let lights = DMat3::from_cols(right, DVec3::Y, -ahead).as_mat3();

@@ -16,7 +16,7 @@ const MESH_FRAGMENT: &str = include_str!("glsl/mesh.frag");
 pub(crate) struct MeshPrograms(HashMap<Vec<String>, Program>);
 
 impl MeshPrograms {
-    /// Each feature is the text of one `#define`.
+    /// The program for a set of features, compiled on first use. Each feature is the text of one `#define`.
     pub(crate) fn get(&mut self, context: &Context, features: Vec<String>) -> Result<&Program, CoreError> {
         Ok(match self.0.entry(features) {
             Entry::Occupied(entry) => entry.into_mut(),

@@ -18,23 +18,23 @@ pub struct View {
     pub wireframe: bool,
     pub antialias: bool,
     pub wind: Option<Wind>,
-    /// What the light of shaded surfaces is multiplied by.
+    /// A multiplier on the light of shaded surfaces.
     pub exposure: f32,
 }
 
 /// Sways each vertex by one channel of its colours. A mesh that lacks them stands still.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Wind {
-    /// 0 or 1.
+    /// The vertex colour set that holds the weight: 0 or 1.
     pub color_set: usize,
     pub channel: usize,
-    /// From 0 to 1, after which it repeats.
+    /// The time within one cycle, from 0 to 1.
     pub phase: f32,
-    /// The asset's bounding radius, which the sway is in proportion to.
+    /// The asset's bounding radius, which scales the sway.
     pub radius: f32,
 }
 
-/// Colours are sRGB.
+/// The background gradient and the ground. Colours are sRGB.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Backdrop {
     pub top: Vec3,
@@ -50,7 +50,7 @@ pub struct GroundGrid {
     pub step: f64,
     /// The grid has faded away at this distance from its middle.
     pub reach: f64,
-    /// Of a soft shadow at the middle. Zero for none.
+    /// The radius of a soft shadow at the centre, or 0 for none.
     pub shadow_radius: f64,
 }
 
@@ -65,7 +65,7 @@ pub struct DrawItem {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum DrawStyle {
-    /// With its materials.
+    /// Lit, with the mesh's materials.
     Shaded,
     /// In each instance's colour, lit.
     Tinted,
@@ -80,11 +80,11 @@ pub enum DrawStyle {
     Heat,
     /// Flat, in each instance's colour. Where two overlap, the brighter of each channel shows.
     Silhouette,
-    /// Laid over a surface in each instance's colour, as strongly as its vertices' alpha.
+    /// Laid over a surface in each instance's colour, with the vertices' alpha as opacity.
     Paint,
-    /// Bold points and lines in each instance's colour. A line shows if its first UV is over this.
+    /// Bold points and lines in each instance's colour. A line shows if its first UV is over this threshold.
     Marks(f32),
-    /// Nothing but its wireframe.
+    /// Only the wireframe.
     Wires,
 }
 
@@ -97,7 +97,7 @@ impl DrawStyle {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct DrawInstance {
     pub world_from_mesh: DAffine3,
-    /// sRGB.
+    /// The instance's colour, in sRGB.
     pub color: Vec3,
 }
 

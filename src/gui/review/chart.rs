@@ -1,4 +1,4 @@
-//! A run's distributions. One that is over time is a timeline too.
+//! The charts of a run. A chart over time can also be scrubbed like a timeline.
 
 use std::sync::Arc;
 
@@ -27,7 +27,7 @@ fn color([red, green, blue]: [u8; 3]) -> Color32 {
 }
 
 impl Charts {
-    /// Returns the frame that is scrubbed to.
+    /// Draws the chart. Returns the frame that the user scrubs to.
     pub(crate) fn show(
         &mut self,
         ui: &mut Ui,
@@ -79,7 +79,7 @@ impl Charts {
     }
 }
 
-/// Returns the column under the pointer, and whether that is pressed.
+/// Draws the plot. Returns the column under the pointer, and whether the button is down.
 fn plot(ui: &mut Ui, chart: &Chart, cursor: Option<f64>) -> Option<(f64, bool)> {
     let colors = colors(ui);
     let ticks = chart.ticks();
@@ -87,7 +87,7 @@ fn plot(ui: &mut Ui, chart: &Chart, cursor: Option<f64>) -> Option<(f64, bool)> 
     let top = chart.top() * 1.08;
     let marks =
         |values: Vec<f64>, step_size: f64| move |_| values.iter().map(|&value| GridMark { value, step_size }).collect();
-    // egui_plot would print the label of a mark at the edge over whatever is next to the plot.
+    // Drop the ticks at the edges, whose labels egui_plot would print over whatever is next to the plot.
     let places =
         ticks.iter().map(|tick| tick.0).filter(|place| (0.02..0.98).contains(&(place / columns as f64))).collect();
     let letters = (ui.available_width() / 8.0) as usize / ticks.len().max(1);
@@ -106,7 +106,7 @@ fn plot(ui: &mut Ui, chart: &Chart, cursor: Option<f64>) -> Option<(f64, bool)> 
     let shown = plot.show(ui, |plot| {
         plot.set_plot_bounds_x(0.0..=columns.max(1) as f64);
         plot.set_plot_bounds_y(0.0..=top);
-        // Columns over time overlap a little, or the ground would show between them.
+        // Columns over time overlap a little, or the background would show between them.
         let mut heights = vec![0.0; columns];
         let width = if cursor.is_some() { 1.3 } else { 0.85 };
         for series in &chart.series {

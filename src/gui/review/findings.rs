@@ -12,8 +12,8 @@ use crate::command::{Command, Request};
 use crate::theme::colors;
 use crate::widgets::{dot, level_chip};
 
-/// More are in the command line's reports.
-const MOST_LISTED: usize = 200;
+/// The most findings in the panel. The command line's reports list them all.
+const MAX_LISTED: usize = 200;
 
 pub(crate) fn tune_button(
     ui: &mut Ui,
@@ -41,7 +41,7 @@ fn bake_button(ui: &mut Ui, requests: &mut Vec<Request>) {
     }
 }
 
-/// Returns the run and the moment to jump to.
+/// Lists the findings. Returns the run and the moment that the user asks to jump to.
 pub(crate) fn list(
     ui: &mut Ui,
     document: &SceneDocument,
@@ -58,7 +58,7 @@ pub(crate) fn list(
             "Nothing was found on any path."
         });
     }
-    for finding in review.findings.iter().take(MOST_LISTED) {
+    for finding in review.findings.iter().take(MAX_LISTED) {
         let (color, verdict) = match finding.verdict {
             Verdict::Failed => (colors.error, "fails"),
             Verdict::Warning => (colors.warning, "warning"),
@@ -94,8 +94,8 @@ pub(crate) fn list(
         ui.add(Label::new(RichText::new(whereabouts(review, finding)).small().weak()).truncate());
         ui.separator();
     }
-    if review.findings.len() > MOST_LISTED {
-        ui.weak(format!("And {} more, which `lodscope review` lists.", review.findings.len() - MOST_LISTED));
+    if review.findings.len() > MAX_LISTED {
+        ui.weak(format!("And {} more, which `lodscope review` lists.", review.findings.len() - MAX_LISTED));
     }
     jump
 }
@@ -106,30 +106,30 @@ pub(crate) fn object(
     selected: Option<(&PreparedFrame, usize)>,
     requests: &mut Vec<Request>,
 ) {
-    let Some((staged, object)) =
-        selected.filter(|(staged, object)| *object < staged.review().setup.world.objects.len())
+    let Some((prepared, object)) =
+        selected.filter(|(prepared, object)| *object < prepared.review().setup.world.objects.len())
     else {
         ui.weak("Click an object in the view or on the map, to see why it has its level.");
         return;
     };
-    let review = staged.review();
-    let setup = &staged.review().setup;
+    let review = prepared.review();
+    let setup = &prepared.review().setup;
     let prop = &setup.props[setup.world.objects[object].prop];
     ui.add(Label::new(RichText::new(setup.world.label(object)).strong()).truncate());
-    let proxies = setup.proxies_shown(|instance| staged.lods[instance]);
+    let proxies = setup.proxies_shown(|instance| prepared.lods[instance]);
     if let Some(group) = setup.world.objects[object].group.and_then(|group| proxies[group]) {
         ui.label(format!("The proxy of the group {} is drawn in its place.", setup.world.groups[group].name));
     } else if let Some(instance) = setup.instance_of(object) {
-        let lod = usize::from(staged.lods[instance]);
+        let lod = usize::from(prepared.lods[instance]);
         ui.horizontal(|ui| match setup.chain(setup.prop_of(instance)).lods.get(lod) {
-            Some(own) => _ = (level_chip(ui, lod), ui.label(counted(own.triangles, "triangle", "triangles"))),
+            Some(stats) => _ = (level_chip(ui, lod), ui.label(counted(stats.triangles, "triangle", "triangles"))),
             None => _ = ui.label("Culled"),
         });
-        for line in setup.explain(&setup.screens[staged.wish.screen], staged.frame_camera, instance, lod) {
+        for line in setup.explain(&setup.screens[prepared.request.screen], prepared.frame_camera, instance, lod) {
             ui.label(line);
         }
-        if let CameraMode::OnPath { path, .. } = staged.wish.eye {
-            let switches = review.runs[review.run_of(path, staged.wish.screen)].switches_of[instance];
+        if let CameraMode::OnPath { path, .. } = prepared.request.eye {
+            let switches = review.runs[review.run_of(path, prepared.request.screen)].switches_of[instance];
             ui.label(format!("It switches {} on this path.", counted(switches as usize, "time", "times")));
         }
     }

@@ -13,9 +13,9 @@ use crate::command::{Command, Request};
 use crate::theme::colors;
 use crate::widgets::{Icon, Setting, cell, dot, heading, icon_button};
 
-const MOST_LISTED: usize = 200;
+const MAX_LISTED: usize = 200;
 
-/// Returns the object of the group that is to be shown.
+/// Lists the groups. Returns the object index of a group that the user asks to see.
 pub(super) fn list(
     ui: &mut Ui,
     review: &Review,
@@ -29,7 +29,7 @@ pub(super) fn list(
     if world.groups.is_empty() {
         ui.weak("Far away, a group of objects can be one proxy with one or two draw calls. This scene has none yet.");
     } else if let Some(last) = run.and_then(|run| review.runs[run].frames.last()) {
-        let [with, without] = [last.draw_calls, last.ungrouped_draw_calls].map(|own| count(own as usize));
+        let [with, without] = [last.draw_calls, last.ungrouped_draw_calls].map(|draw_calls| count(draw_calls as usize));
         ui.label(format!("Where this path ends there are {with} draw calls, and {without} with no groups."));
     }
     ui.horizontal(|ui| {
@@ -60,7 +60,7 @@ pub(super) fn list(
         }
     }
     let mut shown = None;
-    for (index, group) in world.groups.iter().enumerate().take(MOST_LISTED) {
+    for (index, group) in world.groups.iter().enumerate().take(MAX_LISTED) {
         let prop = world.asset_count() + index;
         let depth = std::iter::successors(group.parent, |&parent| world.groups[parent].parent).count();
         ui.separator();
@@ -115,7 +115,7 @@ pub(super) fn list(
     shown
 }
 
-/// For the object that is selected. `typed` is the name of the group that it would join.
+/// Edits which group the selected object is in. `typed` is the name of the hand-made group that it would join.
 pub(super) fn membership(ui: &mut Ui, label: &str, typed: &mut String, grouping: &mut Grouping) {
     ui.separator();
     let mut is_apart = grouping.apart.contains(label);
@@ -126,7 +126,7 @@ pub(super) fn membership(ui: &mut Ui, label: &str, typed: &mut String, grouping:
     {
         _ = if is_apart { grouping.apart.insert(label.to_owned()) } else { grouping.apart.remove(label) };
     }
-    ui.horizontal(|ui| match grouping.groups.iter_mut().find(|own| own.1.contains(label)) {
+    ui.horizontal(|ui| match grouping.groups.iter_mut().find(|group| group.1.contains(label)) {
         Some((name, objects)) => {
             if ui.button(format!("Take out of {name}")).clicked() {
                 objects.remove(label);

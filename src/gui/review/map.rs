@@ -8,21 +8,26 @@ use lodscope_base::palette;
 use super::viewport::PreparedFrame;
 use crate::theme::{colors, level_ink};
 
-/// More than these would not be told apart.
-const MOST_DOTS: usize = 5000;
+/// The most objects drawn on the map. More could not be told apart.
+const MAX_DOTS: usize = 5000;
 const PATH_POINTS: usize = 120;
 
-/// Returns the object that is clicked.
-pub(crate) fn show(ui: &mut Ui, staged: &PreparedFrame, path: Option<usize>, selected: Option<usize>) -> Option<usize> {
+/// Draws the map. Returns the object that is clicked.
+pub(crate) fn show(
+    ui: &mut Ui,
+    prepared: &PreparedFrame,
+    path: Option<usize>,
+    selected: Option<usize>,
+) -> Option<usize> {
     let (area, response) = ui.allocate_exact_size(ui.available_size(), Sense::click());
     ui.ctx().accesskit_node_builder(response.id, |node| node.set_label("Map"));
-    let setup = &staged.review().setup;
-    let camera = staged.frame_camera.camera;
+    let setup = &prepared.review().setup;
+    let camera = prepared.frame_camera.camera;
     let colors = colors(ui);
     let painter = ui.painter_at(area);
-    let screen = &setup.screens[staged.wish.screen];
-    let objects = setup.instances.partition_point(|own| own.object < setup.world.object_count());
-    let dots = (0..objects).step_by(objects / MOST_DOTS + 1);
+    let screen = &setup.screens[prepared.request.screen];
+    let objects = setup.instances.partition_point(|instance| instance.object < setup.world.object_count());
+    let dots = (0..objects).step_by(objects / MAX_DOTS + 1);
     let trail = path.and_then(|path| setup.scene.paths.get(path)).map(|path| {
         (0..=PATH_POINTS).map(|step| path.frame_camera((path.frames() - 1) * step / PATH_POINTS, 60.0).camera.eye)
     });
@@ -36,7 +41,7 @@ pub(crate) fn show(ui: &mut Ui, staged: &PreparedFrame, path: Option<usize>, sel
             + vec2(((point.x - bounds.center().x) * scale) as f32, ((point.z - bounds.center().z) * scale) as f32)
     };
 
-    let proxies = setup.proxies_shown(|instance| staged.lods[instance]);
+    let proxies = setup.proxies_shown(|instance| prepared.lods[instance]);
     for (index, group) in setup.world.groups.iter().enumerate() {
         let places = group
             .objects
@@ -50,9 +55,10 @@ pub(crate) fn show(ui: &mut Ui, staged: &PreparedFrame, path: Option<usize>, sel
         let fill = ink.gamma_multiply(if is_shown { 0.35 } else { 0.0 });
         painter.rect(Rect::from_points(&Vec::from_iter(places)).expand(2.0), 2, fill, stroke, StrokeKind::Outside);
     }
-    for instance in dots.clone().filter(|&own| setup.instances[own].group.is_none_or(|group| proxies[group].is_none()))
+    for instance in
+        dots.clone().filter(|&index| setup.instances[index].group.is_none_or(|group| proxies[group].is_none()))
     {
-        let lod = usize::from(staged.lods[instance]);
+        let lod = usize::from(prepared.lods[instance]);
         let color = if lod < setup.chain(setup.prop_of(instance)).lods.len() {
             level_ink(ui, lod)
         } else {
@@ -72,18 +78,18 @@ pub(crate) fn show(ui: &mut Ui, staged: &PreparedFrame, path: Option<usize>, sel
     let selected = selected.and_then(|object| setup.instance_of(object));
     let ringed = selected.or(dots.clone().next()).filter(|_| !screen.profile.orthographic);
     if let Some(instance) = ringed {
-        let own = setup.instances[instance];
+        let placed = setup.instances[instance];
         let selector = setup.selector(setup.prop_of(instance), screen, camera.fov_y_rad.to_degrees());
         for (level, switch) in selector.switches().iter().enumerate().skip(1) {
-            // Where the sphere about the eye meets the object's height.
-            let squared = (switch.refine_distance * own.scale).powi(2) - (camera.eye.y - own.center.y).powi(2);
+            // The ring is where the switch's sphere about the eye crosses the object's height.
+            let squared = (switch.refine_distance * placed.scale).powi(2) - (camera.eye.y - placed.center.y).powi(2);
             painter.circle_stroke(
                 eye,
                 (squared.max(0.0).sqrt() * scale) as f32,
                 Stroke::new(1.0, level_ink(ui, level)),
             );
         }
-        let caption = format!("Rings of {}", setup.world.label(own.object));
+        let caption = format!("Rings of {}", setup.world.label(placed.object));
         painter.text(
             area.left_bottom() + vec2(4.0, -1.0),
             Align2::LEFT_BOTTOM,

@@ -43,14 +43,14 @@ pub(crate) struct ReviewWorkspace {
     timeline: Timeline,
     coloring: ObjectColoring,
     screen: usize,
-    /// The screen that is shown beside it.
+    /// The screen that is shown beside `screen` in a split view.
     second_screen: Option<usize>,
-    /// Its place among the world's objects.
+    /// The selected object's index among the world's objects.
     selected: Option<usize>,
     viewports: [Viewport; 2],
     charts: Charts,
     planner: Planner,
-    /// The name of a group to make by hand.
+    /// The name typed for a hand-made group.
     group_name: String,
     export_form: ExportForm,
     is_exporting: bool,
@@ -145,8 +145,8 @@ impl ReviewWorkspace {
                     .exact_size(ui.available_height().min(ui.available_width() * 0.3))
                     .show(ui, |ui| {
                         let picked = self.viewports[0]
-                            .staged()
-                            .and_then(|staged| map::show(ui, staged, self.timeline.path(review), self.selected));
+                            .prepared()
+                            .and_then(|prepared| map::show(ui, prepared, self.timeline.path(review), self.selected));
                         self.pick(picked);
                     });
                 CentralPanel::default().frame(padded).show(ui, |ui| {
@@ -188,7 +188,7 @@ impl ReviewWorkspace {
             }
         };
         for (slot, (screen, rect)) in shown.into_iter().enumerate() {
-            let wish = FrameRequest {
+            let request = FrameRequest {
                 review: lodscope_base::jobs::Shared(review.clone()),
                 screen,
                 eye: self.timeline.eye(review, screen),
@@ -196,7 +196,7 @@ impl ReviewWorkspace {
             };
             let click = response.interact_pointer_pos().filter(|&at| response.clicked() && rect.contains(at));
             let picked = self.viewports[slot]
-                .show(ui, canvas, (slot, rect), wish, self.selected, is_moving)
+                .show(ui, canvas, (slot, rect), request, self.selected, is_moving)
                 .and_then(|port| port.object_at(click?));
             self.pick(picked);
         }
@@ -252,7 +252,7 @@ impl ReviewWorkspace {
                 }
             }
             (ReviewTab::Object, Some(review)) => {
-                findings::object(ui, document, self.viewports[0].staged().zip(self.selected), requests);
+                findings::object(ui, document, self.viewports[0].prepared().zip(self.selected), requests);
                 if let Some(object) = self.selected.filter(|&object| object < review.setup.world.object_count()) {
                     groups::membership(ui, &review.setup.world.label(object), &mut self.group_name, &mut scene.hlod);
                 }
@@ -268,7 +268,7 @@ impl ReviewWorkspace {
                 }
             }
             (ReviewTab::Rules, _) => scene_panel::rules(ui, review.map(|review| &*review.setup), scene),
-            // Also where there is no review, so that what is at fault can be removed.
+            // The contents also show when there is no review, so that whatever is at fault can be removed.
             _ => scene_panel::contents(ui, document, scene, requests),
         });
     }

@@ -15,7 +15,7 @@ use crate::widgets::{cell, count_box, figure, heading, progress_bar};
 
 const ASSETS_LISTED: usize = 12;
 
-/// The costs at the peak as it is, and the proposal if there is a budget.
+/// Each prop's cost in the current peak frame, and the tolerance that fits the budget, if there is a budget.
 type BudgetPlan = (Vec<(usize, u64, Moment)>, Option<Fit>);
 
 #[derive(Default)]
@@ -45,7 +45,7 @@ impl Planner {
         self.is_busy
     }
 
-    /// Returns the moment to jump to.
+    /// Draws the panel. Returns the moment that the user asks to jump to.
     pub(crate) fn show(
         &mut self,
         ui: &mut Ui,
@@ -98,12 +98,12 @@ impl Planner {
             proposal(ui, fit, screen, review.setup.world.platform.as_ref(), scene);
         }
         heading(ui, "What costs most at the peak");
-        let cost = |&(prop, own, at): &(usize, u64, Moment)| {
-            let share = own as f64 / triangles.max(1) as f64;
+        let cost = |&(prop, prop_triangles, at): &(usize, u64, Moment)| {
+            let share = prop_triangles as f64 / triangles.max(1) as f64;
             let row = |ui: &mut Ui| {
                 cell(ui, |ui| ui.add(Label::new(review.setup.props[prop].name()).truncate()));
                 progress_bar(ui, share as f32, 70.0).on_hover_text(percent(share));
-                figure(ui, 70.0, count(own as usize));
+                figure(ui, 70.0, count(prop_triangles as usize));
                 ui.small_button("Show")
                     .on_hover_text("Jump to the peak, and to this asset's costliest object")
                     .clicked()

@@ -25,7 +25,7 @@ fn length(name: &'static str, help: &'static str, least: f64) -> Setting<'static
     }
 }
 
-/// Each item under a title with a button that removes it.
+/// Draws each item under a title, with a button that removes it.
 pub(super) fn removable<T>(
     ui: &mut Ui,
     items: &mut Vec<T>,
@@ -111,10 +111,10 @@ fn scatter(ui: &mut Ui, Scatter { count, seed, size, scale, .. }: &mut Scatter) 
     });
 }
 
-/// A value that is the assets' own until it is changed, and again when it is reset.
-fn overridden(ui: &mut Ui, setting: &Setting, value: &mut Option<f64>, own: f64) {
+/// Edits an optional override. It shows the assets' own value until it is changed, and again after a reset.
+fn overridden(ui: &mut Ui, setting: &Setting, value: &mut Option<f64>, of_assets: f64) {
     ui.horizontal(|ui| {
-        let mut shown = value.unwrap_or(own);
+        let mut shown = value.unwrap_or(of_assets);
         cell(ui, |ui| {
             ui.label(if value.is_some() {
                 RichText::new(setting.name).strong()
@@ -123,7 +123,7 @@ fn overridden(ui: &mut Ui, setting: &Setting, value: &mut Option<f64>, own: f64)
             })
         });
         setting.controls_before(ui, &mut shown, 1);
-        *value = (shown != own || value.is_some()).then_some(shown);
+        *value = (shown != of_assets || value.is_some()).then_some(shown);
         value.take_if(|_| {
             icon_button(ui, Icon::Reset, &format!("Use the assets' own {}", setting.name.to_lowercase()), true)
                 .clicked()
@@ -247,7 +247,7 @@ fn limits(ui: &mut Ui, limits: &mut Limits) {
         if ui.checkbox(&mut fails, kind.title()).changed() {
             limits.failing = FindingKind::ALL
                 .into_iter()
-                .filter(|own| if *own == kind { fails } else { limits.failing.contains(own) })
+                .filter(|other| if *other == kind { fails } else { limits.failing.contains(other) })
                 .collect();
         }
     }

@@ -16,11 +16,11 @@ const RECORDED_KEY_S: f64 = 0.1;
 #[derive(Default)]
 pub(crate) struct Timeline {
     path: usize,
-    /// With a fraction, which gathers the time that has passed. Only whole frames are ever shown.
+    /// The current frame. The fraction accumulates elapsed time, and only whole frames are shown.
     frame: f64,
     is_playing: bool,
     flight: Option<ViewCamera>,
-    /// The seconds so far, and the keys.
+    /// While recording: the seconds so far, and the keys.
     recording: Option<(f64, Vec<Key>)>,
 }
 
@@ -29,7 +29,7 @@ fn bounds(review: &Review) -> Aabb {
     Aabb::around(instances.iter().step_by(instances.len() / 2000 + 1).map(|instance| instance.center))
 }
 
-/// About the distance between objects.
+/// The typical distance between objects.
 fn stride(review: &Review) -> f64 {
     let instances = review.setup.instances.len();
     if instances == 0 {
@@ -46,7 +46,7 @@ fn add_path(scene: &mut Scene, mut path: CameraPath) {
 }
 
 impl Timeline {
-    /// None if the review has none.
+    /// The current path's index. None if the scene has no paths.
     pub(crate) fn path(&self, review: &Review) -> Option<usize> {
         Some(self.path.min(review.setup.scene.paths.len().checked_sub(1)?))
     }
@@ -66,7 +66,8 @@ impl Timeline {
         }
     }
 
-    /// With no path there is only flight. A path that has just been added is not in the review until that `is_current`.
+    /// Clamps the path and the frame to the review, or starts free flight if there is no path. It waits until the
+    /// review `is_current`, since a path that has just been added is not in it before.
     pub(crate) fn settle(&mut self, review: &Review, is_current: bool) {
         match self.path(review) {
             Some(path) if is_current => {
@@ -106,7 +107,7 @@ impl Timeline {
         }
     }
 
-    /// Moves on by the time that has passed, or by the keys. Returns whether the camera is on the move.
+    /// Advances playback, flight and recording. Returns whether the camera is moving.
     pub(crate) fn steer(&mut self, ui: &Ui, response: &Response, review: &Review, screen: usize) -> bool {
         let passed_s = f64::from(ui.input(|input| input.stable_dt.min(0.25)));
         if response.dragged() && self.flight.is_none() {

@@ -1,4 +1,4 @@
-// The ground is traced, not drawn, so it never clips or fights with a mesh that lies in it. Lengths are in grid steps.
+// The ground is ray traced, so it never clips or z-fights with a mesh that lies in it. Lengths are in grid steps.
 uniform mat3 ray_from_screen;
 uniform vec3 eye;
 uniform float reach;

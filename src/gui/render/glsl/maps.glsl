@@ -1,4 +1,4 @@
-// What both stages of the mesh shader start with. An impostor's own code follows it.
+// The prelude of both stages of the mesh shader. For an impostor, the shared impostor code follows it.
 uniform sampler2D base_map, normal_map, surface_map, occlusion_map, emissive_map;
 
 #ifdef IMPOSTOR

@@ -54,7 +54,7 @@ vec3 surface_normal() {
     vec3 tangent = gl_FrontFacing ? v_tangent.xyz : -v_tangent.xyz;
     vec3 bitangent = cross(normal, v_tangent.xyz) * v_tangent.w;
 #else
-    // From how the UVs change over the screen.
+    // With no tangents, derive them from how the UVs change over the screen.
     vec2 uv_x = dFdx(uv) / length(dFdx(v_position)), uv_y = dFdy(uv) / length(dFdy(v_position));
     vec3 perp_y = cross(along, normal), perp_x = cross(normal, across);
     vec3 tangent = perp_y * uv_x.x + perp_x * uv_y.x, bitangent = perp_y * uv_x.y + perp_x * uv_y.y;
@@ -73,7 +73,7 @@ vec3 surroundings(vec3 direction, float blur) {
     return mix(vec3(0.13, 0.125, 0.12), vec3(0.5, 0.52, 0.56), smoothstep(-width, width, direction.y));
 }
 
-// A metal has no diffuse light, and shows only what it reflects. So it sees the studio's panels too, which stand all round.
+// A metal has no diffuse light and shows only reflections, so it also reflects a ring of studio light panels.
 vec3 reflected(vec3 direction, float rough, float metal) {
     float panels = cos(4.0 * atan(direction.z, direction.x + 1e-6)) * (1.0 - direction.y * direction.y) * (1.0 - rough) * (1.0 - rough);
     return surroundings(direction, rough) + metal * 0.42 * (1.0 + panels);
@@ -119,7 +119,7 @@ vec3 lit(vec3 albedo) {
         + light(vec3(0.5, 0.45, -0.75), vec3(0.4), normal, to_eye, diffuse, specular, rough);
 }
 
-// 32 squares across a texture, tinted by where they are in it, so that a jump shows as well as a stretch.
+// 32 squares across a texture, tinted by UV position, so that a seam shows as well as a stretch.
 vec3 checker(vec2 uv) {
     vec2 wave = abs(fract(uv * 16.0 + 0.25) - 0.5) - 0.25;
     vec2 side = clamp(wave / max(fwidth(uv) * 8.0, 1e-6), -1.0, 1.0);

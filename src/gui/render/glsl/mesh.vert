@@ -1,7 +1,7 @@
 // Positions are in a space with the world's axes and the eye at its origin.
 uniform mat4 clip_from_eye;
 uniform vec2 nudge;
-// Its phase, and the asset's radius.
+// The wind's phase, and the asset's radius.
 uniform vec2 wind;
 in vec3 position;
 in vec3 normal;
@@ -22,13 +22,13 @@ out vec2 v_uv0;
 out vec2 v_uv1;
 out vec4 v_color;
 #ifdef IMPOSTOR
-// In the impostor's own space.
+// These are in the impostor's own space.
 out vec3 v_on_quad;
 flat out vec3 v_to_eye;
 flat out mat3 v_eye_from_sphere;
 #endif
 
-// From -1 to 1 and back, once for each whole number, with its corners rounded.
+// A triangle wave from -1 to 1 with a period of 1 and rounded corners.
 float smooth_triangle(float at) {
     return smoothstep(0.0, 1.0, abs(fract(at) * 2.0 - 1.0)) * 2.0 - 1.0;
 }
@@ -44,7 +44,7 @@ void main() {
     v_position = (eye_from_sphere * vec4(v_on_quad, 1.0)).xyz;
 #endif
 #ifdef WIND_WEIGHT
-    // A slow sway of the whole, and a flutter that runs through it.
+    // A slow sway of the whole mesh, plus a flutter that runs through it.
     float lag = dot(position, vec3(0.9, 0.4, 0.7)) / wind.y;
     vec3 sway = vec3(1.0, 0.0, -0.5) * smooth_triangle(wind.x - 0.1 * lag)
         + vec3(0.1, 0.12, 0.15) * smooth_triangle(3.0 * wind.x - lag);
@@ -53,13 +53,13 @@ void main() {
     gl_Position = clip_from_eye * vec4(v_position, 1.0);
     gl_PointSize = 3.0;
 #ifdef MARKS
-    // Drawn a little nearer, along the line of sight, so that the surface they lie on does not hide them.
+    // Marks are drawn slightly nearer along the line of sight, so that the surface they lie on does not hide them.
     gl_Position = clip_from_eye * vec4(v_position * 0.9985, 1.0);
     gl_Position.xy += nudge * gl_Position.w;
     gl_PointSize = 5.0;
 #endif
 #ifdef NORMALS
-    // The cofactors turn a normal rightly under any scale.
+    // The cofactor matrix transforms a normal correctly under any scale.
     v_normal = normalize(normal * mat3(cross(row1.xyz, row2.xyz), cross(row2.xyz, row0.xyz), cross(row0.xyz, row1.xyz)));
 #endif
 #if defined(TANGENTS) && defined(NORMAL_MAP)

@@ -9,19 +9,19 @@ use super::View;
 use super::passes::RenderPasses;
 
 const SAMPLES: u32 = 4;
-/// A view of up to this many triangles is drawn at once, however many others there are.
-const LEAST_SLICE: usize = 200_000;
+/// The smallest slice, in triangles. A view with no more is drawn at once, however many views share the frame.
+const MIN_SLICE: usize = 200_000;
 
 enum Framebuffer {
-    Smooth(RenderTargetMultisample<[u8; 4], f24>),
+    Multisampled(RenderTargetMultisample<[u8; 4], f24>),
     Plain(DepthTexture2D),
 }
 
 pub(crate) struct PartialImage {
     view: View,
     texture: Texture2D,
-    sheet: Framebuffer,
-    /// Of the view's triangles, in the order in which they are drawn.
+    framebuffer: Framebuffer,
+    /// How many of the view's triangles have been drawn.
     done: usize,
 }
 
@@ -30,27 +30,27 @@ impl PartialImage {
         let filter = Interpolation::Nearest;
         let wrap = Wrapping::ClampToEdge;
         let texture = Texture2D::new_empty::<[u8; 4]>(context, width, height, filter, filter, None, wrap, wrap);
-        let sheet = if view.antialias {
-            Framebuffer::Smooth(RenderTargetMultisample::new(context, width, height, SAMPLES))
+        let framebuffer = if view.antialias {
+            Framebuffer::Multisampled(RenderTargetMultisample::new(context, width, height, SAMPLES))
         } else {
             Framebuffer::Plain(DepthTexture2D::new::<f24>(context, width, height, wrap, wrap))
         };
-        Self { view, texture, sheet, done: 0 }
+        Self { view, texture, framebuffer, done: 0 }
     }
 
     pub(crate) fn view(&self) -> &View {
         &self.view
     }
 
-    /// Returns whether that was all.
+    /// Draws the next slice of triangles. Returns whether the picture is complete.
     pub(crate) fn advance(&mut self, passes: &mut RenderPasses, triangles: usize) -> Result<bool, CoreError> {
         let area = Viewport::new_at_origo(self.texture.width(), self.texture.height());
-        let slice = self.done..self.done + triangles.max(LEAST_SLICE);
+        let slice = self.done..self.done + triangles.max(MIN_SLICE);
         let clear = if self.done == 0 { ClearState::default() } else { ClearState::none() };
         let mut total = 0;
         let draw = || passes.draw(&self.view, area, slice.clone()).map(|all| total = all);
-        match &self.sheet {
-            Framebuffer::Smooth(target) => _ = target.clear(clear).write(draw)?,
+        match &self.framebuffer {
+            Framebuffer::Multisampled(target) => _ = target.clear(clear).write(draw)?,
             Framebuffer::Plain(depth) => {
                 _ = RenderTarget::new(self.texture.as_color_target(None), depth.as_depth_target())
                     .clear(clear)
@@ -61,9 +61,9 @@ impl PartialImage {
         Ok(self.done >= total)
     }
 
-    /// As far as it has been drawn.
+    /// The picture, as far as it has been drawn.
     pub(crate) fn picture(&self) -> &Texture2D {
-        if let Framebuffer::Smooth(target) = &self.sheet {
+        if let Framebuffer::Multisampled(target) = &self.framebuffer {
             target.resolve_color_to(&self.texture.as_color_target(None));
         }
         &self.texture
