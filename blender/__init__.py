@@ -35,7 +35,7 @@ class Sidebar(Panel):
             layout.label(text="New levels wait for Make LODs", icon="ERROR")
         layout.prop(known.lodscope, "shown_level")
         column = layout.column(align=True)
-        for number, marks in sorted({own.lodscope.number: own.lodscope for own in chain.levels(known)}.items()):
+        for number, marks in sorted({level.lodscope.number: level.lodscope for level in chain.levels(known)}.items()):
             column.label(text=f"LOD {number}: {marks.caption}", icon="GREASEPENCIL" if marks.hand_made_file else "NONE")
 
 
@@ -43,8 +43,8 @@ CLASSES = (chain.Source, chain.Chain, chain.Level, operators.MakeLods, operators
 
 
 def register() -> None:
-    for own in CLASSES:
-        bpy.utils.register_class(own)
+    for cls in CLASSES:
+        bpy.utils.register_class(cls)
     bpy.types.Collection.lodscope = PointerProperty(type=chain.Chain)
     bpy.types.Object.lodscope = PointerProperty(type=chain.Level)
     bpy.types.Scene.lodscope_is_static = BoolProperty(
@@ -57,5 +57,5 @@ def unregister() -> None:
     if bpy.app.timers.is_registered(operators.follow_windows):
         bpy.app.timers.unregister(operators.follow_windows)
     del bpy.types.Collection.lodscope, bpy.types.Object.lodscope, bpy.types.Scene.lodscope_is_static
-    for own in reversed(CLASSES):
-        bpy.utils.unregister_class(own)
+    for cls in reversed(CLASSES):
+        bpy.utils.unregister_class(cls)

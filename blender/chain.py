@@ -8,7 +8,7 @@ import numpy as np
 from bpy.props import BoolProperty, CollectionProperty, IntProperty, PointerProperty, StringProperty
 from bpy.types import Collection, Context, Object, PropertyGroup
 
-# For each kind of attribute that a level can have: its field, and how many numbers that is.
+# For each kind of attribute that a level can have: its field's name, and the numbers per element.
 FIELDS = {
     "FLOAT_VECTOR": ("vector", 3),
     "FLOAT2": ("vector", 2),
@@ -23,14 +23,14 @@ class Source(PropertyGroup):
 
 def show_level(chain: "Chain", context: Context) -> None:
     in_view = set(context.view_layer.objects)
-    for own in in_view.intersection(sources(chain.id_data)):
-        own.hide_set(chain.shown_level != 0)
-    for own in in_view.intersection(levels(chain.id_data)):
-        own.hide_set(own.lodscope.number != chain.shown_level or own.lodscope.number == 0)
+    for source in in_view.intersection(sources(chain.id_data)):
+        source.hide_set(chain.shown_level != 0)
+    for level in in_view.intersection(levels(chain.id_data)):
+        level.hide_set(level.lodscope.number != chain.shown_level or level.lodscope.number == 0)
 
 
 class Chain(PropertyGroup):
-    """On the collection that holds the levels."""
+    """A chain's properties, stored on the collection that holds its levels."""
 
     uid: StringProperty()
     stem: StringProperty()
@@ -43,7 +43,7 @@ class Chain(PropertyGroup):
 
 
 class Level(PropertyGroup):
-    """On each object that was made for a chain."""
+    """The properties stored on each object that was made for a chain."""
 
     uid: StringProperty(description="That of its chain")
     number: IntProperty(description="-1 for the empty that groups one part's levels")
@@ -54,34 +54,34 @@ class Level(PropertyGroup):
     hand_made_file: StringProperty()
 
 
-def uid_of(own: Object | Collection) -> str:
-    """That of the chain that it is, or belongs to. Even reading `lodscope` would add it to the artist's own data."""
-    return str(own.lodscope.uid) if own.is_property_set("lodscope") else ""
+def uid_of(block: Object | Collection) -> str:
+    """The id of an object's or a collection's chain, or "". Reading an unset `lodscope` would add it to the data."""
+    return str(block.lodscope.uid) if block.is_property_set("lodscope") else ""
 
 
 def chains() -> list[Collection]:
-    return [own for own in bpy.data.collections if uid_of(own) and not own.library]
+    return [collection for collection in bpy.data.collections if uid_of(collection) and not collection.library]
 
 
 def chain_of(objects: Iterable[Object]) -> Collection | None:
     wanted = set(objects)
-    return next((own for own in chains() if not wanted.isdisjoint([*sources(own), *own.objects])), None)
+    return next((chain for chain in chains() if not wanted.isdisjoint([*sources(chain), *chain.objects])), None)
 
 
 def sources(chain: Collection) -> list[Object]:
-    return [own.object for own in chain.lodscope.sources if own.object and own.object.users_scene]
+    return [source.object for source in chain.lodscope.sources if source.object and source.object.users_scene]
 
 
 def members(chain: Collection) -> list[Object]:
-    return [own for own in chain.objects if uid_of(own) == uid_of(chain)]
+    return [member for member in chain.objects if uid_of(member) == uid_of(chain)]
 
 
 def levels(chain: Collection) -> list[Object]:
-    return [own for own in members(chain) if own.type == "MESH"]
+    return [member for member in members(chain) if member.type == "MESH"]
 
 
 def fingerprint(level: Object) -> str:
-    """It differs after any edit that replacing the object would lose."""
+    """A hash of a level's object, which changes with any edit that replacing the object would lose."""
     mesh, digest = level.data, hashlib.sha256()
 
     def add(items: bpy.types.bpy_prop_collection, field: str, width: int, kind: type = np.float32) -> None:
@@ -94,21 +94,23 @@ def fingerprint(level: Object) -> str:
     add(mesh.polygons, "use_smooth", 1, bool)
     add(mesh.edges, "use_edge_sharp", 1, bool)
     add(mesh.edges, "use_seam", 1, bool)
-    for attribute in sorted(mesh.attributes, key=lambda own: own.name):
+    for attribute in sorted(mesh.attributes, key=lambda attribute: attribute.name):
         if attribute.data_type in FIELDS:
             add(attribute.data, *FIELDS[attribute.data_type])
         elif attribute.name == "custom_normal":
             add(attribute.data, "value", 2, np.int32)
     for key in mesh.shape_keys.key_blocks if mesh.shape_keys else ():
         add(key.data, "co", 3)
-    weights = [[(own.group, own.weight) for own in vertex.groups] for vertex in mesh.vertices if level.vertex_groups]
+    weights = [
+        [(entry.group, entry.weight) for entry in vertex.groups] for vertex in mesh.vertices if level.vertex_groups
+    ]
     digest.update(
         repr(
             (
                 weights,
-                [own.type for own in level.modifiers],
+                [modifier.type for modifier in level.modifiers],
                 level.matrix_basis,
-                [own.name for own in level.material_slots],
+                [slot.name for slot in level.material_slots],
             )
         ).encode()
     )
@@ -116,9 +118,9 @@ def fingerprint(level: Object) -> str:
 
 
 def edited_levels(chain: Collection) -> list[int]:
-    """Their numbers. One that has been sent back is the artist's already, and is never replaced."""
-    made = [own for own in levels(chain) if own.lodscope.number > 0 and not own.lodscope.hand_made_file]
-    # A copy that the artist has made has the marks of its original.
-    marks = [(own.lodscope.number, own.lodscope.caption, own.lodscope.part, own.lodscope.fingerprint) for own in made]
-    is_edited = [marks.count(mark) > 1 or fingerprint(own) != mark[3] for own, mark in zip(made, marks)]
-    return sorted({own.lodscope.number for own, edited in zip(made, is_edited) if edited})
+    """The numbers of the levels edited by hand, except those already sent back, which are never replaced."""
+    made = [level for level in levels(chain) if level.lodscope.number > 0 and not level.lodscope.hand_made_file]
+    # A duplicate that the artist has made has the marks of its original, and counts as an edit.
+    marks = [(obj.lodscope.number, obj.lodscope.caption, obj.lodscope.part, obj.lodscope.fingerprint) for obj in made]
+    is_edited = [marks.count(mark) > 1 or fingerprint(level) != mark[3] for level, mark in zip(made, marks)]
+    return sorted({level.lodscope.number for level, edited in zip(made, is_edited) if edited})

@@ -10,13 +10,13 @@ import bpy
 from bpy.types import Context, Material, Mesh, Object
 from mathutils import Matrix
 
-# Blender would add `.001` to a name that is taken, so what is imported is known by its index.
+# Imported data gets this prefix and its index as a name, since Blender would add `.001` to a name that is taken.
 MARK = "lodscope#"
 
 
 def armatures(objects: Sequence[Object]) -> set[Object]:
-    deforming = [own.object for mesh in objects for own in mesh.modifiers if own.type == "ARMATURE"]
-    return {own for own in [*deforming, *(mesh.parent for mesh in objects)] if own and own.type == "ARMATURE"}
+    deforming = [modifier.object for mesh in objects for modifier in mesh.modifiers if modifier.type == "ARMATURE"]
+    return {obj for obj in [*deforming, *(mesh.parent for mesh in objects)] if obj and obj.type == "ARMATURE"}
 
 
 @contextmanager
@@ -27,47 +27,47 @@ def selection_kept(context: Context) -> Iterator[None]:
         yield
     finally:
         layer.update()
-        for own in layer.objects:
-            own.select_set(own in selected)
+        for obj in layer.objects:
+            obj.select_set(obj in selected)
         layer.objects.active = active
 
 
 @contextmanager
 def alone_at_rest(context: Context, objects: Sequence[Object], rigs: set[Object]) -> Iterator[None]:
-    """Just these are selected, whether or not they are hidden, and their rigs are at rest."""
+    """Temporarily selects only these objects and rigs, even hidden ones, and puts the rigs at rest."""
     everything, scene_collection = [*objects, *rigs], context.scene.collection
-    linked = [own for own in everything if own.name not in scene_collection.objects]
+    linked = [obj for obj in everything if obj.name not in scene_collection.objects]
     with selection_kept(context):
-        for own in linked:
-            scene_collection.objects.link(own)
+        for obj in linked:
+            scene_collection.objects.link(obj)
         context.view_layer.update()
-        hidden = [(own, own.hide_get(), own.hide_viewport, own.hide_select) for own in everything]
+        hidden = [(obj, obj.hide_get(), obj.hide_viewport, obj.hide_select) for obj in everything]
         posed = {rig.data: rig.data.pose_position for rig in rigs}
         try:
-            for own in everything:
-                own.hide_viewport = own.hide_select = False
-                own.hide_set(False)
+            for obj in everything:
+                obj.hide_viewport = obj.hide_select = False
+                obj.hide_set(False)
             for rig in posed:
                 rig.pose_position = "REST"
             context.view_layer.update()
-            for own in context.view_layer.objects:
-                own.select_set(own in everything)
+            for obj in context.view_layer.objects:
+                obj.select_set(obj in everything)
             yield
         finally:
             for rig, position in posed.items():
                 rig.pose_position = position
-            for own, is_hidden, is_disabled, is_locked in hidden:
-                own.hide_set(is_hidden)
-                own.hide_viewport, own.hide_select = is_disabled, is_locked
-            for own in linked:
-                scene_collection.objects.unlink(own)
+            for obj, is_hidden, is_disabled, is_locked in hidden:
+                obj.hide_set(is_hidden)
+                obj.hide_viewport, obj.hide_select = is_disabled, is_locked
+            for obj in linked:
+                scene_collection.objects.unlink(obj)
 
 
 def export(context: Context, objects: Sequence[Object], rigs: set[Object], path: Path) -> dict[str, Matrix]:
-    """Returns where each object is at rest, by its name."""
+    """Writes the objects to a GLB. Returns each one's world matrix at rest, by name."""
     with alone_at_rest(context, objects, rigs):
-        places = {own.name: own.matrix_world.copy() for own in objects}
-        # Its clips show how far a rig bends, which the levels must allow for.
+        places = {obj.name: obj.matrix_world.copy() for obj in objects}
+        # Export the rigs posed: their clips show how far they bend, which the levels must allow for.
         for rig in rigs:
             rig.data.pose_position = "POSE"
         bpy.ops.export_scene.gltf(
@@ -78,26 +78,26 @@ def export(context: Context, objects: Sequence[Object], rigs: set[Object], path:
             export_apply=True,
             export_current_frame=True,
             export_all_influences=True,
-            # Sampling every frame of every clip would hold Blender up. Only constraints need it, and a few poses do.
+            # Sampling every frame of every clip would stall Blender. Only constraints need it, and a few poses suffice.
             export_force_sampling=any(bone.constraints for rig in rigs for bone in rig.pose.bones),
             export_frame_step=8,
         )
     return places
 
 
-def without_rest(path: Path, own_materials: Mapping[str, Material]) -> tuple[Path, list[str], list[str]]:
-    """A copy with no clips, and no maps for the materials that Blender has. Also its nodes' and materials' names."""
+def stripped_copy(path: Path, existing: Mapping[str, Material]) -> tuple[Path, list[str], list[str]]:
+    """Copies a GLB without its clips or the materials that Blender has. Returns it, and node and material names."""
     data = path.read_bytes()
     end = 20 + struct.unpack_from("<I", data, 12)[0]
     document = json.loads(data[20:end])
     document.pop("animations", None)
-    nodes, materials = ([own.get("name", "") for own in document.get(key, [])] for key in ("nodes", "materials"))
+    nodes, materials = ([entry.get("name", "") for entry in document.get(key, [])] for key in ("nodes", "materials"))
     joints = {joint for skin in document.get("skins", []) for joint in skin["joints"]}
     for index, node in enumerate(document["nodes"]):
         if index not in joints:
             node["name"] = f"{MARK}{index}"
     for index, name in enumerate(materials):
-        kept = {} if name in own_materials else document["materials"][index]
+        kept = {} if name in existing else document["materials"][index]
         document["materials"][index] = {**kept, "name": f"{MARK}{index}"}
     text = json.dumps(document).encode()
     text += b" " * (-len(text) % 4)
@@ -112,22 +112,22 @@ def marked_name(name: str, names: Sequence[str]) -> str:
     return names[int(index)] if name.startswith(MARK) else ""
 
 
-def import_level(context: Context, path: Path, own_materials: Mapping[str, Material]) -> list[tuple[str, Object]]:
-    """Each mesh with its node's name, as an object with no parent and no modifier that is in no collection."""
-    copy, node_names, material_names = without_rest(path, own_materials)
+def import_level(context: Context, path: Path, existing: Mapping[str, Material]) -> list[tuple[str, Object]]:
+    """Imports each mesh of a level, with its node's name, as an object with no parent, modifier or collection."""
+    copy, node_names, material_names = stripped_copy(path, existing)
     kinds = ("objects", "meshes", "materials", "armatures", "collections")
     before = {kind: set(getattr(bpy.data, kind)) for kind in kinds}
     with selection_kept(context):
         bpy.ops.import_scene.gltf(filepath=str(copy), merge_vertices=True, import_pack_images=True)
         context.view_layer.update()
     new = {kind: set(getattr(bpy.data, kind)) - before[kind] for kind in kinds}
-    drawn = [own for own in new["objects"] if own.type == "MESH" and own.name.startswith(MARK) and own.data.polygons]
+    drawn = [obj for obj in new["objects"] if obj.type == "MESH" and obj.name.startswith(MARK) and obj.data.polygons]
     parts = []
-    for imported in sorted(drawn, key=lambda own: own.name):
+    for imported in sorted(drawn, key=lambda obj: obj.name):
         # Two nodes may share a mesh, and each is moved into its own source's space.
         mesh: Mesh = imported.data.copy()
         for slot, material in enumerate(mesh.materials):
-            mesh.materials[slot] = material and own_materials.get(marked_name(material.name, material_names), material)
+            mesh.materials[slot] = material and existing.get(marked_name(material.name, material_names), material)
         part = bpy.data.objects.new("Level", mesh)
         part.matrix_basis = imported.matrix_world
         parts.append((marked_name(imported.name, node_names), part))

@@ -24,7 +24,7 @@ def program() -> Path:
     carried = Path(__file__).with_name("bin") / ("lodscope.exe" if sys.platform == "win32" else "lodscope")
     if os.access(carried, os.X_OK):
         return carried
-    # Blender unpacks an extension without the right to run its files, and its folder may be read-only.
+    # Blender unpacks an extension without execute permission, and its folder may be read-only, so run a copy.
     copy = Path(bpy.app.tempdir, carried.name)
     if not copy.exists():
         shutil.copyfile(carried, copy)
@@ -33,10 +33,10 @@ def program() -> Path:
 
 
 def selected_meshes(context: Context) -> list[Object]:
-    """An armature or an empty stands for the meshes below it."""
-    tops = sorted(context.selected_objects, key=lambda own: own != context.active_object)
-    found = [own for top in tops for own in ([top] if top.type == "MESH" else top.children_recursive)]
-    return [own for own in dict.fromkeys(found) if own.type == "MESH" and not chain.uid_of(own)]
+    """The selected source meshes. An armature or an empty stands for the meshes below it."""
+    tops = sorted(context.selected_objects, key=lambda obj: obj != context.active_object)
+    found = [obj for top in tops for obj in ([top] if top.type == "MESH" else top.children_recursive)]
+    return [obj for obj in dict.fromkeys(found) if obj.type == "MESH" and not chain.uid_of(obj)]
 
 
 def selected_chain(context: Context) -> Collection | None:
@@ -44,7 +44,7 @@ def selected_chain(context: Context) -> Collection | None:
 
 
 class Job:
-    """It holds no Blender data, since an undo may replace all of that while lodscope works."""
+    """One chain's round trip. It holds no Blender data, which an undo may replace while lodscope works."""
 
     def __init__(self, context: Context, edited: str) -> None:
         """`edited` says what becomes of the levels that were edited by hand: KEEP, REPLACE, or ASK to refuse."""
@@ -64,24 +64,24 @@ class Job:
         self.manifest = source.with_suffix(".lod.json")
         rigs = exchange.armatures(sources)
         self.places = exchange.export(context, sources, rigs, source)
-        self.source_ids = {own.name: own.session_uid for own in sources}
+        self.source_ids = {source.name: source.session_uid for source in sources}
 
         settings = json.loads(known.lodscope.settings) if known else {"bake": {}}
         settings["bake"]["static"] = known.lodscope.is_static if known else context.scene.lodscope_is_static
         levels = chain.levels(known) if known else []
-        replaced = [own for own in levels if edited == "REPLACE" and own.lodscope.number in numbers]
-        self.replaceable = {chain.fingerprint(own) for own in replaced}
-        # By level number, the files of those that are sent back.
+        replaced = [level for level in levels if edited == "REPLACE" and level.lodscope.number in numbers]
+        self.replaceable = {chain.fingerprint(level) for level in replaced}
+        # The files of the hand-made levels that are sent back to lodscope, by level number.
         self.sent: dict[int, str] = {}
-        by_hand = [own for own in levels if own.lodscope.hand_made_file or own.lodscope.number in numbers]
-        for own in by_hand:
-            if own not in replaced and own.lodscope.number not in self.sent:
-                file = own.lodscope.hand_made_file or f"hand_made_{uuid.uuid4().hex[:8]}.glb"
-                parts = [part for part in by_hand if part.lodscope.number == own.lodscope.number]
+        by_hand = [level for level in levels if level.lodscope.hand_made_file or level.lodscope.number in numbers]
+        for level in by_hand:
+            if level not in replaced and level.lodscope.number not in self.sent:
+                file = level.lodscope.hand_made_file or f"hand_made_{uuid.uuid4().hex[:8]}.glb"
+                parts = [part for part in by_hand if part.lodscope.number == level.lodscope.number]
                 exchange.export(context, parts, rigs, self.folder / file)
-                settings["bake"]["levels"][own.lodscope.request] = {"file": file}
-                self.sent[own.lodscope.number] = file
-        # The artist may have deleted one since it was sent.
+                settings["bake"]["levels"][level.lodscope.request] = {"file": file}
+                self.sent[level.lodscope.number] = file
+        # Let lodscope make a level again if the artist has deleted the hand-made one since it was sent.
         for request, entry in enumerate(settings["bake"].get("levels", [])):
             if entry.get("file", "").startswith("hand_made_") and entry["file"] not in self.sent.values():
                 settings["bake"]["levels"][request] = {"planned": request + 1}
@@ -92,20 +92,20 @@ class Job:
         return Run("bake", [self.manifest], {"overwrite": True}, program())
 
     def chain(self) -> Collection | None:
-        return next((own for own in chain.chains() if own.lodscope.uid == self.uid), None)
+        return next((known for known in chain.chains() if known.lodscope.uid == self.uid), None)
 
     def apply(self, context: Context) -> bool:
-        """Puts the saved levels in the scene. It does not, and returns False, if that would lose an edit."""
+        """Puts the saved levels in the scene, unless that would lose an edit. Returns whether it did."""
         text = self.manifest.read_bytes()
         manifest, collection = json.loads(text), self.chain()
-        by_id = {own.session_uid: own for own in context.scene.objects}
+        by_id = {obj.session_uid: obj for obj in context.scene.objects}
         sources = {name: by_id[uid] for name, uid in self.source_ids.items() if uid in by_id}
         if len(sources) < len(self.source_ids):
             raise InputError("An object of the chain has been deleted meanwhile.")
         old = chain.members(collection) if collection else []
         edited = set(chain.edited_levels(collection) if collection else []) - self.sent.keys()
-        changed = [own for own in old if own.type == "MESH" and own.lodscope.number in edited]
-        if any(chain.fingerprint(own) not in self.replaceable for own in changed):
+        changed = [obj for obj in old if obj.type == "MESH" and obj.lodscope.number in edited]
+        if any(chain.fingerprint(obj) not in self.replaceable for obj in changed):
             assert collection
             collection.lodscope.is_waiting = True
             collection.lodscope.settings = settings_of(manifest)
@@ -113,28 +113,28 @@ class Job:
             return False
         materials = {
             slot.material.name: slot.material
-            for own in sources.values()
-            for slot in own.material_slots
+            for source in sources.values()
+            for slot in source.material_slots
             if slot.material
         }
-        levels = [own for own in manifest["levels"][1:] if own.get("origin") != "impostor"]
+        levels = [level for level in manifest["levels"][1:] if level.get("origin") != "impostor"]
         parts = [
             []
-            if own["file"] in self.sent.values()
-            else exchange.import_level(context, self.folder / own["file"], materials)
-            for own in levels
+            if level["file"] in self.sent.values()
+            else exchange.import_level(context, self.folder / level["file"], materials)
+            for level in levels
         ]
 
         if not collection:
             collection = bpy.data.collections.new(f"{self.stem} LODs")
             context.scene.collection.children.link(collection)
-        for own in old:
-            own.lodscope.hand_made_file = self.sent.get(own.lodscope.number, "")
-        by_hand = [own for own in old if own.lodscope.hand_made_file]
-        remove([own for own in old if own not in by_hand])
+        for obj in old:
+            obj.lodscope.hand_made_file = self.sent.get(obj.lodscope.number, "")
+        by_hand = [obj for obj in old if obj.lodscope.hand_made_file]
+        remove([obj for obj in old if obj not in by_hand])
         builder = Builder(collection, self.uid, sources)
-        for own in by_hand:
-            builder.release(own)
+        for obj in by_hand:
+            builder.release(obj)
         for source in sources.values():
             builder.add(source.copy(), source, 0, manifest["levels"][0])
         for number, (level, meshes) in enumerate(zip(levels, parts), 1):
@@ -142,9 +142,9 @@ class Job:
                 name = name if name in sources else next(iter(sources))
                 move_into(part, self.places[name], sources[name])
                 builder.add(part, sources[name], number, level)
-            for own in by_hand:
-                if own.lodscope.hand_made_file == level["file"]:
-                    builder.add(own, sources.get(own.lodscope.part, next(iter(sources.values()))), number, level)
+            for obj in by_hand:
+                if obj.lodscope.hand_made_file == level["file"]:
+                    builder.add(obj, sources.get(obj.lodscope.part, next(iter(sources.values()))), number, level)
             builder.fill(number, level)
         files = [level["file"] for level in levels]
         self.sent = {files.index(file) + 1: file for file in self.sent.values() if file in files}
@@ -165,13 +165,13 @@ def settings_of(manifest: dict[str, Any]) -> str:
 
 
 def remove(objects: Sequence[Object]) -> None:
-    """With the meshes, and the baked materials and images, that nothing else uses."""
-    meshes = {own.data for own in objects if own.data}
+    """Removes objects, with the meshes, baked materials and images that nothing else uses."""
+    meshes = {obj.data for obj in objects if obj.data}
     materials = {material for mesh in meshes for material in mesh.materials if material and material.node_tree}
     images = {getattr(node, "image", None) for material in materials for node in material.node_tree.nodes}
     bpy.data.batch_remove(objects)
     for group in (meshes, materials, images):
-        bpy.data.batch_remove([own for own in group if own and own.users == 0])
+        bpy.data.batch_remove([block for block in group if block and block.users == 0])
 
 
 def move_into(part: Object, world_from_source: Matrix, source: Object) -> None:
@@ -180,21 +180,21 @@ def move_into(part: Object, world_from_source: Matrix, source: Object) -> None:
     part.matrix_basis = Matrix()
     for theirs in source.modifiers:
         if theirs.type == "ARMATURE" and part.vertex_groups:
-            own = part.modifiers.new(theirs.name, "ARMATURE")
-            own.object, own.use_deform_preserve_volume = theirs.object, theirs.use_deform_preserve_volume
-    for own, theirs in zip(part.data.uv_layers, source.data.uv_layers):
-        own.name = theirs.name
+            modifier = part.modifiers.new(theirs.name, "ARMATURE")
+            modifier.object, modifier.use_deform_preserve_volume = theirs.object, theirs.use_deform_preserve_volume
+    for uv_layer, theirs in zip(part.data.uv_layers, source.data.uv_layers):
+        uv_layer.name = theirs.name
     keys = source.data.shape_keys
-    for own in part.data.shape_keys.key_blocks[1:] if keys and part.data.shape_keys else ():
-        if own.name in keys.key_blocks:
-            driver = own.driver_add("value").driver
+    for key in part.data.shape_keys.key_blocks[1:] if keys and part.data.shape_keys else ():
+        if key.name in keys.key_blocks:
+            driver = key.driver_add("value").driver
             driver.type = "SUM"
             target = driver.variables.new().targets[0]
-            target.id_type, target.id, target.data_path = "KEY", keys, keys.key_blocks[own.name].path_from_id("value")
+            target.id_type, target.id, target.data_path = "KEY", keys, keys.key_blocks[key.name].path_from_id("value")
 
 
 class Builder:
-    """Unity goes by names that end in `_LOD1`. Unreal goes by an FBX LOD group, which Blender writes for an empty."""
+    """Arranges levels for FBX export: names that end in `_LOD1` for Unity, under a LOD group empty for Unreal."""
 
     def __init__(self, collection: Collection, uid: str, sources: dict[str, Object]) -> None:
         self.collection, self.uid, self.groups = collection, uid, {}
@@ -205,14 +205,14 @@ class Builder:
             collection.objects.link(group)
 
     def fill(self, number: int, level: dict[str, Any]) -> None:
-        """A part that is dropped or merged gets an empty mesh, or Unreal would go on drawing its last level."""
-        present = {own.parent for own in self.collection.objects if chain.uid_of(own) and own.lodscope.number == number}
+        """Gives a dropped or merged part an empty mesh, or Unreal would go on drawing its last level."""
+        present = {obj.parent for obj in self.collection.objects if chain.uid_of(obj) and obj.lodscope.number == number}
         for source, group in self.groups.items():
             if group not in present:
                 self.add(bpy.data.objects.new("Level", bpy.data.meshes.new("Level")), source, number, level)
 
     def release(self, level: Object) -> None:
-        """A hand-made level that the chain no longer has stays, as an ordinary object."""
+        """Makes a hand-made level an ordinary object, so that it stays if the chain no longer has it."""
         level.name, level.lodscope.uid = f"{level.lodscope.part}_hand_made", ""
 
     def add(self, part: Object, source: Object, number: int, level: dict[str, Any]) -> None:
@@ -220,7 +220,7 @@ class Builder:
         part.matrix_parent_inverse, part.hide_render = Matrix(), True
         marks = part.lodscope
         if number == 0:
-            # It shares its source's mesh, and follows it as its child.
+            # Level 0 shares its source's mesh, and follows the source as its child.
             part.animation_data_clear()
             part.constraints.clear()
             part.matrix_basis = Matrix()

@@ -20,7 +20,7 @@ EDITED = (
 )
 WAITING = "A level has been edited, so the new levels are waiting. Press Make LODs."
 
-# By the chains' ids.
+# The running bakes and the open windows, by chain id.
 bakes: dict[str, Run] = {}
 windows: dict[str, "Window"] = {}
 
@@ -82,7 +82,7 @@ class MakeLods(AsksAboutEdits):
             return {"CANCELLED"}
         if event.type != "TIMER":
             return {"PASS_THROUGH"}
-        # Levels cannot be swapped under an artist who is editing or moving something.
+        # Wait until the artist is not editing or moving anything before swapping the levels.
         is_free = context.mode == "OBJECT" and len(context.window.modal_operators) <= 1
         if self.run.is_done() and is_free:
             self.stop_waiting(context)
@@ -147,7 +147,7 @@ class Window:
 def follow_windows() -> float | None:
     context = bpy.context
     screens = context.window_manager.windows
-    if context.mode != "OBJECT" or any(own.modal_operators for own in screens):
+    if context.mode != "OBJECT" or any(screen.modal_operators for screen in screens):
         return WATCH_S
     for uid, window in list(windows.items()):
         has_closed = window.process.poll() is not None
@@ -172,7 +172,7 @@ class Tune(AsksAboutEdits):
     def start(self, context: Context, job: Job) -> set[str]:
         known = windows.get(job.uid)
         if known and known.process.poll() is None:
-            # It reads the new export by itself.
+            # The open window reloads the new export by itself.
             known.job, known.seen = job, job.manifest.read_bytes()
         else:
             windows[job.uid] = Window(job)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 class LodscopeError(Exception):
-    """`file` is None if no file is at fault, as with a wrong option.
+    """The base of lodscope's errors. `file` is None if no file is at fault, as with a wrong option.
 
     One bad asset does not stop a batch. `others` then has the rest of its errors, and `result` what was done.
     """

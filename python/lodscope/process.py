@@ -20,7 +20,7 @@ PathLike = str | os.PathLike[str]
 Option = None | bool | int | float | PathLike | Sequence[int | float | str]
 
 FILE_NAME = "lodscope.exe" if sys.platform == "win32" else "lodscope"
-# These settings are saved, so False must be said. For any other flag it is the same as leaving it out.
+# These settings are saved, so False must be passed explicitly. For any other flag, False means leaving it out.
 SWITCHES = {
     "static", "keep_hidden", "lock_border", "chained", "billboard", "impostor", "grow_leaves", "reduce_rig",
     "merge_skinned",
@@ -43,7 +43,7 @@ def program() -> Path:
     for record in package.parent.glob("lodscope-*.dist-info/RECORD"):
         for line in record.read_text(encoding="utf-8").splitlines():
             listed = Path(line.rsplit(",", 2)[0].strip('"'))
-            # With `pip install --target`, the record names a place that the program has been moved from.
+            # With `pip install --target`, the program is no longer where the record says, so try both places.
             for place in (package.parent / listed, package.parent.joinpath(*listed.parts[-2:])):
                 if listed.name == FILE_NAME and place.is_file():
                     return place.resolve()
@@ -102,7 +102,7 @@ class Run:
     def _read_events(self, pipe: IO[bytes]) -> None:
         try:
             for line in pipe:
-                # Only a wrong option or a crash is told in plain text.
+                # Only a wrong option or a crash is reported in plain text.
                 if not line.startswith(b'{"event"'):
                     self._plain_lines.append(line.decode(errors="replace").strip())
                     continue
@@ -147,8 +147,8 @@ class Run:
         if self._is_cancelled:
             return Cancelled("cancelled")
         kind = InputError if code == 2 else InternalError
-        said = " ".join(filter(None, self._plain_lines)).removeprefix("error: ").split(" Usage:")[0]
-        first, *others = [kind(*fault) for fault in self._faults or [(said or f"it ended with code {code}", None)]]
+        message = " ".join(filter(None, self._plain_lines)).removeprefix("error: ").split(" Usage:")[0]
+        first, *others = [kind(*fault) for fault in self._faults or [(message or f"it ended with code {code}", None)]]
         first.others = others
         document = json.loads(self._output) if code in (2, 3) and self._output else {}
         first.result = read(document) if "errors" in document else None

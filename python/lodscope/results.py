@@ -1,4 +1,4 @@
-"""What the commands return. The names are those of their JSON, which `json` has whole."""
+"""What the commands return. Fields are named as in the JSON, all of which is in each record's `json`."""
 
 import functools
 import typing
@@ -15,19 +15,19 @@ class Record:
 
 @functools.cache
 def reader(kind: Any) -> Callable[[Any], Any]:
-    """Turns a JSON value into one of this type."""
+    """A function that converts a JSON value to the type `kind`."""
     if typing.get_origin(kind) is list:
         item = reader(typing.get_args(kind)[0])
         return lambda values: [item(value) for value in values or ()]
     if isinstance(kind, type) and issubclass(kind, Record):
-        fields = [(name, reader(own)) for name, own in typing.get_type_hints(kind).items() if name != "json"]
+        fields = [(name, reader(hint)) for name, hint in typing.get_type_hints(kind).items() if name != "json"]
         return lambda value: kind(value, *[read(value.get(name)) for name, read in fields])
     return Path if kind is Path else lambda value: value
 
 
 @dataclass(frozen=True)
 class Level(Record):
-    """Level 0 is the source. `file` is relative to the manifest."""
+    """One level of a chain. Level 0 is the source. `file` is relative to the manifest."""
 
     file: str
     origin: str | None
@@ -75,7 +75,7 @@ class CheckedAsset(Record):
 
 @dataclass(frozen=True)
 class Verdict(Record):
-    """It is true if it has passed, so that `assert lodscope.check(folder)` can fail."""
+    """A result that is true only if it passed, so that `assert lodscope.check(folder)` can fail."""
 
     passed: bool
 
@@ -102,7 +102,7 @@ class Export(Record):
 
 @dataclass(frozen=True)
 class AuditedAsset(Record):
-    """Its figures are None until it has been baked."""
+    """One asset on one platform. Its figures are None until it has been baked."""
 
     name: str
     platform: str | None
