@@ -20,7 +20,7 @@ impl Animation {
         })
     }
 
-    /// Of the channels that move geometry.
+    /// The time of the last key among the channels that move geometry.
     pub fn duration_s(&self) -> f32 {
         self.motions().filter_map(|(_, _, keys)| keys.times_s.last().copied()).fold(0.0, f32::max)
     }
@@ -29,7 +29,7 @@ impl Animation {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Channel {
     pub target: ChannelTarget,
-    /// Several channels may share them.
+    /// Several channels may share one set of keys.
     pub keys: Arc<Keys>,
     pub passthrough: Passthrough,
     pub target_passthrough: Passthrough,
@@ -86,7 +86,7 @@ impl ChannelTarget {
         }
     }
 
-    /// The node whose morph weights it drives: all of them, or by a pointer one of them.
+    /// The node whose morph weights this target drives. A pointer may drive a single weight.
     pub(crate) fn morphed_node(&self) -> Option<usize> {
         match self {
             Self::Node { node, property: Property::MorphWeights } => Some(*node),
@@ -106,7 +106,7 @@ impl ChannelTarget {
         }
     }
 
-    /// Aims at the same property of another node. A target that is no node's is left alone.
+    /// Retargets to the same property of another node. Does nothing if the target is not a node's property.
     pub(crate) fn set_node(&mut self, new: usize) {
         if let Self::Node { node, .. }
         | Self::Pointer { object: Some((ObjectKind::Node, node)), .. }
@@ -126,7 +126,7 @@ pub enum Property {
 }
 
 impl Property {
-    /// As a pointer spells it.
+    /// The property's name in a JSON pointer.
     pub fn name(self) -> &'static str {
         match self {
             Self::Translation => "translation",
@@ -137,7 +137,9 @@ impl Property {
     }
 
     pub fn from_name(name: &str) -> Option<Self> {
-        [Self::Translation, Self::Rotation, Self::Scale, Self::MorphWeights].into_iter().find(|own| own.name() == name)
+        [Self::Translation, Self::Rotation, Self::Scale, Self::MorphWeights]
+            .into_iter()
+            .find(|property| property.name() == name)
     }
 
     /// See [`Keys::element_width`].
@@ -153,9 +155,9 @@ impl Property {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Keys {
     pub times_s: Vec<f32>,
-    /// A row for each time.
+    /// One row for each key.
     pub values: Array,
-    /// A row is one vector of this width, or a list of them, as morph weights are a list of scalars.
+    /// The width of one element. A row is one such vector, or a list of them: morph weights are a list of scalars.
     pub element_width: usize,
     pub interpolation: Interpolation,
     pub passthrough: Passthrough,
@@ -173,7 +175,7 @@ pub enum Interpolation {
 }
 
 impl Keys {
-    /// The keys on either side of a time, and how far it is from the first to the second.
+    /// The keys on either side of a time, and the blend factor from the first to the second.
     pub(crate) fn around(&self, time_s: f32) -> (usize, usize, f64) {
         let next = self.times_s.partition_point(|&key| key <= time_s);
         let from = next.saturating_sub(1);
@@ -183,7 +185,7 @@ impl Keys {
         (from, to, if holds { 0.0 } else { ((time_s - self.times_s[from]) / span).into() })
     }
 
-    /// The row of values at a time, if the keys are a cubic spline.
+    /// The interpolated row at a time. None unless the keys are a cubic spline.
     pub(crate) fn on_spline(&self, time_s: f32) -> Option<Vec<f32>> {
         let Interpolation::CubicSpline { in_tangents, out_tangents } = &self.interpolation else { return None };
         let (from, to, t) = self.around(time_s);

@@ -22,7 +22,7 @@ impl Component {
     }
 }
 
-/// How values are stored in a file. It is remembered so that a level stores them as its source did.
+/// How values are stored in a file, kept so that a level is stored as its source was.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Encoding {
     pub component: Component,
@@ -81,7 +81,7 @@ impl Array {
         Vec3::from_slice(self.row(row))
     }
 
-    /// A row of three gets a fourth value of 1, as an opaque colour has.
+    /// A row of three is padded with 1, the alpha of an opaque colour.
     #[inline]
     pub fn vec4(&self, row: usize) -> Vec4 {
         self.vec3(row).extend(self.row(row).get(3).copied().unwrap_or(1.0))

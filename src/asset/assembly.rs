@@ -1,4 +1,4 @@
-//! Puts several assets together in one.
+//! Combines several assets into one.
 
 use std::collections::hash_map::Entry;
 
@@ -9,7 +9,7 @@ use lodscope_base::error::Invalid;
 use super::join::flattened;
 use super::{Asset, AssetBuilder, Node, Transform, remap};
 
-/// One mesh on one node, with each asset in its rest pose at its place. Positions are relative to `origin`.
+/// Merges the placed assets, in their rest poses, into one mesh on one node. Positions are relative to `origin`.
 pub fn assembled<'a>(
     parts: impl IntoIterator<Item = (&'a Asset, DAffine3)>,
     name: &str,

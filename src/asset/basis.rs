@@ -4,18 +4,18 @@ use basis_universal::{BasisTextureFormat, ColorSpace, Compressor, CompressorPara
 use image::RgbaImage;
 use ktx2::{Header, Index, LevelIndex, SupercompressionScheme};
 
-/// Of the encoder's 1 to 255. Above this, files grow faster than their loss falls.
+/// On the encoder's scale of 1 to 255. Above this value, files grow faster than their loss falls.
 const ETC1S_QUALITY: u32 = 190;
-/// How much UASTC may lose so that zstd can shrink it. The encoder suggests 0.2 to 4, and little for normal maps.
+/// The rate-distortion trade that lets zstd shrink UASTC. The encoder suggests 0.2 to 4, and little for normal maps.
 const UASTC_LOSS_FOR_SIZE: f32 = 0.75;
 const ZSTD_LEVEL: i32 = 15;
 const WRITER: &[u8] = b"KTXwriter\0lodscope\0";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Codec {
-    /// About a bit and a half a texel on disk. It has one hue for each block of 4 by 4 texels.
+    /// About 1.5 bits a texel on disk, with one hue for each block of 4 by 4 texels.
     Etc1s,
-    /// About six bits a texel, and close to its image.
+    /// About 6 bits a texel on disk, with little loss.
     Uastc,
 }
 
@@ -24,7 +24,7 @@ pub(crate) fn encode(mipmaps: &[RgbaImage], codec: Codec, is_srgb: bool) -> Opti
     let basis = BasisFile(compress(mipmaps, codec, is_srgb)?);
     let has_alpha = mipmaps.iter().flat_map(RgbaImage::pixels).any(|texel| texel[3] < u8::MAX);
     let slices = basis.slices();
-    // ETC1S has a second slice in each level for its alpha.
+    // ETC1S stores alpha as a second slice in each mip level.
     let slices = Vec::from_iter(slices.chunks(slices.len() / mipmaps.len()));
     let level = |slices: &&[&[u8]]| match codec {
         Codec::Etc1s => Some((slices.concat(), 0)),
@@ -76,7 +76,7 @@ pub(crate) fn encode(mipmaps: &[RgbaImage], codec: Codec, is_srgb: bool) -> Opti
     Some(file)
 }
 
-/// As a `.basis` file, which is all that the bindings write.
+/// Encodes to a `.basis` file, the only container that the bindings write.
 #[expect(unsafe_code, reason = "the bindings leave it to the caller to give the encoder sound images")]
 fn compress(mipmaps: &[RgbaImage], codec: Codec, is_srgb: bool) -> Option<Vec<u8>> {
     let mut params = CompressorParams::new();
@@ -95,14 +95,14 @@ fn compress(mipmaps: &[RgbaImage], codec: Codec, is_srgb: bool) -> Option<Vec<u8
         };
         slot.init(mipmap.as_raw(), mipmap.width(), mipmap.height(), 4);
     }
-    // On several threads its bytes would depend on their number.
+    // One thread, because the output would otherwise depend on the number of threads.
     let mut compressor = Compressor::new(1);
     // SAFETY: each image has all its texels and is half the one before, and `params` outlives the work.
     let is_done = unsafe { compressor.init(&params) && compressor.process().is_ok() };
     is_done.then(|| compressor.basis_file().to_vec())
 }
 
-/// The encoder's own output. The offsets are those of `basis_file_header` and `basis_slice_desc`.
+/// A `.basis` file. The byte offsets below are those of the encoder's `basis_file_header` and `basis_slice_desc`.
 struct BasisFile(Vec<u8>);
 
 impl BasisFile {
@@ -110,7 +110,7 @@ impl BasisFile {
         self.0[offset..][..bytes].iter().rev().fold(0, |sum, &byte| sum << 8 | usize::from(byte))
     }
 
-    /// The bytes whose offset stands at `field`, with their length after it.
+    /// The section whose offset is stored at `field`, followed by its length in `length_bytes` bytes.
     fn section(&self, field: usize, length_bytes: usize) -> &[u8] {
         &self.0[self.number(field, 4)..][..self.number(field + 4, length_bytes)]
     }
@@ -120,7 +120,7 @@ impl BasisFile {
         (0..count).map(|slice| self.section(first + slice * 23 + 13, 4)).collect()
     }
 
-    /// What KTX2 calls the global data of BasisLZ. `levels` has each level's slices.
+    /// KTX2's supercompression global data for BasisLZ. `levels` has each mip level's slices.
     fn codebooks(&self, levels: &[&[&[u8]]]) -> Vec<u8> {
         let [endpoints, selectors, tables] = [self.section(41, 3), self.section(50, 3), self.section(57, 4)];
         let mut words = vec![self.number(39, 2) | self.number(48, 2) << 16];

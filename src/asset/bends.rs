@@ -1,4 +1,5 @@
-//! Stand-in poses for a rig. Whatever clips its file has, a game may play others from other files, or turn a joint by code.
+//! Synthetic poses for a rig. Its own clips are not enough: a game may play clips from other files, or turn joints by
+//! code.
 
 use std::collections::BTreeSet;
 
@@ -7,21 +8,21 @@ use lodscope_base::random::random;
 
 use super::{Asset, LocalPose};
 
-/// More than a spine's joint bends, and less than an elbow's.
+/// More than a spine joint bends, and less than an elbow does.
 const BEND_DEG: f64 = 45.0;
 
-/// Each joint is bent both ways about each of its axes. Neighbours turn against each other at random, or a long chain
-/// would coil into itself.
+/// Poses that bend every joint both ways about each axis. Each joint's sign is random, or a long chain would coil into
+/// itself.
 pub(crate) fn bends(asset: &Asset) -> Vec<LocalPose> {
     poses(asset, |joint, axis| (random((joint * 3 + axis) as u64) - 0.5).signum())
 }
 
-/// The same with all joints turned one way, as the fingers of a fist are. That moves the end of a chain farthest.
+/// Poses that bend all joints the same way, like the fingers of a fist. These move the end of a chain farthest.
 pub fn curls(asset: &Asset) -> Vec<LocalPose> {
     poses(asset, |_, _| 1.0)
 }
 
-/// `sign` takes a joint and an axis.
+/// Two opposite poses for each axis. `sign(joint, axis)` gives the direction of each joint's bend.
 fn poses(asset: &Asset, sign: impl Fn(usize, usize) -> f64) -> Vec<LocalPose> {
     let joints = bending_joints(asset);
     let pose = |axis: usize, direction: f64| {
@@ -35,7 +36,8 @@ fn poses(asset: &Asset, sign: impl Fn(usize, usize) -> f64) -> Vec<LocalPose> {
 
 fn bending_joints(asset: &Asset) -> BTreeSet<usize> {
     let scene = asset.scene();
-    let skins: BTreeSet<_> = asset.placements().iter().filter_map(|own| scene.nodes[own.node].skin).collect();
+    let skins: BTreeSet<_> =
+        asset.placements().iter().filter_map(|placement| scene.nodes[placement.node].skin).collect();
     let mut bending = BTreeSet::new();
     for skin in skins {
         let mut joints: BTreeSet<_> = scene.skins[skin].joints.iter().map(|joint| joint.node).collect();

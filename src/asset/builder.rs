@@ -23,7 +23,8 @@ impl From<&Asset> for AssetBuilder {
 }
 
 impl AssetBuilder {
-    /// The index here of a level's material, texture, sampler or image, which is copied unless an equal one is here.
+    /// Copies a level's material, texture, sampler or image, unless an equal one is here already. Returns its index
+    /// here.
     pub(super) fn import(&mut self, level: &Asset, kind: ObjectKind, index: usize) -> Option<usize> {
         let from = level.scene();
         match kind {
@@ -50,7 +51,7 @@ impl AssetBuilder {
         }
     }
 
-    /// With no parent, the node is a root of what is shown.
+    /// With no parent, the node becomes a root of the shown scene.
     pub fn add_node(&mut self, parent: Option<usize>, node: Node) -> usize {
         let index = self.add_detached_node(node);
         let shown = self.scene.shown();
@@ -61,7 +62,7 @@ impl AssetBuilder {
         index
     }
 
-    /// The node is in no scene.
+    /// Adds a node that has no parent and belongs to no scene.
     pub fn add_detached_node(&mut self, node: Node) -> usize {
         push(&mut self.scene.nodes, node)
     }
@@ -70,7 +71,7 @@ impl AssetBuilder {
         push(&mut self.meshes, mesh)
     }
 
-    /// A mesh on a root node of its own. Its positions are relative to `origin`.
+    /// Adds a mesh on a new root node. The primitives' positions are relative to `origin`.
     pub fn add_object(&mut self, name: &str, origin: DVec3, primitives: Vec<Primitive>) -> usize {
         let mesh = self.add_mesh(Mesh::new(name, primitives));
         self.add_node(None, Node { mesh: Some(mesh), ..Node::at(name, origin) })
@@ -88,7 +89,7 @@ impl AssetBuilder {
         push(&mut self.scene.animations, animation)
     }
 
-    /// An image from the same source is added only once. One with no label is labelled with its name.
+    /// Reuses an image from the same source. An image with no label is labelled with its name.
     pub fn add_image(&mut self, mut image: Image) -> usize {
         let images = &mut self.scene.images;
         images.iter().position(|known| known.source == image.source).unwrap_or_else(|| {
@@ -139,7 +140,9 @@ impl AssetBuilder {
         }
         let mut next = 0..;
         let new_indices: Vec<_> = keep.iter().map(|&keep| if keep { next.next() } else { None }).collect();
-        remap::all(scene, meshes, &mut |own, index| if own == kind { *new_indices.get(index)? } else { Some(index) });
+        remap::all(scene, meshes, &mut |target_kind, index| {
+            if target_kind == kind { *new_indices.get(index)? } else { Some(index) }
+        });
 
         remap::remove_undrawn_bindings(scene);
         remap::remove_empty_animations(scene);
@@ -154,7 +157,8 @@ impl AssetBuilder {
         });
     }
 
-    /// Copies some nodes and all below them, with their skins and their channels. Returns the copies of `tops`.
+    /// Copies the subtrees of `tops`, whose nodes `is_below` marks, with their skins and channels. Returns the copies
+    /// of `tops`.
     pub(crate) fn copy_trees(&mut self, tops: &[usize], is_below: &[bool]) -> Vec<usize> {
         let scene = &mut self.scene;
         let originals: Vec<_> = (0..is_below.len()).filter(|&node| is_below[node]).collect();
@@ -226,8 +230,12 @@ impl AssetBuilder {
                     is_used.get_mut(material).into_iter().for_each(|is_used| *is_used = true);
                 }
             } else {
-                remap::all(&mut self.scene, &mut self.meshes, &mut |own, index| {
-                    is_used.get_mut(index).filter(|_| own == kind).into_iter().for_each(|is_used| *is_used = true);
+                remap::all(&mut self.scene, &mut self.meshes, &mut |target_kind, index| {
+                    is_used
+                        .get_mut(index)
+                        .filter(|_| target_kind == kind)
+                        .into_iter()
+                        .for_each(|is_used| *is_used = true);
                     Some(index)
                 });
             }
@@ -236,12 +244,15 @@ impl AssetBuilder {
         remap::remove_empty_animations(&mut self.scene);
     }
 
-    /// Declares the extensions that its materials and textures have, and no others of their kinds.
+    /// Makes the declared material and texture extensions match those that the materials and textures use.
     pub fn declare_material_extensions(&mut self) {
         let Scene { materials, textures, passthrough, extensions_used, extensions_required, .. } = &mut self.scene;
-        let holders = materials.iter().map(|own| &own.passthrough).chain(textures.iter().map(|own| &own.passthrough));
+        let holders = materials
+            .iter()
+            .map(|material| &material.passthrough)
+            .chain(textures.iter().map(|texture| &texture.passthrough));
         let present: Vec<_> =
-            holders.flat_map(|own| own.extensions().into_iter().flatten()).map(|(name, _)| name).collect();
+            holders.flat_map(|holder| holder.extensions().into_iter().flatten()).map(|(name, _)| name).collect();
         let is_stale = |name: &String| {
             (name.contains("_materials_") || name.contains("_texture_"))
                 && !present.contains(&name)
@@ -254,7 +265,7 @@ impl AssetBuilder {
         }
     }
 
-    /// Fails if a reference that drawing needs is out of range. Any other such reference is removed.
+    /// Validates the asset. An out-of-range reference is an error if drawing needs it, and is removed otherwise.
     pub fn finish(mut self) -> Result<Asset, Invalid> {
         validate::references(&self.scene, &self.meshes)?;
         validate::numbers(&self.scene, &self.meshes)?;
@@ -265,12 +276,13 @@ impl AssetBuilder {
 
     fn remove_dangling_references(&mut self) {
         let counts = ObjectKind::ALL.map(|kind| (kind, self.count(kind)));
-        let exists = |kind, index| counts.iter().any(|&(own, count)| own == kind && index < count);
+        let exists = |kind, index| counts.iter().any(|&(counted_kind, count)| counted_kind == kind && index < count);
         remap::all(&mut self.scene, &mut self.meshes, &mut |kind, index| exists(kind, index).then_some(index));
     }
 }
 
-/// A collision shape or a hidden node that shares a drawn mesh gets a copy, which stays whole when the drawn one is simplified.
+/// Gives a collision shape or a hidden node a copy of any mesh that it shares with a drawn node. The copy stays whole
+/// when the drawn mesh is simplified.
 fn unshare_helper_meshes(asset: Asset) -> Result<Asset, Invalid> {
     let mut is_drawn = vec![false; asset.meshes().len()];
     for placement in asset.placements() {
@@ -299,7 +311,7 @@ pub(super) fn intern<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
     list.iter().position(|known| *known == item).unwrap_or_else(|| push(list, item))
 }
 
-/// The point to store 64-bit positions relative to, so that 32 bits keep their detail. Zero unless they lie far out.
+/// An origin for 64-bit positions, so that 32-bit offsets from it keep their detail. Zero unless `bounds` lie far out.
 pub fn origin_for(bounds: Aabb) -> DVec3 {
     let size = bounds.diagonal();
     if !size.is_normal() || bounds.center().length() < 8.0 * size {
@@ -310,7 +322,7 @@ pub fn origin_for(bounds: Aabb) -> DVec3 {
     ((bounds.center() / step).round() * step).as_vec3().as_dvec3()
 }
 
-/// Like [`intern`], but of several equal items it takes the one at `preferred`.
+/// Like [`intern`], but prefers the index `preferred` if the item there is equal.
 fn intern_at<T: PartialEq>(list: &mut Vec<T>, item: T, preferred: usize) -> usize {
     if list.get(preferred) == Some(&item) { preferred } else { intern(list, item) }
 }

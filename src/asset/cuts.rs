@@ -1,4 +1,5 @@
-//! Makes an asset cheaper to draw in other ways than by its triangles. Every node keeps its index.
+//! Cuts an asset's draw cost without simplifying it: drops parts or normal maps, and merges parts. Node indices do not
+//! change.
 
 use std::collections::BTreeSet;
 
@@ -12,7 +13,7 @@ use super::{Asset, AssetBuilder, ChannelTarget, Mesh, Node, ObjectKind, Posed, R
 fn empty_nodes(builder: &mut AssetBuilder, is_unwanted: &[bool]) {
     for node in (0..is_unwanted.len()).filter(|&node| is_unwanted[node]) {
         if let Some(mesh) = builder.scene.nodes[node].mesh {
-            // A node with no name goes by its mesh's.
+            // Keep the mesh's name, since an unnamed node is known by it.
             let empty = Mesh { name: builder.meshes[mesh].name.clone(), ..Mesh::default() };
             builder.scene.nodes[node].mesh = Some(builder.add_mesh(empty));
         }
@@ -20,14 +21,14 @@ fn empty_nodes(builder: &mut AssetBuilder, is_unwanted: &[bool]) {
     builder.clear_unused_geometry();
 }
 
-/// `is_dropped` has an entry for each node.
+/// Empties the nodes that `is_dropped` marks. It has an entry for each node.
 pub fn drop_parts(asset: &Asset, is_dropped: &[bool]) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::from(asset);
     empty_nodes(&mut builder, is_dropped);
     builder.finish()
 }
 
-/// For an engine that would draw hidden nodes, or refuse a file that has any.
+/// Empties hidden nodes, for an engine that would draw them or refuse the file.
 pub fn drop_hidden(asset: &Asset) -> Result<Asset, Invalid> {
     let is_hidden: Vec<_> = (0..asset.scene().nodes.len()).map(|node| asset.role(node) == Role::Hidden).collect();
     let mut builder = AssetBuilder::from(asset);
@@ -36,7 +37,7 @@ pub fn drop_hidden(asset: &Asset) -> Result<Asset, Invalid> {
     builder.finish()
 }
 
-/// Tangents go too, unless a material still has a use for them.
+/// Removes normal maps, and tangents too unless an anisotropic material needs them.
 pub fn drop_normal_maps(asset: &Asset) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::from(asset);
     let mut needs_tangents = false;
@@ -68,12 +69,12 @@ fn is_about_normal_map(target: &ChannelTarget) -> bool {
         if path.to_lowercase().contains("normaltexture"))
 }
 
-/// Moves all that never moves to one new node, with one primitive for each material, if that saves a draw call.
+/// Merges static geometry into one new node, with one primitive for each material, if that saves a draw call.
 pub fn merge_static_parts(asset: &Asset, kept_apart: &BTreeSet<usize>) -> Result<Asset, Invalid> {
     worth_merging(asset, kept_apart).map_or_else(|| Ok(asset.clone()), |is_merged| merge_nodes(asset, &is_merged))
 }
 
-/// For each node, whether [`merge_static_parts`] takes it in. None if that would save no draw call.
+/// For each node, whether [`merge_static_parts`] merges it. None if merging would save no draw call.
 pub fn worth_merging(asset: &Asset, kept_apart: &BTreeSet<usize>) -> Option<Vec<bool>> {
     let mut is_merged = static_nodes(asset);
     for (node, is_merged) in is_merged.iter_mut().enumerate() {
@@ -108,7 +109,7 @@ pub fn static_nodes(asset: &Asset) -> Vec<bool> {
     let scene = asset.scene();
     let animated = scene.animations.iter().flat_map(|animation| animation.motions()).map(|(node, ..)| node);
     let hideable = (0..scene.nodes.len()).filter(|&node| scene.nodes[node].visible.is_some());
-    // Such as an avatar's bones, which move with no clip in the file.
+    // Extensions can move nodes with no clip in the file, as they do an avatar's bones.
     let driven = remap::used_by_extensions(scene, ObjectKind::Node);
     let joints = scene.skins.iter().flat_map(|skin| &skin.joints).map(|joint| joint.node);
     let changes = asset.below(&animated.chain(joints).chain(hideable).chain(driven).collect::<Vec<_>>());

@@ -17,23 +17,23 @@ use crate::{
 
 /// Larger textures are scaled down: no viewport shows more, and sending them to the GPU would stall the window.
 const MAX_TEXTURE_PX: u32 = 2048;
-/// The UV sets that materials can draw with.
+/// How many UV sets materials can draw with.
 pub const UV_SETS: usize = 2;
 
-/// A stream that the batch's primitives lack is empty.
+/// The geometry of one draw call. A stream that its primitives lack is empty.
 #[derive(Debug, Clone)]
 pub struct DrawBatch {
     pub material: Option<usize>,
     pub topology: Topology,
     pub indices: Vec<u32>,
     pub positions: Vec<Vec3>,
-    /// Without them the batch is faceted, as glTF has it.
+    /// With no normals the batch is flat shaded, as glTF specifies.
     pub normals: Vec<Vec3>,
-    /// Without them a normal map goes by how the UVs run.
+    /// With no tangents, a normal map's frame is derived from the UVs.
     pub tangents: Vec<Vec4>,
     pub uvs: [Vec<Vec2>; UV_SETS],
     pub colors: Vec<Vec4>,
-    /// No material draws with them. They hold such things as a weight in the wind.
+    /// The second colour set. No material draws it: it holds shader data such as wind weights.
     pub second_colors: Vec<Vec4>,
 }
 
@@ -58,7 +58,8 @@ impl DrawBatch {
         if self.topology == Topology::Triangles { self.indices.as_chunks().0 } else { &[] }
     }
 
-    /// For an impostor's quad: where the space of its views lies. Its UVs run from the top left. None if that has no area.
+    /// The transform from impostor space to this batch, an impostor's quad with UVs from the top left. None if the quad
+    /// or its UVs have no area.
     pub fn impostor_frame(&self) -> Option<Affine3A> {
         let face = self.faces().first()?.map(|vertex| vertex as usize);
         let place =
@@ -124,12 +125,12 @@ impl DrawMesh {
         Self { batches: batches.into_values().collect() }
     }
 
-    /// With a batch for each placed primitive, so that its faces are in the order of [`Asset::surface`].
+    /// One batch for each placed primitive, so that the faces are in the order of [`Asset::surface`].
     pub fn by_primitive(asset: &Asset, pose: &Pose, origin: DVec3) -> Self {
         Self::of_posed(asset.posed(pose), origin)
     }
 
-    /// With a batch for each.
+    /// One batch for each primitive.
     pub fn of_posed<'a>(primitives: impl Iterator<Item = Posed<'a>>, origin: DVec3) -> Self {
         let batch = |posed: Posed| {
             let mut batch = DrawBatch::new(posed.primitive.material(), posed.primitive.topology());
@@ -139,12 +140,12 @@ impl DrawMesh {
         Self { batches: primitives.map(batch).collect() }
     }
 
-    /// Empty if the batch draws nothing.
+    /// A mesh of one batch, or of none if the batch draws nothing.
     pub fn of(batch: DrawBatch) -> Self {
         Self { batches: Vec::from_iter((!batch.indices.is_empty()).then_some(batch)) }
     }
 
-    /// Its faces and points, batch after batch.
+    /// The faces and points of all batches, in order.
     pub fn surface(&self) -> Surface {
         let mut surface = Surface::default();
         for batch in &self.batches {
@@ -156,7 +157,7 @@ impl DrawMesh {
     }
 }
 
-/// An image, and its halvings down to one texel.
+/// An image's mipmaps down to one texel, or why it does not decode.
 type Decoded = Result<Vec<RgbaImage>, String>;
 
 type SharedImage = (Image, Arc<OnceLock<Decoded>>);
@@ -174,7 +175,7 @@ impl MaterialSet {
         Self::default().shared_with(asset)
     }
 
-    /// For another asset. The images that both have are decoded once.
+    /// The materials of another asset. Images that both assets have are decoded once.
     pub fn shared_with(&self, asset: &Asset) -> Self {
         let shared = |image: &Image| {
             let known = self.images.iter().find(|known| known.0.key() == image.key());
@@ -184,7 +185,8 @@ impl MaterialSet {
         Self { materials: asset.resolved_materials().to_vec(), clay: ResolvedMaterial::default(), images }
     }
 
-    /// With the mipmaps that compression gives the cut-outs of `asset`, which these are the materials of.
+    /// A copy whose cut-outs have coverage-preserving mipmaps, as they do once compressed. `self` must be the materials
+    /// of `asset`.
     pub fn keeping_coverage(&self, asset: &Asset) -> Self {
         let mut images = self.images.to_vec();
         for (index, usage) in image_uses(asset).into_iter().enumerate() {
@@ -200,7 +202,7 @@ impl MaterialSet {
         Self { materials: self.materials.clone(), clay: self.clay.clone(), images: images.into() }
     }
 
-    /// One cut-out material, for finding what an alpha channel covers before it is in any file.
+    /// A set of one cut-out material, for measuring the coverage of an alpha channel that is not yet in any file.
     pub fn stencil([width_px, height_px]: [u32; 2], alphas: &[u8], cutoff: f32, double_sided: bool) -> Self {
         let image = RgbaImage::from_fn(width_px, height_px, |x, y| [alphas[(y * width_px + x) as usize]; 4].into());
         let sampled = SampledImage { image: 0, wrap: [Wrap::Clamp; 2], nearest: false };
@@ -218,9 +220,10 @@ impl MaterialSet {
         }
     }
 
-    /// Over 1 if even the lightest colour is so dark that the asset's shape could not be made out.
+    /// A brightness multiplier. Above 1 if even the lightest colour is too dark to show the asset's shape.
     pub fn exposure(&self) -> f32 {
-        let lightest = self.materials.iter().map(|own| own.base_color.truncate().max_element()).reduce(f32::max);
+        let lightest =
+            self.materials.iter().map(|material| material.base_color.truncate().max_element()).reduce(f32::max);
         lightest.map_or(1.0, |lightest| (0.2 / lightest).clamp(1.0, 5.0))
     }
 
@@ -228,7 +231,7 @@ impl MaterialSet {
         self.materials == asset.resolved_materials()
     }
 
-    /// With what has no material white and matt, so that its vertex colours are as they were painted.
+    /// A copy that draws geometry with no material white and matt, so that its vertex colours show as painted.
     pub fn without_clay(&self) -> Self {
         let clay = ResolvedMaterial { base_color: Vec4::ONE, roughness: 1.0, ..ResolvedMaterial::default() };
         Self { materials: self.materials.clone(), clay, images: self.images.clone() }
@@ -243,7 +246,7 @@ impl MaterialSet {
         }
     }
 
-    /// For materials that were baked from a mesh with none. They are drawn in the same clay as it is.
+    /// Multiplies the clay into materials that were baked from a mesh with no material, so that both are drawn alike.
     pub fn in_clay(mut self) -> Self {
         for material in &mut self.materials {
             material.base_color *= self.clay.base_color;
@@ -257,7 +260,7 @@ impl MaterialSet {
         let (image, decoded) = &self.images[index];
         let bytes = image.bytes()?;
         Some(decoded.get_or_init(|| {
-            // An engine draws the mipmaps that a file brings, with all their loss.
+            // Use the file's stored mipmaps, with their compression loss, since an engine draws those.
             if let Some(mut stored) = basis_mipmaps(bytes) {
                 stored.retain(|size| size.width().max(size.height()) <= MAX_TEXTURE_PX);
                 return Ok(stored);
@@ -272,7 +275,7 @@ impl MaterialSet {
         }))
     }
 
-    /// From the largest to the smallest. None if the image is missing or cannot be decoded.
+    /// An image's mipmaps, largest first. None if the image is missing or cannot be decoded.
     #[inline]
     pub fn mipmaps(&self, index: usize) -> Option<&[RgbaImage]> {
         self.decoded(index)?.as_deref().ok().filter(|sizes| !sizes.is_empty())

@@ -10,10 +10,10 @@ use image_dds::{ImageFormat, Surface};
 use ktx2::{Format, SupercompressionScheme};
 use lodscope_base::error::{Invalid, invalid};
 
-/// Of any image that is decoded.
+/// The longest side of any image that is decoded.
 pub const MAX_SIDE_PX: u32 = 16_384;
 
-/// With the size of its header.
+/// The magic number, followed by the header's size.
 const DDS_SIGNATURE: &[u8] = b"DDS \x7C\0\0\0";
 const KTX2_SIGNATURE: &[u8] = b"\xABKTX 20\xBB";
 /// Four 32-bit floats, the widest format.
@@ -60,12 +60,13 @@ impl Container {
     }
 }
 
-/// None for any other file than a KTX2 of Basis Universal.
+/// The header of a Basis Universal KTX2. None for any other file.
 pub(super) fn basis_header(bytes: &[u8]) -> Option<ktx2::Header> {
     ktx2::Header::from_bytes(bytes.first_chunk()?).ok().filter(|header| header.format.is_none())
 }
 
-/// From the largest down to one texel. None unless it is a KTX2 of Basis Universal that has them all.
+/// The stored mipmaps, from the largest down to one texel. None unless the file is a Basis Universal KTX2 with the full
+/// chain.
 pub fn basis_mipmaps(bytes: &[u8]) -> Option<Vec<RgbaImage>> {
     let ktx2::Header { pixel_width, pixel_height, level_count, .. } = basis_header(bytes)?;
     let side_px = pixel_width.max(pixel_height);
@@ -80,7 +81,8 @@ pub fn basis_mipmaps(bytes: &[u8]) -> Option<Vec<RgbaImage>> {
     (0..level_count).map(mipmap).collect()
 }
 
-/// Whether it is ETC1S with no alpha, which a phone holds in four bits a texel. Its descriptor has one sample.
+/// Whether a texture is ETC1S with no alpha, which a phone holds in 4 bits a texel. Its format descriptor then has one
+/// sample.
 pub(super) fn is_opaque_etc1s(header: &ktx2::Header) -> bool {
     header.supercompression_scheme == Some(SupercompressionScheme::BasisLZ) && header.index.dfd_byte_length <= 44
 }
@@ -98,7 +100,7 @@ fn decode_dds(bytes: &[u8], size_px: [u32; 2]) -> Result<RgbaImage, Invalid> {
         image
     };
     match dds.get_d3d_format() {
-        // The fourth byte of these two is padding.
+        // The fourth byte of the X8 formats is padding.
         Some(D3DFormat::X8R8G8B8) => decode_surface(&dds.data, ImageFormat::Bgra8Unorm, size_px).map(opaque),
         Some(D3DFormat::X8B8G8R8) => decode_surface(&dds.data, ImageFormat::Rgba8Unorm, size_px).map(opaque),
         Some(D3DFormat::L8) => decode_surface(&dds.data, ImageFormat::R8Unorm, size_px),
@@ -112,12 +114,12 @@ fn decode_dds(bytes: &[u8], size_px: [u32; 2]) -> Result<RgbaImage, Invalid> {
 
 fn decode_ktx2(bytes: &[u8], [width, height]: [u32; 2]) -> Result<RgbaImage, Invalid> {
     let too_short = || invalid!("it has too few pixels for its size");
-    // The crate's whole reader also parses the format descriptor, and overflows on a damaged one.
+    // Parse only the header: `ktx2::Reader` also parses the format descriptor, and overflows on a damaged one.
     let (header, rest) = bytes.split_first_chunk().ok_or_else(too_short)?;
     let header = ktx2::Header::from_bytes(header).map_err(damaged)?;
     let format = match header.format {
         Some(format) if !is_astc(format) => format,
-        // Basis Universal names no format.
+        // Basis Universal, which names no format, or ASTC.
         _ => {
             let pixels = Transcoder::new(bytes)
                 .and_then(|texture| texture.transcode(0, TargetFormat::Rgba32, DecodeFlags::NONE))
@@ -147,12 +149,12 @@ fn decode_ktx2(bytes: &[u8], [width, height]: [u32; 2]) -> Result<RgbaImage, Inv
     decode_surface(&data, known, [width, height])
 }
 
-/// The Basis transcoder reads these too.
+/// Whether a format is ASTC, which the Basis transcoder also decodes.
 fn is_astc(format: Format) -> bool {
     (Format::ASTC_4x4_UNORM_BLOCK.value()..=Format::ASTC_12x12_SRGB_BLOCK.value()).contains(&format.value())
 }
 
-/// The bytes are the same with and without sRGB. The material's slot says which is meant.
+/// sRGB and linear formats decode alike. The material's slot decides the colour space.
 fn surface_format(format: Format) -> Option<ImageFormat> {
     Some(match format {
         Format::R8_UNORM | Format::R8_SRGB => ImageFormat::R8Unorm,

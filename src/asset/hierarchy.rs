@@ -20,7 +20,7 @@ impl Placement {
     }
 }
 
-/// Depth first, with a stack of its own: a hierarchy can be deeper than the call stack.
+/// Every node with its parent, depth first. Not recursive, since a hierarchy can be deeper than the call stack.
 pub(crate) fn parents_first(nodes: &[Node]) -> Result<Vec<(usize, Option<usize>)>, Invalid> {
     let mut has_parent = vec![false; nodes.len()];
     for &child in nodes.iter().flat_map(|node| &node.children) {
@@ -74,7 +74,7 @@ pub(crate) fn material_names(scene: &Scene) -> Vec<String> {
     given.enumerate().map(|(index, name)| name.unwrap_or_else(|| format!("Material {index}"))).collect()
 }
 
-/// The names, each numbered if an earlier one is the same.
+/// Numbers repeated names: `Rock`, `Rock (2)`.
 pub(crate) fn labels(names: &[String]) -> Vec<String> {
     let mut seen = foldhash::HashMap::default();
     let label = |name| match seen.entry(name).and_modify(|count| *count += 1).or_insert(1) {

@@ -12,8 +12,8 @@ use crate::Image;
 
 /// Images with more pixels are decoded one at a time, to save memory.
 const LARGE_PX: u64 = 4096 * 4096;
-/// Formats that are passed through without being decoded. Each has a signature too long for text to start with by chance.
-const OPAQUE: [ImageFormat; 5] =
+/// Formats that are passed through undecoded. Their signatures are too long for text to match by chance.
+const UNDECODED_FORMATS: [ImageFormat; 5] =
     [ImageFormat::Avif, ImageFormat::Tiff, ImageFormat::OpenExr, ImageFormat::Hdr, ImageFormat::Gif];
 
 fn reader(bytes: &[u8]) -> ImageReader<Cursor<&[u8]>> {
@@ -22,7 +22,8 @@ fn reader(bytes: &[u8]) -> ImageReader<Cursor<&[u8]>> {
     ImageReader::with_format(Cursor::new(bytes), format.unwrap_or(ImageFormat::Tga))
 }
 
-/// By its header. None for what is not decoded, and for a TGA header that the data is far too short for.
+/// The size in an image's header. None for a format that is not decoded, or a TGA with far too little data for its
+/// size.
 pub fn size_px(bytes: &[u8]) -> Option<[u32; 2]> {
     if let Some(container) = Container::of(bytes) {
         return container.size_px(bytes);
@@ -31,29 +32,30 @@ pub fn size_px(bytes: &[u8]) -> Option<[u32; 2]> {
     reader.no_limits();
     let is_tga = reader.format() == Some(ImageFormat::Tga);
     let (width, height) = reader.into_dimensions().ok()?;
-    // Its longest run is 128 pixels in two bytes.
+    // TGA's best compression is a run of 128 pixels in two bytes.
     (!is_tga || u64::from(width) * u64::from(height) <= bytes.len() as u64 * 64).then_some([width, height])
 }
 
-/// With its mipmaps. Basis Universal stays compressed there, and anything else takes four bytes a texel.
+/// An image's GPU memory, with mipmaps. Basis Universal stays compressed, and anything else takes four bytes a texel.
 pub fn gpu_bytes(bytes: &[u8]) -> usize {
     let bits = basis_header(bytes).map_or(32, |header| if is_opaque_etc1s(&header) { 4 } else { 8 });
     size_px(bytes).map_or(0, |[width, height]| width as usize * height as usize * bits / 6)
 }
 
-/// The usual file extension for these bytes, if they are an image at all. Only what passes this is ever copied.
+/// The usual file extension for an image's bytes. None if they are not an image, in which case they are never copied.
 pub fn extension(bytes: &[u8]) -> Option<&'static str> {
     if let Some(container) = Container::of(bytes) {
         return Some(container.extension());
     }
     let format = match image::guess_format(bytes) {
-        Ok(format) if OPAQUE.contains(&format) => Some(format),
+        Ok(format) if UNDECODED_FORMATS.contains(&format) => Some(format),
         _ => size_px(bytes).and(reader(bytes).format()),
     };
     format?.extensions_str().first().copied()
 }
 
-/// `then` is to make it smaller.
+/// Decodes an image and passes it to `then`, which should shrink it: large images are held one at a time until it
+/// returns.
 pub fn decode<T>(bytes: &[u8], then: impl FnOnce(DynamicImage) -> T) -> Result<T, Invalid> {
     static LARGE: Mutex<()> = Mutex::new(());
     let is_large = size_px(bytes).is_some_and(|[width, height]| u64::from(width) * u64::from(height) > LARGE_PX);
@@ -77,7 +79,7 @@ pub fn as_png_or_jpeg(image: &Image) -> Option<Image> {
     if extension(image.bytes()?)? == "jpg" { Some(image.clone()) } else { as_png(image) }
 }
 
-/// None if it cannot be decoded.
+/// The image as a PNG. None if it cannot be decoded.
 pub fn as_png(image: &Image) -> Option<Image> {
     let bytes = image.bytes()?;
     if extension(bytes)? == "png" {

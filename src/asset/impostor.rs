@@ -1,26 +1,27 @@
 //! The layout of an octahedral impostor: which view of an asset each cell of its textures holds.
 //!
-//! It is drawn in a space where the bounding sphere has radius 1 and Y is up. `impostor.glsl` has the same in GLSL.
+//! Impostor space has Y up and a bounding sphere of radius 1. `impostor.glsl` repeats this layout in GLSL.
 
 use glam::{UVec2, Vec2, Vec3, Vec3Swizzles};
 use serde::{Deserialize, Serialize};
 
 use super::Material;
 
-/// The key of a material's `extras`.
+/// The key in a material's `extras` that marks an impostor.
 const KEY: &str = "lodscope_impostor";
-/// The shader's code that every engine shares.
+/// The shader code that all engines share.
 pub const GLSL: &str = include_str!("impostor.glsl");
-/// Heights from -1 to 1 are stored as alphas from the first to the second. Engines change the colour of clear texels.
+/// The alpha range that stores heights from -1 to 1. It avoids 0, since engines change the colour of transparent
+/// texels.
 pub const HEIGHT_ALPHAS: [f32; 2] = [0.2, 1.0];
 
-/// Its material has colour and coverage in the base colour map, and normal and height in the occlusion map, at no
-/// strength. There no engine compresses it to two channels, or draws it without the shader.
+/// An impostor's material has colour and coverage in its base colour map, and normal and height in its occlusion map,
+/// at strength 0. In that slot no engine compresses the map to two channels, or draws it without the shader.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Impostor {
-    /// The views along each side of the textures.
+    /// The number of views along each side of the textures.
     pub frames: u32,
-    /// It has no view from below.
+    /// Whether the views cover only the upper hemisphere.
     pub is_half: bool,
 }
 
@@ -28,7 +29,9 @@ impl Impostor {
     pub const FRAMES: std::ops::RangeInclusive<u32> = 4..=32;
 
     pub(super) fn of(material: &Material) -> Option<Self> {
-        Self::deserialize(material.passthrough.extra(KEY)?).ok().filter(|own| Self::FRAMES.contains(&own.frames))
+        Self::deserialize(material.passthrough.extra(KEY)?)
+            .ok()
+            .filter(|impostor| Self::FRAMES.contains(&impostor.frames))
     }
 
     pub fn mark(self, material: &mut Material) {
@@ -44,13 +47,13 @@ impl Impostor {
         Vec3::new(flat.x, height, flat.y).normalize()
     }
 
-    /// Right and up, in a view from a direction.
+    /// The right and up axes of the view from a direction.
     pub fn axes(direction: Vec3) -> [Vec3; 2] {
         let right = Vec3::new(direction.z + 1e-4, 0.0, -direction.x).normalize();
         [right, direction.cross(right)]
     }
 
-    /// The direction that it is drawn from. A half sphere is drawn from below as from level.
+    /// The view direction to draw with. A hemisphere impostor seen from below is drawn as from the horizon.
     pub fn clamped(self, toward_viewer: Vec3) -> Vec3 {
         if self.is_half {
             Vec3::new(toward_viewer.x, toward_viewer.y.max(1e-3), toward_viewer.z)
@@ -82,7 +85,7 @@ impl Impostor {
     }
 }
 
-/// The lower half of an octahedron, turned out over its edges, and back.
+/// Unfolds the lower half of an octahedron into the square's corners. It is its own inverse.
 fn folded(flat: Vec2) -> Vec2 {
     (1.0 - Vec2::new(flat.y, flat.x).abs()) * Vec2::select(flat.cmpge(Vec2::ZERO), Vec2::ONE, Vec2::NEG_ONE)
 }

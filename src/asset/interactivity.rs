@@ -1,15 +1,16 @@
-//! The references in `KHR_interactivity`'s graphs. A graph's own `node` keys count its steps, and not the scene's nodes.
+//! Renumbers the references in `KHR_interactivity`'s graphs. A graph's `node` keys index its steps, not the scene's
+//! nodes.
 
 use serde_json::Value;
 
 pub const INTERACTIVITY: &str = "KHR_interactivity";
-/// Stands for an object that is gone. A graph takes an index that is out of range down its error path.
+/// The index for a removed object. It is out of range, which sends a graph down its error path.
 const GONE: u64 = i32::MAX as u64;
 
 /// Gives an object's new index from the name of its list and its old one, or None if it is gone.
 type NewIndex<'a> = dyn FnMut(&str, usize) -> Option<usize> + 'a;
 
-/// An index that a graph works out as it runs cannot be followed.
+/// Renumbers constant indices. An index that a graph computes at run time cannot be followed.
 pub(super) fn remap(extension: &mut Value, new_index: &mut NewIndex) {
     for graph in members(extension.get_mut("graphs")) {
         let is_about_clips =
@@ -20,7 +21,8 @@ pub(super) fn remap(extension: &mut Value, new_index: &mut NewIndex) {
             in_pointer(constant(variable), new_index);
         }
         for step in members(graph.get_mut("nodes")) {
-            let is_about_clips = step["declaration"].as_u64().and_then(|own| are_about_clips.get(own as usize));
+            let is_about_clips =
+                step["declaration"].as_u64().and_then(|declaration| are_about_clips.get(declaration as usize));
             in_step(step, is_about_clips == Some(&true), new_index);
         }
     }
@@ -52,7 +54,7 @@ fn members(value: Option<&mut Value>) -> Vec<&mut Value> {
     }
 }
 
-/// The value that a socket, a variable or a setting is given in the file.
+/// The constant value of a socket, a variable or a configuration entry.
 fn constant(holder: &mut Value) -> Option<&mut Value> {
     holder.pointer_mut("/value/0")
 }
@@ -69,7 +71,7 @@ fn in_index(value: Option<&mut Value>, list: &str, new_index: &mut NewIndex) {
     }
 }
 
-/// In a text such as `/nodes/3/translation`.
+/// Renumbers the index in a JSON pointer such as `/nodes/3/translation`.
 fn in_pointer(value: Option<&mut Value>, new_index: &mut NewIndex) {
     let Some(Value::String(pointer)) = value else { return };
     let mut steps: Vec<_> = pointer.split('/').map(str::to_owned).collect();

@@ -21,7 +21,7 @@ pub fn flattened(asset: &Asset, name: &str, origin: DVec3) -> Result<Asset, Inva
     builder.finish()
 }
 
-/// With the asset's materials, and nothing that is drawn or that moves.
+/// A builder with the asset's materials, and no nodes, meshes, skins, cameras or animations.
 pub(super) fn without_nodes(asset: &Asset) -> AssetBuilder {
     let mut builder = AssetBuilder { scene: asset.scene().clone(), meshes: Vec::new() };
     builder.scene.animations.clear();
@@ -31,7 +31,7 @@ pub(super) fn without_nodes(asset: &Asset) -> AssetBuilder {
     let scene = &mut builder.scene;
     scene.root_sets = vec![RootSet::default()];
     scene.default_root_set = Some(0);
-    // An avatar is nothing without its bones. Its materials' extension stays.
+    // VRM's extensions need the avatar's bones, except for its material extensions.
     let is_avatar = |name: &str| name.starts_with("VRM") && !name.starts_with("VRMC_materials");
     scene.remove_extensions(|name| NODE_EXTENSIONS.contains(&name) || is_avatar(name));
     builder
@@ -49,14 +49,14 @@ pub(super) fn batches(asset: &Asset, is_wanted: impl Fn(&Placement, &Primitive) 
     batches
 }
 
-/// All but skin weights and morph targets.
+/// A primitive's streams, other than skin weights and morph targets.
 fn static_streams(primitive: &Primitive) -> impl Iterator<Item = &Stream> {
     primitive.streams().iter().filter(|stream| {
         stream.morph_target.is_none() && !matches!(stream.semantic, Semantic::Joints(_) | Semantic::Weights(_))
     })
 }
 
-/// Extensions count, since they hold a primitive's material variants.
+/// Whether two primitives can share a draw call. Their extensions must match too, since those hold material variants.
 pub fn can_join(a: &Primitive, b: &Primitive) -> bool {
     let is_in_b = |stream: &Stream| b.stream(&stream.semantic).is_some_and(|other| other.width == stream.array.width);
     a.topology() == b.topology()
@@ -66,7 +66,7 @@ pub fn can_join(a: &Primitive, b: &Primitive) -> bool {
         && static_streams(a).all(is_in_b)
 }
 
-/// One of [`batches`] in asset space, less `origin`.
+/// Joins one of [`batches`] into a primitive in asset space, relative to `origin`.
 pub(super) fn joined(parts: &[Posed], origin: DVec3) -> Result<Primitive, Invalid> {
     let first = parts[0].primitive;
     let mut streams: Vec<_> = static_streams(&first.gather(&[], Vec::new())).cloned().collect();
@@ -103,7 +103,7 @@ fn in_asset_space(posed: &Posed, semantic: &Semantic, local: &Array, origin: DVe
     }
 }
 
-/// The faces of some primitives as one, in their own space. Where one lacks a stream that another has, it is zero.
+/// Concatenates triangle primitives without transforming them. A stream that only some have is zero in the rest.
 pub fn concatenated(primitives: &[Primitive], material: Option<usize>) -> Result<Primitive, Invalid> {
     let mut streams = Vec::<Stream>::new();
     let mut indices = Vec::new();

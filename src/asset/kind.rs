@@ -12,7 +12,7 @@ pub enum ObjectKind {
     Image,
 }
 
-/// As a JSON pointer names them.
+/// The name of each kind's list in a JSON pointer.
 pub const LISTS: [(&str, ObjectKind); 8] = [
     ("nodes", ObjectKind::Node),
     ("meshes", ObjectKind::Mesh),

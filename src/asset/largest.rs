@@ -6,16 +6,16 @@ use glam::DVec3;
 
 use super::{Keys, Property, Scene, Transform};
 
-/// A size within this factor of the one at rest is squash and stretch, which the posed errors cover.
+/// A scale within this factor of the rest scale is squash and stretch, which the posed errors already cover.
 const NOTABLE_GROWTH: f64 = 1.2;
-/// Past this, coordinates could overflow.
+/// Larger scales are ignored, since coordinates could overflow.
 const MAX_SCALE: f64 = 1e9;
 const MAX_MOMENTS_PER_CLIP: usize = 64;
 
-/// Each node's own transform. None if nothing grows.
+/// Each node's local transform in the largest pose. None if nothing grows.
 pub(super) fn largest_locals(scene: &Scene, order: &[(usize, Option<usize>)]) -> Option<Vec<Transform>> {
     let rest: Vec<_> = scene.nodes.iter().map(|node| scale_of(node.rest)).collect();
-    // For each node where it is largest: its scale in the asset, its own scale, and its parent's in the asset.
+    // For each node at its largest: its scale in asset space, its local scale, and its parent's scale in asset space.
     let mut largest = vec![(DVec3::ZERO, DVec3::ONE, DVec3::ONE); rest.len()];
     let mut consider = |locals: &[DVec3]| {
         let mut totals = vec![DVec3::ONE; locals.len()];
@@ -52,9 +52,9 @@ pub(super) fn largest_locals(scene: &Scene, order: &[(usize, Option<usize>)]) ->
     let mut totals = vec![DVec3::ONE; rest.len()];
     for &(node, parent) in order {
         let above = parent.map_or(DVec3::ONE, |parent| totals[parent]);
-        let (_, own, above_then) = largest[node];
-        // Its parent may be larger here than it was at that moment.
-        let wanted = own * (above_then.length() / above.length());
+        let (_, local_then, above_then) = largest[node];
+        // The parent may be larger in this pose than it was when the node peaked.
+        let wanted = local_then * (above_then.length() / above.length());
         let growth = wanted.length() / rest[node].length();
         if let Transform::Parts { scale, .. } = &mut locals[node]
             && wanted.is_finite()

@@ -1,4 +1,4 @@
-//! Takes a whole game level apart, into props and their places.
+//! Splits a whole game level into props and their placements.
 
 use glam::DAffine3;
 use indexmap::IndexSet;
@@ -14,39 +14,41 @@ use super::{
     without_level,
 };
 
-const FEWEST_PLACEMENTS: usize = 40;
-/// Nine tenths of a level's parts span under this share of it, and it is no taller than the other share of its width.
-const LARGEST_PART: f64 = 0.2;
-const TALLEST: f64 = 0.3;
+const MIN_PLACEMENTS: usize = 40;
+/// In a game level, nine tenths of the parts span less than this share of the whole's diagonal.
+const MAX_PART_SHARE: f64 = 0.2;
+/// A game level's shortest side is under this share of its middle side.
+const MAX_HEIGHT_SHARE: f64 = 0.3;
 
 pub const SUGGESTION: &str =
     "It looks like a whole level, which one chain serves badly. Open it as a scene, or run `lodscope scene`.";
 
-/// Many small parts, spread out flat.
+/// Whether an asset looks like a game level: many small parts, spread out flat.
 pub fn looks_like_level(asset: &Asset) -> bool {
-    if asset.placements().len() < FEWEST_PLACEMENTS {
+    if asset.placements().len() < MIN_PLACEMENTS {
         return false;
     }
-    let corners =
-        |mesh: &Mesh| Aabb::around(mesh.primitives.iter().flat_map(|own| own.positions()).map(|own| own.as_dvec3()));
+    let corners = |mesh: &Mesh| {
+        Aabb::around(mesh.primitives.iter().flat_map(|primitive| primitive.positions()).map(|point| point.as_dvec3()))
+    };
     let boxes: Vec<_> = asset.meshes().iter().map(corners).collect();
     let placed = asset.placements().iter().map(|placement| {
-        let (own, asset_from_mesh) =
+        let (bounds, asset_from_mesh) =
             (boxes[placement.mesh], asset.rest_pose().asset_from_mesh(asset.scene(), placement));
-        Aabb::around([own.min, own.max].map(|corner| asset_from_mesh.transform_point3(corner)))
+        Aabb::around([bounds.min, bounds.max].map(|corner| asset_from_mesh.transform_point3(corner)))
     });
-    let placed: Vec<_> = placed.filter(|own| own.diagonal().is_finite()).collect();
-    let whole = Aabb::around(placed.iter().flat_map(|own| [own.min, own.max]));
+    let placed: Vec<_> = placed.filter(|bounds| bounds.diagonal().is_finite()).collect();
+    let whole = Aabb::around(placed.iter().flat_map(|bounds| [bounds.min, bounds.max]));
     let mut sides = whole.size().to_array();
     sides.sort_by(f64::total_cmp);
-    let small = placed.iter().filter(|own| own.diagonal() < LARGEST_PART * whole.diagonal()).count();
-    small * 10 >= placed.len() * 9 && sides[0] < TALLEST * sides[1]
+    let small = placed.iter().filter(|bounds| bounds.diagonal() < MAX_PART_SHARE * whole.diagonal()).count();
+    small * 10 >= placed.len() * 9 && sides[0] < MAX_HEIGHT_SHARE * sides[1]
 }
 
 pub struct LevelProp {
     pub name: String,
     pub asset: Asset,
-    /// The artist's coarser levels that are in it.
+    /// How many of the artist's coarser levels `asset` includes.
     pub artist_levels: usize,
     pub places: Vec<Place>,
 }
@@ -60,28 +62,32 @@ pub struct Place {
 
 /// For each node, whether it draws something that stands still, and that no clip hides or recolours.
 fn still_nodes(level: &Asset) -> Vec<bool> {
-    let targets = || level.scene().animations.iter().flat_map(|own| &own.channels).map(|own| &own.target);
+    let targets = || level.scene().animations.iter().flat_map(|clip| &clip.channels).map(|channel| &channel.target);
     let is_animated = |material: usize| {
-        targets().any(|own| matches!(own, ChannelTarget::Pointer { object: Some((ObjectKind::Material, own)), .. } if *own == material))
+        targets().any(|target| {
+            matches!(target, ChannelTarget::Pointer { object: Some((ObjectKind::Material, index)), .. }
+                if *index == material)
+        })
     };
     let animated_materials = Vec::from_iter((0..level.scene().materials.len()).map(is_animated));
     let is_driven = level.below(&Vec::from_iter(targets().filter_map(ChannelTarget::node)));
     let mut is_still = cuts::static_nodes(level);
     for (placement, primitive) in level.placed_primitives() {
         is_still[placement.node] &=
-            !is_driven[placement.node] && !primitive.material().is_some_and(|own| animated_materials[own]);
+            !is_driven[placement.node] && !primitive.material().is_some_and(|material| animated_materials[material]);
     }
     is_still
 }
 
-/// For each node that is part of a thing which moves, the top of that.
+/// For each node that is part of a moving object, the top node of that object.
 fn moving_tops(level: &Asset, is_still: &[bool]) -> Vec<Option<usize>> {
     let tops = tops_of_motion(level);
     let mut moving = vec![None; tops.len()];
-    for placement in level.placements().iter().filter(|own| !is_still[own.node] && draws(level, own)) {
+    for placement in level.placements().iter().filter(|placement| !is_still[placement.node] && draws(level, placement))
+    {
         moving[placement.node] = Some(tops[placement.node]);
     }
-    // Its lights, sockets and collision shapes move with it.
+    // A moving object's lights, sockets and collision shapes move with it.
     let in_use: foldhash::HashSet<_> = moving.iter().flatten().copied().collect();
     for node in (0..tops.len()).filter(|&node| !is_still[node] && in_use.contains(&tops[node])) {
         moving[node] = Some(tops[node]);
@@ -90,56 +96,59 @@ fn moving_tops(level: &Asset, is_still: &[bool]) -> Vec<Option<usize>> {
 }
 
 fn draws(level: &Asset, placement: &Placement) -> bool {
-    level.meshes()[placement.mesh].primitives.iter().any(|own| !own.indices().is_empty())
+    level.meshes()[placement.mesh].primitives.iter().any(|primitive| !primitive.indices().is_empty())
 }
 
-/// The meshes that an artist's coarser levels have and level 0 lacks, each with its part's name and its place.
+/// For each of the artist's coarser levels, the meshes that level 0 lacks, as (part name, transform, mesh index, mesh).
 struct ArtistLevels<'a>(Vec<Vec<(String, DAffine3, usize, &'a Mesh)>>);
 
 impl<'a> ArtistLevels<'a> {
     fn new(finest: &Asset, coarser: &'a [Asset]) -> Self {
-        let in_finest: foldhash::HashSet<_> = finest.placements().iter().map(|own| own.mesh).collect();
+        let in_finest: foldhash::HashSet<_> = finest.placements().iter().map(|placement| placement.mesh).collect();
         let of_level = |level: &'a Asset| {
-            let part = |own: &Placement| {
-                let place = level.rest_pose().asset_from_mesh(level.scene(), own);
-                (without_level(level.node_name(own.node)), place, own.mesh, &level.meshes()[own.mesh])
+            let part = |placement: &Placement| {
+                let place = level.rest_pose().asset_from_mesh(level.scene(), placement);
+                (without_level(level.node_name(placement.node)), place, placement.mesh, &level.meshes()[placement.mesh])
             };
-            level.placements().iter().filter(|own| !in_finest.contains(&own.mesh)).map(part).collect()
+            level.placements().iter().filter(|placement| !in_finest.contains(&placement.mesh)).map(part).collect()
         };
         Self(coarser.iter().map(of_level).collect())
     }
 
-    /// Those of one part, each with its place in that part's space: by name, or failing that by place.
+    /// The coarser meshes of one part, as (mesh index, transform to the part's space, mesh). Matched by name, or else
+    /// by place.
     fn of(&self, level: &Asset, placement: &Placement, place: DAffine3) -> Vec<(usize, DAffine3, &'a Mesh)> {
         let name = without_level(level.node_name(placement.node));
         let nearest = |parts: &Vec<(String, DAffine3, usize, &'a Mesh)>| {
-            let is_named = |own: &&(String, _, _, _)| own.0 == name;
-            let is_nobodys =
-                |name: &str| level.placements().iter().all(|own| without_level(level.node_name(own.node)) != name);
-            let named =
-                parts.iter().filter(is_named).min_by_key(|own| own.1.translation.distance(place.translation).to_bits());
+            let is_named = |part: &&(String, _, _, _)| part.0 == name;
+            let is_unclaimed =
+                |name: &str| level.placements().iter().all(|other| without_level(level.node_name(other.node)) != name);
+            let named = parts
+                .iter()
+                .filter(is_named)
+                .min_by_key(|part| part.1.translation.distance(place.translation).to_bits());
             let part =
-                named.or_else(|| parts.iter().find(|own| own.1.abs_diff_eq(place, 1e-6) && is_nobodys(&own.0)))?;
+                named.or_else(|| parts.iter().find(|part| part.1.abs_diff_eq(place, 1e-6) && is_unclaimed(&part.0)))?;
             Some((part.2, place.inverse() * part.1, part.3))
         };
         let mut found = Vec::from_iter(self.0.iter().filter_map(nearest));
-        found.dedup_by_key(|own| own.0);
+        found.dedup_by_key(|part| part.0);
         found
     }
 }
 
-/// A prop for each distinct mesh that stands still, and one for each thing that moves. `coarser` are the artist's
-/// levels of the same file. With the props comes the number of those levels' meshes that are in none.
+/// A prop for each distinct static mesh, and one for each moving object. `coarser` are the artist's levels of the same
+/// file. Also returns how many of those levels' meshes went into no prop.
 pub fn props(level: &Asset, coarser: &[Asset]) -> Result<(Vec<LevelProp>, usize), Invalid> {
     let is_still = still_nodes(level);
     let artist = ArtistLevels::new(level, coarser);
-    let mut unused: foldhash::HashSet<_> = artist.0.iter().flatten().map(|own| own.2).collect();
+    let mut unused: foldhash::HashSet<_> = artist.0.iter().flatten().map(|part| part.2).collect();
     let mut props = Vec::<LevelProp>::new();
     let mut prop_of_mesh = vec![None; level.meshes().len()];
     // Exporters often write a mesh again for each copy.
     let mut by_size = foldhash::HashMap::<_, Vec<(usize, usize)>>::default();
     let blank = join::without_nodes(level);
-    for placement in level.placements().iter().filter(|own| is_still[own.node] && draws(level, own)) {
+    for placement in level.placements().iter().filter(|placement| is_still[placement.node] && draws(level, placement)) {
         let mesh = &level.meshes()[placement.mesh];
         let label = level.label(placement.node).to_owned();
         let name = || mesh.name.clone().filter(|name| !name.is_empty()).unwrap_or_else(|| label.clone());
@@ -150,14 +159,16 @@ pub fn props(level: &Asset, coarser: &[Asset]) -> Result<(Vec<LevelProp>, usize)
         if !scale.abs().min_element().is_normal() {
             continue;
         }
-        // A scene has no shear, so such a copy is a prop of its own.
+        // A scene's transforms have no shear, so a sheared copy becomes a separate prop.
         if !DAffine3::from_scale_rotation_translation(scale, rotation, position)
             .abs_diff_eq(place, 1e-4 * scale.abs().max_element())
         {
-            let sheared = |own| join::joined(&[Posed::new(level.scene(), placement, own, level.rest_pose())], position);
-            let own = mesh.with_primitives(mesh.primitives.iter().map(sheared).collect::<Result<_, _>>()?);
+            let sheared = |primitive| {
+                join::joined(&[Posed::new(level.scene(), placement, primitive, level.rest_pose())], position)
+            };
+            let sheared_mesh = mesh.with_primitives(mesh.primitives.iter().map(sheared).collect::<Result<_, _>>()?);
             props.push(LevelProp {
-                asset: lone(&blank, &name(), own, &[])?,
+                asset: prop_asset(&blank, &name(), sheared_mesh, &[])?,
                 name: name(),
                 artist_levels: 0,
                 places: vec![at(DAffine3::from_translation(position))],
@@ -167,8 +178,9 @@ pub fn props(level: &Asset, coarser: &[Asset]) -> Result<(Vec<LevelProp>, usize)
         let prop = match prop_of_mesh[placement.mesh] {
             Some(known) => known,
             None => {
-                let alike =
-                    by_size.entry(Vec::from_iter(mesh.primitives.iter().map(|own| own.indices().len()))).or_default();
+                let alike = by_size
+                    .entry(Vec::from_iter(mesh.primitives.iter().map(|primitive| primitive.indices().len())))
+                    .or_default();
                 let same = alike
                     .iter()
                     .find(|known| level.meshes()[known.0].primitives == mesh.primitives)
@@ -176,9 +188,9 @@ pub fn props(level: &Asset, coarser: &[Asset]) -> Result<(Vec<LevelProp>, usize)
                 if same.is_none() {
                     alike.push((placement.mesh, props.len()));
                     let coarser = artist.of(level, placement, place);
-                    unused.retain(|mesh| coarser.iter().all(|own| own.0 != *mesh));
+                    unused.retain(|mesh| coarser.iter().all(|part| part.0 != *mesh));
                     props.push(LevelProp {
-                        asset: lone(&blank, &name(), mesh.clone(), &coarser)?,
+                        asset: prop_asset(&blank, &name(), mesh.clone(), &coarser)?,
                         name: name(),
                         artist_levels: coarser.len(),
                         places: Vec::new(),
@@ -191,7 +203,7 @@ pub fn props(level: &Asset, coarser: &[Asset]) -> Result<(Vec<LevelProp>, usize)
     }
     let tops = moving_tops(level, &is_still);
     for top in IndexSet::<_>::from_iter(tops.iter().flatten().copied()) {
-        let asset = pruned(&subset(level, &Vec::from_iter(tops.iter().map(|&own| own == Some(top))), &[])?)?;
+        let asset = pruned(&subset(level, &Vec::from_iter(tops.iter().map(|&node_top| node_top == Some(top))), &[])?)?;
         let name = level.label(top).to_owned();
         let places = vec![Place { label: name.clone(), level_from_prop: DAffine3::IDENTITY, extras: None }];
         props.push(LevelProp { asset, places, name, artist_levels: 0 });
@@ -207,7 +219,8 @@ fn pruned(asset: &Asset) -> Result<Asset, Invalid> {
     builder.finish()
 }
 
-/// What a level has that is in no prop: its lights, cameras, empty nodes and collision shapes. None if it has none.
+/// The nodes of a game level that are in no prop: lights, cameras, empty nodes and collision shapes. None if there are
+/// none.
 pub fn other_nodes(level: &Asset) -> Result<Option<Asset>, Invalid> {
     let tops = moving_tops(level, &still_nodes(level));
     let is_shown = level.below(level.scene().roots());
@@ -215,7 +228,8 @@ pub fn other_nodes(level: &Asset) -> Result<Option<Asset>, Invalid> {
     let mut keep = Vec::new();
     for (index, node) in builder.scene.nodes.iter_mut().enumerate() {
         let is_marker = node.mesh.is_none() && (node.children.is_empty() || node.passthrough.has_extras());
-        // Godot makes a collider of a drawn mesh with such a name, which its prop does not have.
+        // Godot makes a collider of a drawn mesh named like `Wall-col`. The prop loses that name, so the shape is kept
+        // here.
         let shape_name = as_shape_only(level.node_name(index)).filter(|_| level.role(index) == Role::Drawn);
         let is_shape = node.mesh.is_some() && (level.is_helper(index) || shape_name.is_some());
         if is_shape {
@@ -228,15 +242,16 @@ pub fn other_nodes(level: &Asset) -> Result<Option<Asset>, Invalid> {
         keep.push(is_wanted && is_shown[index] && tops[index].is_none());
     }
     remap::remove_undrawn_bindings(&mut builder.scene);
-    let has_any = keep.contains(&true) || level.scene().root_sets.iter().any(|own| own.passthrough.has_extras());
+    let has_any =
+        keep.contains(&true) || level.scene().root_sets.iter().any(|root_set| root_set.passthrough.has_extras());
     has_any.then(|| pruned(&subset(&builder.finish()?, &keep, &[])?)).transpose()
 }
 
-/// For each node, the topmost joint or animated node above it or above its skin's joints. Failing that, itself.
+/// For each node, the topmost joint or animated node above it or above its skin's joints, or else the node itself.
 fn tops_of_motion(level: &Asset) -> Vec<usize> {
     let scene = level.scene();
     let mut tops = vec![None; scene.nodes.len()];
-    let animated = scene.animations.iter().flat_map(|own| own.motions()).map(|own| own.0);
+    let animated = scene.animations.iter().flat_map(|clip| clip.motions()).map(|motion| motion.0);
     for node in animated.chain(scene.skins.iter().flat_map(|skin| &skin.joints).map(|joint| joint.node)) {
         tops[node] = Some(node);
     }
@@ -247,9 +262,14 @@ fn tops_of_motion(level: &Asset) -> Vec<usize> {
     (0..tops.len()).map(|node| of_skin(node).or(tops[node]).unwrap_or(node)).collect()
 }
 
-fn lone(blank: &AssetBuilder, name: &str, mesh: Mesh, coarser: &[(usize, DAffine3, &Mesh)]) -> Result<Asset, Invalid> {
+fn prop_asset(
+    blank: &AssetBuilder,
+    name: &str,
+    mesh: Mesh,
+    coarser: &[(usize, DAffine3, &Mesh)],
+) -> Result<Asset, Invalid> {
     let mut builder = blank.clone();
-    let levels = [(DAffine3::IDENTITY, mesh)].into_iter().chain(coarser.iter().map(|own| (own.1, own.2.clone())));
+    let levels = [(DAffine3::IDENTITY, mesh)].into_iter().chain(coarser.iter().map(|part| (part.1, part.2.clone())));
     for (number, (place, mesh)) in levels.enumerate() {
         let name = if coarser.is_empty() { name.to_owned() } else { format!("{}_LOD{number}", without_level(name)) };
         let (scale, rotation, position) = place.to_scale_rotation_translation();

@@ -1,4 +1,4 @@
-//! The further UV sets that an engine may bake light into. It does so once, for level 0, and all levels read the result.
+//! Finds the UV sets that could be lightmaps. An engine bakes light once, for level 0, and all levels read that map.
 
 use std::collections::BTreeSet;
 
@@ -7,36 +7,41 @@ use lodscope_base::geometry::Triangle;
 
 use super::{Asset, Primitive, Semantic};
 
-/// Allows for UVs that are rounded, or that lie on the very edge.
+/// How far outside 0 to 1 a UV may lie, to allow for rounding at the map's edge.
 const MARGIN: f64 = 0.01;
-/// Overlaps are looked for at so many points along each side of the map.
+/// Overlap is tested on a grid with this many points a side.
 const GRID: usize = 256;
-/// Charts that touch share a few of those points.
-const MOST_OVERLAP: f64 = 0.01;
+/// The share of covered grid points that may overlap, since charts that touch share a few.
+const MAX_OVERLAP: f64 = 0.01;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Lightmap {
     /// The highest set that could be one. Sets are numbered with no gap, so a level needs those below it too.
     pub last_set: u32,
-    /// Its nodes lie side by side in one map. Otherwise the engine gives each a map, and a merged node could read none.
+    /// Whether all nodes lie side by side in one map. Otherwise the engine gives each node a map, and a merged node
+    /// could read none of them.
     pub is_shared: bool,
 }
 
 fn charted_faces(primitive: &Primitive, set: u32) -> impl Iterator<Item = Triangle> {
     let uvs = primitive.stream(&Semantic::Uv(set)).into_iter();
     uvs.flat_map(|uvs| {
-        primitive.faces().iter().map(|face| Triangle(face.map(|own| uvs.vec2(own as usize).as_dvec2().extend(0.0))))
+        primitive
+            .faces()
+            .iter()
+            .map(|face| Triangle(face.map(|vertex| uvs.vec2(vertex as usize).as_dvec2().extend(0.0))))
     })
 }
 
-/// It lies within one map, and has room there for each face. A set that tiles, is reused by many leaves or holds data has not.
+/// Whether a set lies within 0 to 1 and its faces' total area fits there. A set that tiles, is reused by many leaves or
+/// holds data fails.
 fn could_be_lightmap(primitive: &Primitive, set: u32) -> bool {
     let is_inside = |uv: DVec3| uv.min_element() >= -MARGIN && uv.max_element() <= 1.0 + MARGIN;
     let area: f64 = charted_faces(primitive, set).map(|face| face.area()).sum();
     area > 0.0 && area <= 1.0 + 4.0 * MARGIN && charted_faces(primitive, set).flat_map(|face| face.0).all(is_inside)
 }
 
-/// Whether two placements have faces at the same places in a set.
+/// Whether the faces of different placements overlap in a UV set.
 fn placements_overlap(asset: &Asset, set: u32) -> bool {
     let mut owners = vec![None; GRID * GRID];
     let [mut covered, mut shared] = [0.0; 2];
@@ -56,16 +61,16 @@ fn placements_overlap(asset: &Asset, set: u32) -> bool {
             }
         }
     }
-    shared > covered * MOST_OVERLAP
+    shared > covered * MAX_OVERLAP
 }
 
 impl Lightmap {
-    /// None if no set after the first could be one.
+    /// None if no UV set after the first could be a lightmap.
     pub fn of(asset: &Asset) -> Option<Self> {
         let meshes: BTreeSet<_> = asset.placements().iter().map(|placement| placement.mesh).collect();
         let primitives = meshes.into_iter().flat_map(|mesh| &asset.meshes()[mesh].primitives);
         let sets: BTreeSet<_> = primitives
-            .flat_map(|own| own.uv_sets().filter(move |&set| set > 0 && could_be_lightmap(own, set)))
+            .flat_map(|primitive| primitive.uv_sets().filter(move |&set| set > 0 && could_be_lightmap(primitive, set)))
             .collect();
         Some(Self { last_set: *sets.last()?, is_shared: !sets.iter().any(|&set| placements_overlap(asset, set)) })
     }

@@ -5,10 +5,10 @@ use glam::{DAffine3, DQuat, DVec3, DVec4, Vec3, Vec4};
 use super::twins::twins;
 use super::{Animation, Asset, Pose, Property, Transform};
 
-/// The moments looked at, over all animations, in choosing poses.
+/// The most moments, over all animations, that are considered in choosing poses.
 const MAX_MOMENTS: usize = 2000;
 
-/// Every node's own transform and morph weights: a pose that is not yet tied to one hierarchy.
+/// Every node's local transform and morph weights: a pose that is not yet tied to one hierarchy.
 #[derive(Debug, Clone, PartialEq)]
 pub struct LocalPose {
     locals: Vec<Transform>,
@@ -54,12 +54,12 @@ impl LocalPose {
         local_pose
     }
 
-    /// Each morph target at full weight.
+    /// One pose for each morph target, at full weight.
     pub fn morphs(asset: &Asset) -> Vec<Self> {
         (0..asset.morph_target_count()).map(|target| Self::largest(asset).with_morph(target, 1.0)).collect()
     }
 
-    /// Up to `count` moments of the animations, each as unlike the rest pose and all those before it as can be.
+    /// Up to `count` poses from the animations, by farthest-point sampling that starts at the rest pose.
     pub fn extremes(asset: &Asset, count: usize, size: f64) -> Vec<Self> {
         let animations = asset.scene().animations.iter();
         let moments: Vec<_> =
@@ -80,7 +80,8 @@ impl LocalPose {
         chosen.split_off(1)
     }
 
-    /// One morph target of every mesh that has it. Meshes that share a face list their targets alike.
+    /// Sets one morph target's weight on every node. The meshes of one character's face list their targets in the same
+    /// order.
     pub fn with_morph(mut self, target: usize, weight: f32) -> Self {
         for weights in &mut self.morph_weights {
             weights.resize(weights.len().max(target + 1), 0.0);
@@ -89,7 +90,7 @@ impl LocalPose {
         self
     }
 
-    /// With one node turned about its own origin.
+    /// Rotates one node about its origin.
     pub(super) fn with_turn(mut self, node: usize, turn: DQuat) -> Self {
         match &mut self.locals[node] {
             Transform::Parts { rotation, .. } => *rotation *= turn,
@@ -110,30 +111,31 @@ impl LocalPose {
         Pose::new(order, &self.locals, self.morph_weights.clone())
     }
 
-    /// The pose of `asset` for a local pose of `source`. A hand-made level has its own nodes, which are matched by name.
+    /// Applies this local pose of `source` to `asset`. A hand-made level has its own nodes, which are matched by name.
     pub fn pose(&self, source: &Asset, asset: &Asset) -> Pose {
         if std::ptr::eq(source.scene(), asset.scene()) {
             return self.pose_in(asset.hierarchy());
         }
-        let mut own = Self::rest(asset);
+        let mut retargeted = Self::rest(asset);
         for (index, twin) in twins(asset, source).into_iter().enumerate() {
             let Some(twin) = twin else { continue };
-            own.morph_weights[index].clone_from(&self.morph_weights[twin]);
+            retargeted.morph_weights[index].clone_from(&self.morph_weights[twin]);
             if self.locals[twin] != source.scene().nodes[twin].rest {
-                own.locals[index] = self.locals[twin];
+                retargeted.locals[index] = self.locals[twin];
             }
         }
-        own.pose_in(asset.hierarchy())
+        retargeted.pose_in(asset.hierarchy())
     }
 
-    /// How far apart two poses bend, stretch and morph. Where the whole stands makes no difference to its shape.
+    /// How much two poses differ in bend, stretch and morph. Translation is capped, since moving the whole changes no
+    /// shape.
     fn difference(&self, other: &Self, size: f64) -> f64 {
         let bends = self.locals.iter().zip(&other.locals).map(|pair| match pair {
             (
                 Transform::Parts { translation: at, rotation, scale },
                 Transform::Parts { translation: to, rotation: other_rotation, scale: other_scale },
             ) => {
-                // A scale of 0 is no different from itself.
+                // Equal scales have a ratio of 1, even when both are 0.
                 let stretch = DVec3::select(scale.cmpeq(*other_scale), DVec3::ONE, *scale / *other_scale);
                 1.0 - rotation.dot(*other_rotation).abs()
                     + (at.distance(*to) / size).min(0.3).powi(2)

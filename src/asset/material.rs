@@ -10,7 +10,7 @@ pub const UNLIT: &str = "KHR_materials_unlit";
 #[derive(Debug, Clone, PartialEq)]
 pub struct Material {
     pub name: Option<String>,
-    /// Linear.
+    /// Linear RGBA.
     pub base_color: Vec4,
     pub base_color_map: Option<TextureRef>,
     pub metallic: f32,
@@ -19,7 +19,7 @@ pub struct Material {
     pub metallic_roughness_map: Option<TextureRef>,
     pub normal_map: Option<TextureRef>,
     pub normal_scale: f32,
-    /// In red.
+    /// Occlusion is in the red channel.
     pub occlusion_map: Option<TextureRef>,
     pub occlusion_strength: f32,
     pub emissive: Vec3,
@@ -29,7 +29,7 @@ pub struct Material {
     /// For a material from an MTL file, its statements as written.
     pub mtl: Option<Vec<MtlStatement>>,
     pub passthrough: Passthrough,
-    /// Of the group that holds the base colour, metalness and roughness.
+    /// The passthrough of glTF's `pbrMetallicRoughness` object.
     pub pbr_passthrough: Passthrough,
 }
 
@@ -98,7 +98,7 @@ pub enum Alpha {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct MtlStatement {
-    /// The whole line, less the file name if `image` is set.
+    /// The whole line, without the file name if `image` is set.
     pub text: String,
     pub image: Option<usize>,
     /// Whether it names a normal map or a bump map.

@@ -1,5 +1,5 @@
-//! All of a chain's levels in one scene, as [`Node::coarser_levels`] or side by side. They share one skeleton, and all
-//! the materials, textures and images that are equal.
+//! Puts all of a chain's levels in one scene, as [`Node::coarser_levels`] or side by side. The levels share one
+//! skeleton, and any equal materials, textures and images.
 
 use foldhash::HashMap;
 use glam::DAffine3;
@@ -17,7 +17,7 @@ use super::{Asset, AssetBuilder, Instances, Joint, Node, ObjectKind, Role, Skin,
 
 /// The key in a node's `extras` that says where its levels switch.
 pub(super) const SCREEN_COVERAGE: &str = "MSFT_screencoverage";
-/// The keys in a node's `extras` by which our loaders know its level, and how it is drawn.
+/// The keys in a node's `extras` that tell our loaders its level and its role.
 pub const LEVEL_MARK: &str = "lodscope_level";
 pub(crate) const ROLE_MARK: &str = "lodscope_role";
 /// The role of a mesh that is not to be drawn.
@@ -27,14 +27,15 @@ const LIGHTS: &str = "KHR_lights_punctual";
 /// A node of the finest level, and the node that replaces it in each coarser level.
 type LodGroup = (usize, Vec<usize>);
 
-/// `coverages` has, for each level, the share of the screen's height below which it ends.
-/// `has_loose_parts` if game code may move some.
+/// Links the levels through [`Node::coarser_levels`]. `coverages` has, for each level, the share of the screen's height
+/// below which it ends. `has_loose_parts` is whether game code may move some parts.
 pub fn merge_levels(name: &str, levels: &[Asset], coverages: &[f64], has_loose_parts: bool) -> Result<Asset, Invalid> {
     let rooted = levels.iter().map(|level| under_root(level, Node::named(name))).collect::<Result<Vec<_>, _>>()?;
     let (source, coarser) = rooted.split_first().ok_or_else(|| invalid!("there are no levels"))?;
     let mut merger = Merger { source, builder: source.into() };
     merger.builder.remove_mtl();
-    // Replacing a node replaces its children too. So what moves switches part by part, and the rest as one.
+    // Replacing a node replaces its children too, so an asset that moves switches part by part, and any other as a
+    // whole.
     let is_by_part = source.can_move() || has_loose_parts;
     let groups = if is_by_part {
         merger.group_by_part(coarser)?
@@ -50,15 +51,20 @@ pub fn merge_levels(name: &str, levels: &[Asset], coverages: &[f64], has_loose_p
     let diagonal = source.bounds().0.diagonal();
     for (node, replacements) in groups.into_iter().filter(|(_, replacements)| !replacements.is_empty()) {
         scene.nodes[node].coarser_levels = replacements;
-        // A part covers less of the screen than the whole, and must still switch where that does.
-        let share =
-            diagonals.get(&node).map(|own| own / diagonal).filter(|share| (1e-6..1.0).contains(share)).unwrap_or(1.0);
-        scene.nodes[node].passthrough.set_extra(SCREEN_COVERAGE, coverages.iter().map(|own| own * share).collect());
+        // Scale the coverages by the part's size, so that a small part switches together with the whole.
+        let share = diagonals
+            .get(&node)
+            .map(|part_diagonal| part_diagonal / diagonal)
+            .filter(|share| (1e-6..1.0).contains(share))
+            .unwrap_or(1.0);
+        scene.nodes[node]
+            .passthrough
+            .set_extra(SCREEN_COVERAGE, coverages.iter().map(|coverage| coverage * share).collect());
     }
     merger.finish(coarser)
 }
 
-/// Of what each node draws at rest.
+/// The bounds of what each node draws at rest.
 fn part_bounds(asset: &Asset) -> HashMap<usize, Aabb> {
     let mut bounds = HashMap::default();
     for posed in asset.posed(asset.rest_pose()) {
@@ -68,20 +74,21 @@ fn part_bounds(asset: &Asset) -> HashMap<usize, Aabb> {
     bounds
 }
 
-/// Every level's part is a child of the node that it moves with, and is marked with its level. All else is there once.
-/// `casters` is empty, or has each level's shadow mesh where it has one.
+/// Adds each level's parts as children of the nodes that they move with, marked with their level. Everything else
+/// appears once. `casters` is empty, or has each level's shadow mesh where it has one.
 pub fn side_by_side(name: &str, levels: &[Asset], casters: &[Option<Asset>]) -> Result<Asset, Invalid> {
     let rooted = |level: &Asset| under_root(level, Node::named(name));
     let source = &rooted(levels.first().ok_or_else(|| invalid!("there are no levels"))?)?;
     let mut merger = Merger { source, builder: source.into() };
     merger.builder.remove_mtl();
     let role = |level: usize| match casters.get(level) {
-        _ if levels[level].resolved_materials().iter().any(|own| own.impostor.is_some()) => Some("impostor"),
+        _ if levels[level].resolved_materials().iter().any(|material| material.impostor.is_some()) => Some("impostor"),
         Some(Some(_)) => Some("shadowless"),
         _ => None,
     };
     let drawn = levels.iter().enumerate().skip(1).map(|(level, asset)| (level, role(level), asset));
-    let casters = casters.iter().enumerate().filter_map(|(level, own)| Some((level, Some("shadow"), own.as_ref()?)));
+    let casters =
+        casters.iter().enumerate().filter_map(|(level, caster)| Some((level, Some("shadow"), caster.as_ref()?)));
     for (level, role, asset) in drawn.chain(casters) {
         for (holder, copy) in merger.copy_parts(&rooted(asset)?)? {
             merger.builder.scene.nodes[holder].children.push(copy);
@@ -91,7 +98,7 @@ pub fn side_by_side(name: &str, levels: &[Asset], casters: &[Option<Asset>]) -> 
     for placement in source.placements().iter().filter(|placement| placement.is_first_instance()) {
         let (finest, _) = merger.group(placement.node, Vec::new());
         merger.mark(finest, 0, role(0));
-        // It may have gone by its mesh's name.
+        // An unnamed node was known by the name of the mesh that it just gave up.
         merger.builder.scene.nodes[placement.node].name = Some(without_level(source.node_name(placement.node)));
     }
     for placement in source.helper_placements() {
@@ -109,7 +116,7 @@ struct Merger<'a> {
 }
 
 impl Merger<'_> {
-    /// With the extensions that any of the levels declares.
+    /// Finishes the asset, declaring every extension that any of the levels declares.
     fn finish(mut self, levels: &[Asset]) -> Result<Asset, Invalid> {
         for level in levels {
             for name in &level.scene().extensions_used {
@@ -141,7 +148,8 @@ impl Merger<'_> {
 
     /// Copies each of a level's meshes that is drawn. Returns their new indices by their old ones.
     fn import_meshes(&mut self, level: &Asset) -> HashMap<usize, usize> {
-        // A primitive names variants and property tables by their indices in the document's lists.
+        // A primitive indexes the document's variants and property tables, so drop those references where the level's
+        // lists differ from the source's.
         let differs =
             |name| level.scene().passthrough.extension(name) != self.source.scene().passthrough.extension(name);
         let lists =
@@ -163,7 +171,7 @@ impl Merger<'_> {
         new_indices
     }
 
-    /// Returns the copy of the level's root.
+    /// Copies a level's tree of nodes. Returns the copy of its root.
     fn copy_tree(&mut self, level: &Asset) -> usize {
         let scene = level.scene();
         let meshes = self.import_meshes(level);
@@ -199,8 +207,8 @@ impl Merger<'_> {
         root
     }
 
-    /// Gives a level's tree the source's cameras, lights and other node extensions, which would go with the finest
-    /// level otherwise. A camera or a light whose node the level lacks gets one under `root`.
+    /// Gives a level's tree the source's cameras, lights and other node extensions, which would otherwise disappear
+    /// with the finest level. A camera or a light whose node the level lacks gets one under `root`.
     fn copy_attachments(&mut self, root: usize, mut copy_of_twin: HashMap<usize, usize>) {
         let source = self.source;
         let is_shown = source.below(source.scene().roots());
@@ -212,25 +220,25 @@ impl Merger<'_> {
                 .enumerate()
                 .filter(|&(node, _)| is_shown[node] && source.role(node) != Role::Hidden)
         };
-        for (node, own) in
-            shown().filter(|(_, own)| own.camera.is_some() || own.passthrough.extension(LIGHTS).is_some())
+        for (node, original) in
+            shown().filter(|(_, node)| node.camera.is_some() || node.passthrough.extension(LIGHTS).is_some())
         {
             copy_of_twin.entry(node).or_insert_with(|| {
                 let rest = Transform::Matrix(source.rest_pose().asset_from_node(node));
                 self.builder.add_node(
                     Some(root),
-                    Node { name: own.name.clone(), rest, visible: own.visible, ..Node::default() },
+                    Node { name: original.name.clone(), rest, visible: original.visible, ..Node::default() },
                 )
             });
         }
-        for (node, own) in shown() {
+        for (node, original) in shown() {
             let Some(&copy) = copy_of_twin.get(&node) else { continue };
-            let mut attached = Node { passthrough: own.passthrough.clone(), ..Node::default() };
+            let mut attached = Node { passthrough: original.passthrough.clone(), ..Node::default() };
             remap::node(&mut attached, &mut |kind, index| {
                 Some(copy_of_twin.get(&index).copied().filter(|_| kind == ObjectKind::Node).unwrap_or(index))
             });
             let copy = &mut self.builder.scene.nodes[copy];
-            copy.camera = own.camera;
+            copy.camera = original.camera;
             for (name, body) in attached.passthrough.extensions().into_iter().flatten() {
                 *copy.passthrough.add_extension(name) = body.as_object().cloned().unwrap_or_default();
             }
@@ -256,8 +264,11 @@ impl Merger<'_> {
         let twins = twins(level, self.source);
         let holders = holders(level, self.source);
         let mut copies = Vec::new();
-        let draws = |mesh: usize| level.meshes()[mesh].primitives.iter().any(|own| !own.indices().is_empty());
-        for placement in level.placements().iter().filter(|own| own.is_first_instance() && draws(own.mesh)) {
+        let draws =
+            |mesh: usize| level.meshes()[mesh].primitives.iter().any(|primitive| !primitive.indices().is_empty());
+        for placement in
+            level.placements().iter().filter(|placement| placement.is_first_instance() && draws(placement.mesh))
+        {
             let holder = holders[placement.node];
             let mut copy = drawing(level, placement.node, &meshes);
             let offset = holder_from_node(level, placement.node, self.source, holder);
@@ -296,7 +307,8 @@ impl Merger<'_> {
         (finest, levels.into_iter().map(replacement).collect())
     }
 
-    /// Has the animations and expressions of one node's morph weights drive another's too, if it has as many morph targets.
+    /// Copies the animations and expressions of one node's morph weights to another, if both have as many morph
+    /// targets.
     fn copy_morph_channels(&mut self, from: usize, to: usize) {
         let AssetBuilder { scene, meshes } = &mut self.builder;
         let target_count = |node: usize| scene.nodes[node].mesh.map(|mesh| meshes[mesh].morph_target_count());
@@ -316,7 +328,7 @@ impl Merger<'_> {
         }
     }
 
-    /// A level's skin, on the source's joints.
+    /// Rebinds a level's skin to the source's joints, and returns its index.
     fn import_skin(&mut self, level: &Asset, skin: usize, twins: &[Option<usize>]) -> Result<usize, Invalid> {
         let mut joints: Vec<Joint> = Vec::new();
         let mut seen = foldhash::HashSet::default();

@@ -7,7 +7,7 @@ pub struct Mesh {
     pub name: Option<String>,
     /// A level keeps a primitive that has lost all its triangles, so that indices into this list never shift.
     pub primitives: Vec<Primitive>,
-    /// At rest, for nodes that have no weights of their own.
+    /// The weights at rest, for nodes that have none of their own.
     pub morph_weights: Vec<f32>,
     pub morph_target_names: Vec<String>,
     pub passthrough: Passthrough,

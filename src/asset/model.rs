@@ -32,7 +32,7 @@ struct Layout {
     /// Every node with its parent, parents first.
     order: Vec<(usize, Option<usize>)>,
     placements: Vec<Placement>,
-    /// Of collision shapes and their like, which are neither drawn, measured nor simplified.
+    /// Collision shapes and the like, which are not drawn, measured or simplified.
     helper_placements: Vec<Placement>,
     hidden_placements: Vec<Placement>,
     roles: Vec<Role>,
@@ -46,7 +46,7 @@ struct Layout {
 }
 
 impl Asset {
-    /// Every reference must be in range, which [`AssetBuilder::finish`](super::AssetBuilder::finish) sees to.
+    /// Every reference must be in range, as [`AssetBuilder::finish`](super::AssetBuilder::finish) ensures.
     pub(super) fn new(scene: Scene, meshes: Vec<Mesh>) -> Result<Self, Invalid> {
         let order = parents_first(&scene.nodes)?;
         limits::check(&scene, &meshes, &order)?;
@@ -118,7 +118,7 @@ impl Asset {
         self.layout.largest.as_ref().map_or(self.rest_pose(), |(_, pose)| pose)
     }
 
-    /// The nodes' own transforms in [`Self::largest_pose`], if that is not the rest pose.
+    /// The nodes' local transforms in [`Self::largest_pose`]. None if that is the rest pose.
     pub fn largest_locals(&self) -> Option<&[Transform]> {
         self.layout.largest.as_ref().map(|(locals, _)| locals.as_slice())
     }
@@ -163,7 +163,7 @@ impl Asset {
         &self.layout.names[node]
     }
 
-    /// Whether it has a skin or an animation.
+    /// Whether the asset has a skin or an animation.
     pub fn can_move(&self) -> bool {
         !self.scene().animations.is_empty() || self.scene().nodes.iter().any(|node| node.skin.is_some())
     }
@@ -174,7 +174,7 @@ impl Asset {
         for (placement, primitive) in self.placed_primitives() {
             let Some(skin) = self.scene().nodes[placement.node].skin else { continue };
             for (joints, weights) in primitive.influences() {
-                for (&joint, _) in joints.values.iter().zip(&weights.values).filter(|own| *own.1 > 0.0) {
+                for (&joint, _) in joints.values.iter().zip(&weights.values).filter(|(_, weight)| **weight > 0.0) {
                     has_weight[self.scene().skins[skin].joints[joint as usize].node] = true;
                 }
             }
@@ -186,7 +186,7 @@ impl Asset {
         self.placements().iter().map(|placement| self.meshes[placement.mesh].morph_target_count()).max().unwrap_or(0)
     }
 
-    /// As the file names it, or else by its number.
+    /// A morph target's name in the file, or else one made from its number.
     pub fn morph_target_name(&self, target: usize) -> String {
         let name = self.meshes.iter().find_map(|mesh| mesh.morph_target_names.get(target));
         name.cloned().unwrap_or_else(|| format!("Morph target {}", target + 1))
@@ -197,7 +197,7 @@ impl Asset {
         &self.layout.labels[node]
     }
 
-    /// The same, of a material.
+    /// A material's name, numbered if an earlier material has the same.
     pub fn material_label(&self, material: usize) -> &str {
         &self.layout.material_labels[material]
     }
@@ -232,7 +232,7 @@ impl Asset {
             .chain(helpers.map(|(placement, primitive)| Posed::new(self.scene(), placement, primitive, pose)))
     }
 
-    /// Of the triangles at rest and at their largest, or of the points and lines if there are none.
+    /// The bounds of the triangles in the rest and largest poses, or of the points and lines if there are no triangles.
     pub fn bounds(&self) -> (Aabb, Sphere) {
         let has_triangles = self.counts().triangles > 0;
         let used = |posed: Posed| {
@@ -240,7 +240,7 @@ impl Asset {
             let mut unseen: Vec<_> = posed.positions().into_iter().map(Some).collect();
             Vec::from_iter(posed.primitive.indices().iter().filter_map(|&vertex| unseen[vertex as usize].take()))
         };
-        // Iterated twice and never collected, since instances can make them very many.
+        // The points are iterated twice and never collected, since instances can make them very many.
         let points = || {
             let grown = self.layout.largest.iter().flat_map(|(_, pose)| self.posed(pose));
             self.posed(self.rest_pose())
@@ -252,7 +252,7 @@ impl Asset {
         (aabb, Sphere::around(aabb, points()))
     }
 
-    /// Instances are expanded, except that those of one node share its draw calls.
+    /// Instances count in full for triangles and vertices, but those of one node share its draw calls.
     pub fn counts(&self) -> Counts {
         self.placed_primitives().fold(Counts::default(), |sum, (placement, primitive)| Counts {
             triangles: sum.triangles + primitive.faces().len(),
@@ -261,20 +261,20 @@ impl Asset {
         })
     }
 
-    /// Of the vertices and indices that are drawn. Instances share theirs.
+    /// The size of the vertices and indices that are drawn. An instanced mesh counts once.
     pub fn geometry_bytes(&self) -> usize {
         let placed: foldhash::HashSet<_> = self.placements().iter().map(|placement| placement.mesh).collect();
         placed.into_iter().flat_map(|mesh| &self.meshes[mesh].primitives).map(Primitive::bytes).sum()
     }
 
-    /// The files of its images, but for those that `other` has too.
+    /// The encoded bytes of each image that `other` does not have too.
     pub fn images_besides(&self, other: Option<&Self>) -> impl Iterator<Item = &[u8]> {
         let shared = other.map_or(&[][..], |other| &other.scene().images);
-        let own = self.scene().images.iter().filter(|image| shared.iter().all(|known| known.key() != image.key()));
-        own.filter_map(|image| Some(&**image.bytes()?))
+        let unshared = self.scene().images.iter().filter(|image| shared.iter().all(|known| known.key() != image.key()));
+        unshared.filter_map(|image| Some(&**image.bytes()?))
     }
 
-    /// Of those on the GPU.
+    /// The GPU memory of the images that `other` does not have too.
     pub fn texture_bytes(&self, other: Option<&Self>) -> usize {
         self.images_besides(other).map(super::images::gpu_bytes).sum()
     }
@@ -299,9 +299,9 @@ impl Asset {
         self.surface(self.rest_pose())
     }
 
-    /// Of the rest pose. One primitive at a time, since instances can make the whole surface very large.
+    /// The surface area at rest. Summed one primitive at a time, since instances can make the whole surface very large.
     pub fn area(&self) -> f64 {
-        let own = |posed: Posed| Surface { points: posed.positions(), faces: posed.faces().collect() }.area();
-        self.posed(self.rest_pose()).map(own).sum()
+        let area = |posed: Posed| Surface { points: posed.positions(), faces: posed.faces().collect() }.area();
+        self.posed(self.rest_pose()).map(area).sum()
     }
 }

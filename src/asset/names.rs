@@ -1,4 +1,4 @@
-//! What artists say through the names of nodes and files.
+//! Naming conventions of nodes and files: level numbers, colliders, sockets and engine hints.
 
 use std::ops::Range;
 
@@ -21,7 +21,7 @@ fn level_marker(name: &str) -> Option<(Range<usize>, usize)> {
     name.to_ascii_lowercase().rmatch_indices("lod").find_map(|(start, _)| marker_at(start))
 }
 
-/// For a file's stem, which must end in its level: `Hull_LOD2` gives `Hull` and 2.
+/// Splits a level marker off the end of a file's stem: `Hull_LOD2` gives `Hull` and 2.
 pub fn split_lod_suffix(stem: &str) -> (&str, Option<usize>) {
     match level_marker(stem).filter(|(marker, _)| marker.end == stem.len()) {
         Some((marker, number)) if marker.start == 0 => (stem, Some(number)),
@@ -51,7 +51,7 @@ pub enum HelperScope {
     Subtree,
 }
 
-/// Without Maya's namespaces and path, which Unreal ignores.
+/// A name without Maya's namespaces and path, which Unreal ignores.
 fn local_name(name: &str) -> &str {
     name.rsplit([':', '|']).next().unwrap_or(name)
 }
@@ -78,10 +78,10 @@ pub(super) fn is_name_of(rest: &str, prop: &str) -> bool {
 pub fn is_collider(name: &str) -> bool {
     let lower = name.to_lowercase();
     unreal_collision_prefix(name).is_some()
-        || ["_collider", "_collision", "colonly"].iter().any(|own| lower.contains(own))
+        || ["_collider", "_collision", "colonly"].iter().any(|marker| lower.contains(marker))
 }
 
-/// Whether Godot's importer takes a node out of the picture by itself.
+/// Whether Godot's importer leaves a node undrawn because of its name.
 pub(super) fn is_godot_helper(name: &str) -> bool {
     helper_scope(name) == Some(HelperScope::Node) || name.to_lowercase().contains("noimp")
 }
@@ -95,10 +95,11 @@ pub(super) fn with_level(name: &str, level: usize) -> String {
     drawn_hint(&plain).map_or_else(|| format!("{plain}_LOD0"), |(start, hint)| format!("{start}_LOD0-{hint}"))
 }
 
-/// `Wall` and `col` for `Wall-col.001`, by which Godot makes a collider or an occluder of a mesh that it draws too.
+/// Splits `Wall-col.001` into `Wall` and `col`. Such a hint has Godot make a collider or an occluder of a mesh that it
+/// also draws.
 fn drawn_hint(name: &str) -> Option<(&str, &str)> {
     let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || "._ ".contains(c));
-    stem.rsplit_once(['-', '_']).filter(|own| ["col", "convcol", "occ"].contains(&own.1.to_lowercase().as_str()))
+    stem.rsplit_once(['-', '_']).filter(|(_, hint)| ["col", "convcol", "occ"].contains(&hint.to_lowercase().as_str()))
 }
 
 /// `Wall-colonly` for `Wall-col`.
@@ -106,12 +107,12 @@ pub(super) fn as_shape_only(name: &str) -> Option<String> {
     drawn_hint(name).map(|(start, hint)| format!("{start}-{}only", hint.to_lowercase()))
 }
 
-/// Only in capitals, since a `Socket_Wrench` is there to be seen.
+/// Whether a name marks a socket. Only capitals count, since a `Socket_Wrench` is meant to be drawn.
 pub fn is_socket(name: &str) -> bool {
     local_name(name).starts_with("SOCKET_")
 }
 
-/// None for a node that engines draw.
+/// How much a node's name keeps from being drawn. None for a node that engines draw.
 pub fn helper_scope(name: &str) -> Option<HelperScope> {
     let lower = name.to_lowercase();
     // Tools number their copies, as in `.001`, `_2` and ` (1)`.

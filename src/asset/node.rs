@@ -15,9 +15,9 @@ pub struct Node {
     pub mesh: Option<usize>,
     pub skin: Option<usize>,
     pub camera: Option<usize>,
-    /// At rest. If there are none, the mesh's apply.
+    /// The weights at rest. If there are none, the mesh's apply.
     pub morph_weights: Vec<f32>,
-    /// If there are any, the mesh is drawn once for each and not otherwise.
+    /// If there are any instances, the mesh is drawn once for each, and not at the node itself.
     pub instances: Instances,
     /// Set if the source says whether the node and its descendants are shown.
     pub visible: Option<bool>,
@@ -42,7 +42,7 @@ impl Node {
         }
     }
 
-    /// Moves the mesh, and all that says how it is drawn, to a new node.
+    /// Moves the mesh, with its skin, morph weights and instances, to a new node.
     pub(crate) fn take_drawing(&mut self) -> Self {
         let mut passthrough = Passthrough::default();
         if let Some(serde_json::Value::Object(features)) = self.passthrough.take_extension(Instances::FEATURES) {
@@ -107,7 +107,7 @@ impl Instances {
     /// The extension that gives instances their feature ids.
     pub const FEATURES: &str = "EXT_instance_features";
 
-    /// The attributes that place the instances, with their widths. Others are only kept.
+    /// The attributes that place the instances, with their widths. Other attributes are passed through.
     const PLACING: [(&str, usize); 3] = [("TRANSLATION", 3), ("ROTATION", 4), ("SCALE", 3)];
 
     pub fn new(attributes: Vec<(String, Arc<Array>)>) -> Result<Self, Invalid> {
@@ -128,12 +128,12 @@ impl Instances {
         &self.attributes
     }
 
-    /// Whether they differ in more than their places, as by a colour or an id. Merging them would lose that.
+    /// Whether the instances have data besides their transforms, such as a colour or an id, which merging would lose.
     pub fn have_data(&self) -> bool {
         self.attributes.iter().any(|(name, _)| Self::PLACING.iter().all(|placing| placing.0 != name))
     }
 
-    /// As three.js reads and writes it.
+    /// An instance's colour, from the attribute that three.js reads and writes.
     pub(crate) fn color(&self, instance: usize) -> Option<Vec3> {
         self.attribute("_COLOR_0").filter(|colors| colors.width >= 3).map(|colors| colors.vec3(instance))
     }

@@ -12,7 +12,7 @@ const EXTRAS: &str = "extras";
 pub struct Passthrough(pub Map<String, Value>);
 
 impl Passthrough {
-    /// Empty if `extras` is.
+    /// A passthrough of only `extras`. It is empty if they are.
     pub fn with_extras(extras: Map<String, Value>) -> Self {
         Self((!extras.is_empty()).then(|| (EXTRAS.to_owned(), extras.into())).into_iter().collect())
     }
@@ -29,7 +29,7 @@ impl Passthrough {
         self.0.get(EXTRAS)?.get(key)
     }
 
-    /// Replaces `extras` that are not an object.
+    /// Sets one key of `extras`. If `extras` is not an object, it is replaced by one.
     pub fn set_extra(&mut self, key: &str, value: Value) {
         object_at(&mut self.0, EXTRAS).insert(key.to_owned(), value);
     }

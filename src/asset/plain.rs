@@ -1,4 +1,4 @@
-//! An asset for an engine that reads little more than core glTF.
+//! Converts an asset for an engine that reads little more than core glTF.
 
 use foldhash::HashMap;
 use glam::Vec3;
@@ -13,18 +13,19 @@ use super::{
     Transform, remap,
 };
 
-const UNDONE: [&str; 3] = ["KHR_mesh_quantization", "EXT_mesh_gpu_instancing", "EXT_instance_features"];
+const REPLACED_EXTENSIONS: [&str; 3] = ["KHR_mesh_quantization", "EXT_mesh_gpu_instancing", "EXT_instance_features"];
 
-/// It needs no extension: its vertices are floats, its instances are nodes, and its images are as `convert` makes them.
+/// Makes an asset need no extension: vertices become floats, instances become nodes, and images go through `convert`.
 pub fn core_only(asset: &Asset, convert: fn(&Image) -> Option<Image>) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::from(asset);
     for primitive in builder.meshes.iter_mut().flat_map(|mesh| &mut mesh.primitives) {
         let float = |stream: &Stream| {
-            let mut own = stream.clone();
-            if matches!(own.semantic, Semantic::Position | Semantic::Normal | Semantic::Tangent | Semantic::Uv(_)) {
-                own.array.encoding = Encoding::FLOAT;
+            let mut converted = stream.clone();
+            if matches!(converted.semantic, Semantic::Position | Semantic::Normal | Semantic::Tangent | Semantic::Uv(_))
+            {
+                converted.array.encoding = Encoding::FLOAT;
             }
-            own
+            converted
         };
         *primitive =
             primitive.with_geometry(primitive.indices().to_vec(), primitive.streams().iter().map(float).collect())?;
@@ -53,7 +54,7 @@ pub fn core_only(asset: &Asset, convert: fn(&Image) -> Option<Image>) -> Result<
     }
     let scene = &mut builder.scene;
     scene.textures.iter_mut().for_each(Texture::drop_image_extensions);
-    scene.remove_extensions(|name| UNDONE.contains(&name));
+    scene.remove_extensions(|name| REPLACED_EXTENSIONS.contains(&name));
     scene.extensions_required.clear();
     remap::remove_undrawn_bindings(scene);
     builder.declare_material_extensions();
@@ -64,18 +65,19 @@ pub fn core_only(asset: &Asset, convert: fn(&Image) -> Option<Image>) -> Result<
     builder.finish()
 }
 
-/// A copy of a mesh, with materials of its own that have an instance's colour.
+/// Adds a copy of a mesh whose materials are multiplied by an instance's colour.
 fn add_tinted_mesh(builder: &mut AssetBuilder, mesh: usize, color: Vec3) -> usize {
     let mut copy = builder.meshes[mesh].clone();
     for primitive in &mut copy.primitives {
-        let mut material = primitive.material().map(|own| builder.scene.materials[own].clone()).unwrap_or_default();
+        let mut material = primitive.material().map(|index| builder.scene.materials[index].clone()).unwrap_or_default();
         material.base_color *= color.saturate().extend(1.0);
         primitive.set_material(Some(intern(&mut builder.scene.materials, material)));
     }
     builder.add_mesh(copy)
 }
 
-/// glTF has a mesh without normals drawn flat. Godot draws it as if it all faced one way.
+/// Adds flat normals where there are none. glTF specifies flat shading then, but Godot shades such a mesh as if it all
+/// faced one way.
 pub fn with_normals(asset: &Asset) -> Result<Asset, Invalid> {
     let faceted = |primitive: &Primitive| {
         if primitive.faces().is_empty() || primitive.stream(&Semantic::Normal).is_some() {
@@ -90,7 +92,7 @@ pub fn with_normals(asset: &Asset) -> Result<Asset, Invalid> {
     Ok(asset.with_meshes(map_primitives(asset, faceted)?))
 }
 
-/// Its clips drive only nodes' transforms and morph weights.
+/// Keeps only the channels that drive nodes' transforms and morph weights, without `KHR_animation_pointer`.
 pub fn without_pointers(asset: &Asset) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::from(asset);
     for animation in &mut builder.scene.animations {
@@ -104,11 +106,11 @@ pub fn without_pointers(asset: &Asset) -> Result<Asset, Invalid> {
     builder.finish()
 }
 
-/// Other engines' colliders get Godot's name for one, and their other helpers lose their meshes.
+/// Renames other engines' colliders as Godot expects, and removes the meshes of their other helpers.
 pub fn with_godot_helpers(asset: &Asset) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::from(asset);
     let is_marked = |node: &Node| node.passthrough.extra(ROLE_MARK).is_some_and(|role| role == HELPER);
-    for (index, node) in builder.scene.nodes.iter_mut().enumerate().filter(|own| is_marked(own.1)) {
+    for (index, node) in builder.scene.nodes.iter_mut().enumerate().filter(|(_, node)| is_marked(node)) {
         let name = asset.node_name(index);
         node.passthrough.take_extra(ROLE_MARK);
         match super::unreal_collision_prefix(name) {

@@ -25,7 +25,7 @@ impl Pose {
         self.asset_from_node[node]
     }
 
-    /// For a skinned mesh, this holds where the first joint has all the weight.
+    /// For a skinned mesh, this is the transform of a vertex that is bound only to the first joint.
     pub fn asset_from_mesh(&self, scene: &Scene, placement: &Placement) -> DAffine3 {
         let node = &scene.nodes[placement.node];
         let first_joint = node.skin.and_then(|skin| scene.skins[skin].joints.first());
@@ -74,13 +74,13 @@ impl<'a> Posed<'a> {
         self.asset_from_mesh.matrix3.determinant() < 0.0
     }
 
-    /// Counter-clockwise from outside, in asset space.
+    /// The faces, wound counter-clockwise from outside in asset space.
     pub fn faces(&self) -> impl Iterator<Item = [u32; 3]> + use<'a> {
         let mirrored = self.is_mirrored();
         self.primitive.faces().iter().map(move |&[a, b, c]| if mirrored { [a, c, b] } else { [a, b, c] })
     }
 
-    /// One for each vertex of a skinned primitive, and otherwise one for all.
+    /// The transforms to asset space: one for each vertex of a skinned primitive, and otherwise one for all.
     pub fn transforms(&self) -> &[DAffine3] {
         if self.asset_from_vertex.is_empty() {
             std::slice::from_ref(&self.asset_from_mesh)
@@ -118,7 +118,7 @@ impl<'a> Posed<'a> {
         Some(self.morphed(Semantic::Normal)?.into_iter().enumerate().map(transformed).collect())
     }
 
-    /// A mirror changes the side that the bitangent is on.
+    /// Tangents in asset space. A mirroring transform flips the bitangent's sign.
     pub fn tangents(&self) -> Option<Vec<Vec4>> {
         let local = self.primitive.stream(&Semantic::Tangent)?;
         let transformed = |vertex: usize| {
@@ -130,7 +130,7 @@ impl<'a> Posed<'a> {
     }
 }
 
-/// The weighted mean of some transforms, unless there is no weight at all.
+/// The weighted mean of some transforms. None if the weights sum to zero or less.
 pub fn blend(weighted: impl Iterator<Item = (DAffine3, f32)>) -> Option<DAffine3> {
     let mut matrix3 = DMat3::ZERO;
     let mut translation = DVec3::ZERO;

@@ -59,19 +59,19 @@ impl fmt::Display for Semantic {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Stream {
     pub semantic: Semantic,
-    /// Set where the stream holds a morph target's differences from the base.
+    /// Set if the stream holds a morph target's deltas from the base.
     pub morph_target: Option<usize>,
     pub array: Array,
 }
 
 impl Stream {
-    /// Whole numbers in a custom stream name things, however they are stored, and have nothing between them.
+    /// Whether this is a custom stream of whole numbers, in any encoding. Those are ids, and must not be interpolated.
     pub fn is_label(&self) -> bool {
         let is_whole = |row: usize| self.array.row(row).iter().all(|value| value.fract() == 0.0);
         matches!(self.semantic, Semantic::Custom(_)) && (0..self.array.rows()).all(is_whole)
     }
 
-    /// No standard material reads it.
+    /// Whether only a custom shader reads this stream.
     pub fn is_shader_data(&self) -> bool {
         matches!(self.semantic, Semantic::Color(1..) | Semantic::Custom(_))
     }
@@ -80,7 +80,7 @@ impl Stream {
         Self { semantic, morph_target: None, array }
     }
 
-    /// How many components it may have.
+    /// The numbers of components that the stream's semantic allows.
     pub fn widths(&self) -> std::ops::RangeInclusive<usize> {
         match self.semantic {
             Semantic::Position | Semantic::Normal => 3..=3,
@@ -156,7 +156,7 @@ impl Primitive {
         Ok(Self { topology, indices, streams, material, passthrough: Passthrough::default() })
     }
 
-    /// Other geometry, with the same topology, material and passthrough.
+    /// A primitive of other geometry, with the same topology, material and passthrough.
     pub fn with_geometry(&self, indices: Vec<u32>, streams: Vec<Stream>) -> Result<Self, Invalid> {
         Ok(Self { passthrough: self.passthrough.clone(), ..Self::new(self.topology, indices, streams, self.material)? })
     }
@@ -179,7 +179,7 @@ impl Primitive {
         self.material
     }
 
-    /// Its own material, and those of its variants.
+    /// The primitive's material, and those of its variants.
     pub fn all_materials(&self) -> impl Iterator<Item = usize> {
         let mappings = self.passthrough.extension(VARIANTS).and_then(|body| body["mappings"].as_array());
         let variants =
@@ -218,7 +218,7 @@ impl Primitive {
         found.map(|stream| &stream.array)
     }
 
-    /// Each morph target's index, with its differences for one attribute.
+    /// Each morph target's index, with its deltas for one attribute.
     pub fn morphs(&self, semantic: Semantic) -> impl Iterator<Item = (usize, &Array)> {
         let of_semantic = self.streams.iter().filter(move |stream| stream.semantic == semantic);
         of_semantic.filter_map(|stream| Some((stream.morph_target?, &stream.array)))
@@ -233,9 +233,10 @@ impl Primitive {
         self.streams.iter().filter_map(|stream| stream.morph_target).max().map_or(0, |last| last + 1)
     }
 
-    /// With a morph of its positions for each of so many targets. Those that it lacked move nothing.
+    /// Pads the primitive to `count` morph targets. Each target with no position deltas gets zeros.
     pub fn with_morph_targets(&self, count: usize) -> Result<Self, Invalid> {
-        let lacking = (0..count).filter(|&target| self.morphs(Semantic::Position).all(|own| own.0 != target));
+        let lacking =
+            (0..count).filter(|&target| self.morphs(Semantic::Position).all(|(present, _)| present != target));
         let still = |target| Stream {
             semantic: Semantic::Position,
             morph_target: Some(target),
@@ -249,7 +250,7 @@ impl Primitive {
         (0..).map_while(|set| self.stream(&Semantic::Joints(set)).zip(self.stream(&Semantic::Weights(set)))).collect()
     }
 
-    /// The same streams for a choice of vertices, which `indices` refer to by their place in that choice.
+    /// A primitive of the chosen `vertices`, with all their streams. `indices` index into `vertices`.
     pub fn gather(&self, vertices: &[u32], indices: Vec<u32>) -> Self {
         assert!(indices.iter().all(|&index| (index as usize) < vertices.len()));
         assert!(indices.len().is_multiple_of(self.topology.corners()));
@@ -266,22 +267,22 @@ impl Primitive {
         }
     }
 
-    /// With only some of its faces, by their numbers. Points and lines all stay.
+    /// Keeps the faces whose index passes `is_kept`. Points and lines are left alone.
     pub fn with_faces(&self, is_kept: impl Fn(usize) -> bool) -> Self {
         if self.topology != Topology::Triangles {
             return self.clone();
         }
-        let faces = self.faces().iter().enumerate().filter(|own| is_kept(own.0));
-        Self { indices: faces.flat_map(|own| *own.1).collect(), ..self.clone() }.compacted()
+        let faces = self.faces().iter().enumerate().filter(|&(index, _)| is_kept(index));
+        Self { indices: faces.flat_map(|(_, face)| *face).collect(), ..self.clone() }.compacted()
     }
 
-    /// Positions always stay.
+    /// Removes the unwanted streams. Positions always stay.
     pub fn without(mut self, is_unwanted: impl Fn(&Semantic) -> bool) -> Self {
         self.streams.retain(|stream| stream.semantic == Semantic::Position || !is_unwanted(&stream.semantic));
         self
     }
 
-    /// Of its vertices and indices, as a GLB stores them and a GPU holds them.
+    /// The size of the vertices and indices, as a GLB stores them and a GPU holds them.
     pub(crate) fn bytes(&self) -> usize {
         let row = |stream: &Stream| (stream.array.width * stream.array.encoding.component.bytes()).next_multiple_of(4);
         let index = if self.vertex_count() <= u16::MAX.into() { 2 } else { 4 };
@@ -310,7 +311,7 @@ impl Primitive {
         (0..self.vertex_count() as u32).map(first_copy).collect()
     }
 
-    /// Without repeated or unused vertices, and with the rest in order of first use.
+    /// Removes repeated and unused vertices, and orders the rest by first use.
     pub fn compacted(&self) -> Self {
         let first_copies = self.first_copies();
         let mut kept = Vec::new();
@@ -326,7 +327,7 @@ impl Primitive {
         self.gather(&kept, indices)
     }
 
-    /// Ordered for the GPU: triangles for its vertex cache, then vertices for fetching.
+    /// Reorders triangles for the GPU's vertex cache, then vertices for fetching.
     pub fn optimized(&self) -> Self {
         let mut merged = self.compacted();
         if !merged.faces().is_empty() {

@@ -14,8 +14,9 @@ use super::{
 pub const MESH_FEATURES: &str = "EXT_mesh_features";
 pub const STRUCTURAL_METADATA: &str = "EXT_structural_metadata";
 
-/// An index in an extension: the path from `extensions` to the entry that goes when its object does, the path from
-/// that entry to the index, and what it refers to. `*` is every member of a list or an object.
+/// An index in an extension, as (entry path, index path, kind). The entry path leads from `extensions` to the entry
+/// that is removed with its object, and the index path from that entry to the index. `*` is every member of a list or
+/// an object.
 type Reference = (&'static str, &'static str, Kind);
 
 /// The entries that apply to what a node or a mesh draws, and mean nothing without it.
@@ -57,7 +58,7 @@ const IN_PRIMITIVE: [Reference; 2] = [
     ("KHR_materials_variants/mappings/*", "material", Kind::Material),
     ("EXT_mesh_features/featureIds/*", "texture/index", Kind::Texture),
 ];
-/// Extensions that are in no table spell references as the core does.
+/// The keys that are taken for references in an extension that no table lists. They are core glTF's.
 const CORE_KEYS: [(&str, Kind); 6] = [
     ("node", Kind::Node),
     ("nodes", Kind::Node),
@@ -70,32 +71,32 @@ const CORE_KEYS: [(&str, Kind); 6] = [
 /// Gives an object's new index from its old one, or None if the object is gone.
 pub(crate) type NewIndex<'a> = dyn FnMut(Kind, usize) -> Option<usize> + 'a;
 
-/// Every reference in an asset.
+/// Remaps every reference in an asset.
 pub(crate) fn all(scene: &mut Scene, meshes: &mut [Mesh], new_index: &mut NewIndex) {
     document(&mut scene.passthrough, new_index);
     for root_set in &mut scene.root_sets {
         by_core_keys(&mut root_set.passthrough, new_index);
         list(&mut root_set.nodes, Kind::Node, new_index);
     }
-    for own in &mut scene.nodes {
-        node(own, new_index);
+    for node in &mut scene.nodes {
+        self::node(node, new_index);
     }
-    for own in &mut scene.skins {
-        skin(own, new_index);
+    for skin in &mut scene.skins {
+        self::skin(skin, new_index);
     }
-    for own in &mut scene.animations {
-        animation(own, new_index);
+    for animation in &mut scene.animations {
+        self::animation(animation, new_index);
     }
-    for own in &mut scene.materials {
-        material(own, new_index);
+    for material in &mut scene.materials {
+        self::material(material, new_index);
     }
-    for own in &mut scene.textures {
-        texture(own, new_index);
+    for texture in &mut scene.textures {
+        self::texture(texture, new_index);
     }
     for mesh in meshes {
         by_core_keys(&mut mesh.passthrough, new_index);
-        for own in &mut mesh.primitives {
-            primitive(own, new_index);
+        for primitive in &mut mesh.primitives {
+            self::primitive(primitive, new_index);
         }
     }
 }
@@ -121,7 +122,7 @@ fn document(passthrough: &mut Passthrough, new_index: &mut NewIndex) {
             in_json(user, "", Kind::Node, &mut |_, old| *new_positions.get(old)?)
         });
     }
-    // This list runs beside the document's materials.
+    // VRM's `materialProperties` is parallel to the document's materials.
     let mut positions = 0..;
     retain_in(passthrough, "VRM/materialProperties/*", &mut |_| {
         positions.next().and_then(|position| new_index(Kind::Material, position)).is_some()
@@ -131,8 +132,8 @@ fn document(passthrough: &mut Passthrough, new_index: &mut NewIndex) {
 /// The objects of one kind that the extensions of the document and its nodes refer to, other than by drawing bindings.
 pub(crate) fn used_by_extensions(scene: &Scene, kind: Kind) -> Vec<usize> {
     let mut used = Vec::new();
-    let mut record = |own, index| {
-        if own == kind {
+    let mut record = |target_kind, index| {
+        if target_kind == kind {
             used.push(index);
         }
         Some(index)
@@ -140,13 +141,13 @@ pub(crate) fn used_by_extensions(scene: &Scene, kind: Kind) -> Vec<usize> {
     let mut top = scene.passthrough.clone();
     by_table(&mut top, &DRAWING_BINDINGS, &mut |_, _| None);
     document(&mut top, &mut record);
-    for own in scene.nodes.iter().filter(|own| own.passthrough.extensions().is_some()) {
-        node_extensions(&mut own.passthrough.clone(), &mut record);
+    for node in scene.nodes.iter().filter(|node| node.passthrough.extensions().is_some()) {
+        node_extensions(&mut node.passthrough.clone(), &mut record);
     }
     used
 }
 
-/// Has the expressions and annotations of one node or mesh apply to another too.
+/// Copies the expressions and annotations of one node or mesh to another.
 pub(crate) fn copy_drawing_bindings(scene: &mut Scene, kind: Kind, from: usize, to: usize) {
     for (entries, key, _) in DRAWING_BINDINGS.into_iter().filter(|binding| binding.2 == kind) {
         retain_in(&mut scene.passthrough, entries.trim_end_matches("/*"), &mut |list| {
@@ -168,7 +169,7 @@ pub(crate) fn copy_drawing_bindings(scene: &mut Scene, kind: Kind, from: usize, 
 pub(crate) fn remove_empty_animations(scene: &mut Scene) {
     let mut next = 0..;
     let new_indices: Vec<_> =
-        scene.animations.iter().map(|own| if own.channels.is_empty() { None } else { next.next() }).collect();
+        scene.animations.iter().map(|clip| if clip.channels.is_empty() { None } else { next.next() }).collect();
     if let Some(graphs) = scene.passthrough.extension_mut(INTERACTIVITY) {
         interactivity::remap(graphs, &mut |list, index| {
             if list == "animations" { *new_indices.get(index)? } else { Some(index) }
@@ -223,7 +224,7 @@ pub(crate) fn primitive(primitive: &mut Primitive, new_index: &mut NewIndex) {
     primitive.set_material(primitive.material().and_then(|material| new_index(Kind::Material, material)));
     let passthrough = primitive.passthrough_mut();
     by_table(passthrough, &IN_PRIMITIVE, new_index);
-    // Neither is valid with an empty list.
+    // Neither extension is valid with an empty list.
     for (name, list) in [(VARIANTS, "mappings"), (MESH_FEATURES, "featureIds")] {
         if passthrough.extension(name).is_some_and(|body| body[list].as_array().is_some_and(Vec::is_empty)) {
             passthrough.take_extension(name);
@@ -236,7 +237,9 @@ pub(crate) fn material(material: &mut Material, new_index: &mut NewIndex) {
         slot.take_if(|reference| !required(&mut reference.texture, Kind::Texture, new_index));
     }
     if let Some(statements) = &mut material.mtl {
-        statements.retain_mut(|own| own.image.as_mut().is_none_or(|image| required(image, Kind::Image, new_index)));
+        statements.retain_mut(|statement| {
+            statement.image.as_mut().is_none_or(|image| required(image, Kind::Image, new_index))
+        });
     }
     textures_in_json(&mut material.passthrough.0, new_index);
     textures_in_json(&mut material.pbr_passthrough.0, new_index);
@@ -261,7 +264,7 @@ pub(crate) fn texture(texture: &mut Texture, new_index: &mut NewIndex) {
     }
 }
 
-/// Returns false if the object is gone.
+/// Remaps one index. Returns false if its object is gone.
 fn required(index: &mut usize, kind: Kind, new_index: &mut NewIndex) -> bool {
     let Some(new) = new_index(kind, *index) else { return false };
     *index = new;
@@ -276,7 +279,7 @@ fn list(indices: &mut Vec<usize>, kind: Kind, new_index: &mut NewIndex) {
     indices.retain_mut(|index| required(index, kind, new_index));
 }
 
-/// Returns false if there is an index at the path, and its object is gone.
+/// Remaps the index at a path, if there is one. Returns false if its object is gone.
 fn in_json(entry: &mut Value, path: &str, kind: Kind, new_index: &mut NewIndex) -> bool {
     let mut renumber = |index: &mut Value| {
         // VRM writes -1 for none.
@@ -303,7 +306,7 @@ fn by_table(passthrough: &mut Passthrough, table: &[Reference], new_index: &mut 
 }
 
 fn by_core_keys(passthrough: &mut Passthrough, new_index: &mut NewIndex) {
-    // Only the key is removed, since other indices may count on the position of what holds it.
+    // Remove only the key, not the entry that holds it: other indices may depend on that entry's position.
     fn walk(value: &mut Value, new_index: &mut NewIndex) {
         retain_at(value, "*", &mut |member| {
             walk(member, new_index);
@@ -318,14 +321,15 @@ fn by_core_keys(passthrough: &mut Passthrough, new_index: &mut NewIndex) {
             });
         }
     }
-    // The tables cover these, and a metadata schema's keys are its author's own words.
+    // Skip the extensions that are remapped elsewhere. A metadata schema's keys are also its author's words, not
+    // references.
     let is_listed = |name: &str| name.starts_with("VRM") || [STRUCTURAL_METADATA, INTERACTIVITY].contains(&name);
     for (_, body) in passthrough.extensions_mut().into_iter().flatten().filter(|(name, _)| !is_listed(name)) {
         walk(body, new_index);
     }
 }
 
-/// Like [`retain_at`], from an object's `extensions`.
+/// Like [`retain_at`], with a path that starts at an object's `extensions`.
 fn retain_in(passthrough: &mut Passthrough, path: &str, stays: &mut dyn FnMut(&mut Value) -> bool) {
     let (name, rest) = path.split_once('/').unwrap_or((path, ""));
     let Some(body) = passthrough.extension_mut(name) else { return };

@@ -5,7 +5,7 @@ use glam::{Affine2, Vec3, Vec4};
 use super::impostor::Impostor;
 use super::{Alpha, EMISSIVE_STRENGTH, Filter, Scene, TextureRef, Wrap};
 
-/// Derived from a [`Material`](super::Material), whose fields these are. It is never edited.
+/// A read-only copy of a [`Material`](super::Material), where the fields are documented.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ResolvedMaterial {
     /// A material with no name is called by its index.
@@ -23,7 +23,7 @@ pub struct ResolvedMaterial {
     pub emissive_map: Option<TextureMap>,
     pub alpha: Alpha,
     pub double_sided: bool,
-    /// The share of the light that passes through it, as through glass.
+    /// The share of light that passes through the surface, as through glass.
     pub transmission: f32,
     pub impostor: Option<Impostor>,
 }
@@ -79,22 +79,22 @@ impl ResolvedMaterial {
         }
     }
 
-    /// Whether it hides all that is behind it.
+    /// Whether the material hides everything behind it.
     pub fn is_opaque(&self) -> bool {
         self.alpha == Alpha::Opaque && self.transmission == 0.0
     }
 
-    /// Whether what is behind it shows through, and is not only cut out.
+    /// Whether the material is translucent. A cut-out is not.
     pub fn is_blended(&self) -> bool {
         self.alpha == Alpha::Blend || self.transmission > 0.0
     }
 
-    /// What its transmission leaves of its opacity. Even clear glass reflects some light.
+    /// The opacity that stands in for transmission. It never reaches 0, since even clear glass reflects some light.
     pub fn glass_opacity(&self) -> f32 {
         1.0 - 0.8 * self.transmission
     }
 
-    /// All but occlusion, which an engine may replace with a lightmap.
+    /// Every map except occlusion, which an engine may replace with a lightmap.
     pub fn maps(&self) -> impl Iterator<Item = &TextureMap> {
         [&self.base_color_map, &self.normal_map, &self.metallic_roughness_map, &self.emissive_map].into_iter().flatten()
     }

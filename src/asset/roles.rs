@@ -10,7 +10,7 @@ pub enum Role {
     Drawn,
     /// A collision shape, a socket or the like, by its name.
     Helper,
-    /// It or an ancestor is marked as invisible, and no clip shows it.
+    /// The node or an ancestor is marked as invisible, and no clip shows it.
     Hidden,
 }
 
@@ -35,7 +35,7 @@ pub(super) fn roles(
         }
     };
     let mut roles: Vec<_> = nodes.map(role).collect();
-    // In a file of nothing but hidden meshes or collision shapes, they are what is to be simplified.
+    // If nothing else is drawn, the hidden meshes or else the collision shapes are what is to be simplified.
     for stand_in in [Role::Hidden, Role::Helper] {
         if placements.iter().all(|placement| roles[placement.node] != Role::Drawn) {
             for role in roles.iter_mut().filter(|role| **role == stand_in) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Animation, Camera, Image, Material, Node, Passthrough, Sampler, Skin, Texture, Transform};
 
-/// It promises that there is one scene, whose only root is node 0, with no transform.
+/// Godot's extension that promises one scene, whose only root is node 0, with no transform.
 pub const SINGLE_ROOT: &str = "GODOT_single_root";
 
 #[derive(Debug, Clone, PartialEq)]
@@ -40,7 +40,7 @@ pub struct RootSet {
 }
 
 impl Default for Scene {
-    /// With one root set, which is empty.
+    /// A scene with one empty root set.
     fn default() -> Self {
         Self {
             nodes: Vec::new(),
@@ -73,14 +73,14 @@ impl Scene {
         &self.root_sets[self.shown()].nodes
     }
 
-    /// Whether it declares [`SINGLE_ROOT`], and keeps that promise.
+    /// Whether the scene declares [`SINGLE_ROOT`], and keeps that promise.
     pub fn has_single_root(&self) -> bool {
         self.extensions_used.iter().any(|name| name == SINGLE_ROOT)
             && matches!(&self.root_sets[..], [only] if only.nodes == [0])
             && self.nodes[0].rest.affine() == Transform::default().affine()
     }
 
-    /// Declares an extension without which it cannot be read.
+    /// Declares an extension as both used and required.
     pub fn require_extension(&mut self, name: &str) {
         for list in [&mut self.extensions_used, &mut self.extensions_required] {
             if !list.iter().any(|known| known == name) {

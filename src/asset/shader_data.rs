@@ -1,4 +1,4 @@
-//! Moves what a game's shader reads, such as weights in the wind, to where an FBX importer passes it on.
+//! Moves custom shader data, such as wind weights, into channels that FBX importers keep.
 //!
 //! Unity and Unreal read the first set of vertex colours and eight sets of UVs, and no other attribute.
 
@@ -11,9 +11,9 @@ pub const MOST_UV_SETS: u32 = 8;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Place {
-    /// Of the first set of colours.
+    /// The alpha of the first colour set.
     Alpha,
-    /// Two numbers in each set, from the first one on.
+    /// `count` UV sets starting at `first`, with two numbers in each.
     UvSets {
         first: u32,
         count: u32,
@@ -27,17 +27,18 @@ pub struct DataPlaces(pub Vec<(Semantic, Place)>);
 impl DataPlaces {
     pub fn new(levels: &[Asset]) -> Self {
         let streams = || {
-            let primitives = levels.iter().flat_map(|level| level.placed_primitives().map(|own| own.1));
+            let primitives = levels.iter().flat_map(|level| level.placed_primitives().map(|(_, primitive)| primitive));
             primitives.flat_map(Primitive::streams).filter(|stream| stream.morph_target.is_none())
         };
         let rows = |semantic: &Semantic| {
-            let arrays: Vec<_> = streams().filter(|own| own.semantic == *semantic).map(|own| &own.array).collect();
+            let arrays: Vec<_> =
+                streams().filter(|stream| stream.semantic == *semantic).map(|stream| &stream.array).collect();
             arrays.into_iter().flat_map(|array| array.values.chunks(array.width))
         };
         let is_opaque = |row: &[f32]| row.get(3).is_none_or(|&alpha| alpha == 1.0);
         let mut is_alpha_free = rows(&Semantic::Color(0)).all(is_opaque);
         let uv_sets =
-            streams().filter_map(|own| if let Semantic::Uv(set) = own.semantic { Some(set + 1) } else { None });
+            streams().filter_map(|stream| if let Semantic::Uv(set) = stream.semantic { Some(set + 1) } else { None });
         let mut first = uv_sets.max().unwrap_or(1);
         let mut places = Vec::<(Semantic, Place)>::new();
         for Stream { semantic, array, .. } in streams().filter(|stream| stream.is_shader_data()) {
@@ -65,21 +66,23 @@ impl DataPlaces {
         Self(places)
     }
 
-    /// `v_runs_up` is whether the engine shows its shaders a V that runs up the image.
+    /// Moves a level's shader data to its places. `v_runs_up` is whether the engine's shaders see a V that runs up the
+    /// image.
     pub fn apply(&self, level: &Asset, v_runs_up: bool) -> Result<Asset, Invalid> {
         let moved = |primitive: &Primitive| {
-            let mut streams: Vec<_> = primitive.streams().iter().filter(|own| !own.is_shader_data()).cloned().collect();
+            let mut streams: Vec<_> =
+                primitive.streams().iter().filter(|stream| !stream.is_shader_data()).cloned().collect();
             let vertices = || 0..primitive.vertex_count();
             for (semantic, place) in &self.0 {
                 let data = primitive.stream(semantic);
                 let value =
-                    |vertex: usize, at: usize| data.and_then(|own| own.row(vertex).get(at).copied()).unwrap_or(0.0);
+                    |vertex: usize, at: usize| data.and_then(|array| array.row(vertex).get(at).copied()).unwrap_or(0.0);
                 match *place {
                     Place::Alpha => {
                         let colors = primitive.stream(&Semantic::Color(0));
-                        let color = |vertex| colors.map_or(glam::Vec3::ONE, |own| own.vec3(vertex));
+                        let color = |vertex| colors.map_or(glam::Vec3::ONE, |array| array.vec3(vertex));
                         let rows = vertices().map(|vertex| color(vertex).extend(value(vertex, 0)).to_array());
-                        streams.retain(|own| own.semantic != Semantic::Color(0));
+                        streams.retain(|stream| stream.semantic != Semantic::Color(0));
                         streams.push(Stream::new(Semantic::Color(0), Array::from_rows(rows)));
                     }
                     Place::UvSets { first, count } => streams.extend((0..count).map(|set| {
@@ -98,7 +101,7 @@ impl DataPlaces {
     }
 }
 
-/// With the first set of colours as an FBX source had it, before it was read as sRGB.
+/// Encodes the first colour set as sRGB, which restores the values that an FBX source had.
 pub fn with_colors_encoded(level: &Asset) -> Result<Asset, Invalid> {
     let encoded = |stream: &Stream| match stream.semantic {
         Semantic::Color(0) if stream.morph_target.is_none() => {
@@ -108,6 +111,8 @@ pub fn with_colors_encoded(level: &Asset) -> Result<Asset, Invalid> {
         }
         _ => stream.clone(),
     };
-    let map = |own: &Primitive| own.with_geometry(own.indices().to_vec(), own.streams().iter().map(encoded).collect());
+    let map = |primitive: &Primitive| {
+        primitive.with_geometry(primitive.indices().to_vec(), primitive.streams().iter().map(encoded).collect())
+    };
     Ok(level.with_meshes(map_primitives(level, map)?))
 }

@@ -6,7 +6,7 @@ use super::names::{is_collision_of, is_name_of};
 use super::subset::subset;
 use super::{Asset, AssetBuilder, MAX_LEVELS, level_number, limits, without_level};
 
-/// The file's levels from the finest on: by its nodes' lists of coarser levels, or else by their names.
+/// The file's levels, finest first: from its nodes' lists of coarser levels, or else from their names.
 pub fn levels(asset: Asset) -> Result<Vec<Asset>, Invalid> {
     let groups = groups(&asset);
     match groups.iter().map(|(_, coarser)| coarser.len()).max() {
@@ -18,7 +18,7 @@ pub fn levels(asset: Asset) -> Result<Vec<Asset>, Invalid> {
     }
 }
 
-/// Each shown node that has coarser levels, with the nodes of those.
+/// Each shown node that has coarser levels, with the nodes that replace it.
 fn groups(asset: &Asset) -> Vec<(usize, Vec<usize>)> {
     let is_shown = asset.below(asset.scene().roots());
     let mut groups = Vec::new();
@@ -43,11 +43,11 @@ fn level_of_groups(asset: &Asset, groups: &[(usize, Vec<usize>)], level: usize) 
     let is_replacing = asset.below(&replacing);
     let keep: Vec<_> = (0..is_unwanted.len()).map(|node| !is_unwanted[node] || is_replacing[node]).collect();
     let tops = if level == 0 { groups.iter().map(|group| group.0).collect() } else { replacing };
-    subset(&shown(asset, &asset.below(&tops))?, &keep, &replacements)
+    subset(&unhide_level(asset, &asset.below(&tops))?, &keep, &replacements)
 }
 
-/// Artists hide the levels that they are not working on. A level of which nothing shows is made visible again.
-fn shown(asset: &Asset, is_in_level: &[bool]) -> Result<Asset, Invalid> {
+/// Unhides a level whose meshes are all hidden. Artists hide the levels that they are not working on.
+fn unhide_level(asset: &Asset, is_in_level: &[bool]) -> Result<Asset, Invalid> {
     let mut must_show = vec![false; is_in_level.len()];
     let is_wanted =
         |node: usize| asset.scene().nodes[node].mesh.is_some() && is_in_level[node] && !asset.is_helper(node);
@@ -78,20 +78,21 @@ fn level_numbers(asset: &Asset) -> Vec<Option<usize>> {
     for node in (0..nodes.len()).filter(|&node| numbers[node].is_some() && !asset.is_helper(node)) {
         *has_level_0.entry(family(node)).or_insert(false) |= numbers[node] == Some(0);
     }
-    let mut handed_down = vec![None; nodes.len()];
+    let mut inherited = vec![None; nodes.len()];
     for &(node, parent) in asset.hierarchy() {
-        handed_down[node] = numbers[node].or(parent.and_then(|parent| handed_down[parent]));
-        numbers[node] = handed_down[node];
+        inherited[node] = numbers[node].or(parent.and_then(|parent| inherited[parent]));
+        numbers[node] = inherited[node];
         if numbers[node].is_none() && has_level_0.get(&family(node)) == Some(&false) {
             numbers[node] = Some(0);
-            // A flag on a plain `Tower` has no levels of its own, and is still wanted on `Tower_LOD1`.
-            handed_down[node] = nodes[node].mesh.is_none().then_some(0);
+            // Children of a mesh do not inherit its implied level 0: a flag on a plain `Tower` is still wanted on
+            // `Tower_LOD1`.
+            inherited[node] = nodes[node].mesh.is_none().then_some(0);
         }
     }
     numbers
 }
 
-/// By nodes named `_LOD0`, `_LOD1` and so on.
+/// Splits an asset by nodes named `_LOD0`, `_LOD1` and so on.
 fn levels_by_name(asset: Asset) -> Result<Vec<Asset>, Invalid> {
     let number_of = level_numbers(&asset);
     let placements = asset.placements().iter().chain(asset.hidden_placements());
@@ -102,9 +103,9 @@ fn levels_by_name(asset: Asset) -> Result<Vec<Asset>, Invalid> {
     limits::within(numbers.len() - 1, "levels after the first", MAX_LEVELS)?;
     // As in Unity, a part with no node for a level is absent from it, and one with no number is in every level.
     let level = |number| {
-        let is_own: Vec<_> = number_of.iter().map(|&own| own == Some(number)).collect();
-        let is_kept = |node: usize| is_own[node] || number_of[node].is_none() || asset.is_helper(node);
-        subset(&shown(&asset, &is_own)?, &Vec::from_iter((0..is_own.len()).map(is_kept)), &[])
+        let is_in_level: Vec<_> = number_of.iter().map(|&node_level| node_level == Some(number)).collect();
+        let is_kept = |node: usize| is_in_level[node] || number_of[node].is_none() || asset.is_helper(node);
+        subset(&unhide_level(&asset, &is_in_level)?, &Vec::from_iter((0..is_in_level.len()).map(is_kept)), &[])
     };
     numbers.into_iter().map(level).collect()
 }

@@ -5,9 +5,9 @@ use lodscope_base::error::Invalid;
 use super::merge::SCREEN_COVERAGE;
 use super::{Asset, AssetBuilder, Channel, ChannelTarget, ObjectKind};
 
-/// `keep` has an entry for each node. Each of `replacements` puts its second node where its first was.
+/// Keeps the nodes that `keep` marks. Each pair in `replacements` puts its second node where its first was.
 ///
-/// The joints that a kept skin needs stay too, and so do the ancestors of all that stays, but only as transforms.
+/// The joints of kept skins and the ancestors of kept nodes stay too, but only as transforms.
 pub(crate) fn subset(asset: &Asset, keep: &[bool], replacements: &[(usize, usize)]) -> Result<Asset, Invalid> {
     let scene = asset.scene();
     let mut stays = keep.to_vec();

@@ -27,7 +27,7 @@ impl ImageData {
         &self.bytes
     }
 
-    /// Computed on first use.
+    /// The hash of the bytes, computed on first use.
     pub(crate) fn key(&self) -> ImageKey {
         *self.key.get_or_init(|| blake3::hash(&self.bytes))
     }
@@ -93,22 +93,22 @@ impl Image {
         }
     }
 
-    /// The image file's contents, still encoded. None if it is missing.
+    /// The image file's contents, still encoded. None if the image is missing.
     pub fn bytes(&self) -> Option<&Arc<[u8]>> {
         self.data().map(ImageData::bytes)
     }
 
-    /// Equal for images with the same bytes, wherever they come from. None if it is missing.
+    /// A hash that is equal for images with the same bytes, wherever they come from. None if the image is missing.
     pub fn key(&self) -> Option<ImageKey> {
         self.data().map(ImageData::key)
     }
 
-    /// Set if it was read from a file of its own.
+    /// The image's file, unless it is embedded or missing.
     pub fn path(&self) -> Option<&Path> {
         if let ImageSource::File { path, .. } = &self.source { Some(path) } else { None }
     }
 
-    /// For messages and file names.
+    /// A name for messages and file names.
     pub fn name(&self) -> String {
         match &self.source {
             ImageSource::File { path, .. } => path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
@@ -158,7 +158,7 @@ pub struct Texture {
 impl Texture {
     pub(crate) const BASISU: &str = "KHR_texture_basisu";
 
-    /// It keeps one image: its own, or else that of an extension.
+    /// Removes the image format extensions. The texture keeps its core image, or else takes an extension's.
     pub(crate) fn drop_image_extensions(&mut self) {
         for name in [Self::BASISU, "EXT_texture_webp", "EXT_texture_avif", "MSFT_texture_dds"] {
             let source = self.passthrough.take_extension(name).and_then(|body| body["source"].as_u64());
@@ -182,7 +182,7 @@ impl TextureRef {
     }
 }
 
-/// Scales, then rotates, then offsets. V runs down the image.
+/// A UV transform that scales, then rotates, then offsets. V runs down the image.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct UvTransform {
     pub offset: DVec2,
@@ -199,8 +199,8 @@ impl Default for UvTransform {
 }
 
 impl UvTransform {
-    /// From a scale, a counter-clockwise rotation and an offset, for a V that runs up the image. None if they change
-    /// nothing.
+    /// Converts a scale, a counter-clockwise rotation and an offset for a V that runs up the image. None for the
+    /// identity.
     pub fn from_v_up(scale: DVec2, rotation_rad: f64, offset: DVec2) -> Option<Self> {
         let top_left = offset + DVec2::from_angle(rotation_rad).rotate(scale * DVec2::Y);
         let flipped = Self { offset: DVec2::new(top_left.x, 1.0 - top_left.y), rotation_rad, scale, uv_set: None };

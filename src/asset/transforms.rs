@@ -1,4 +1,4 @@
-//! A level as an engine gets it: under a new root, as a shadow caster, in its level's colour, or with a note.
+//! Edits of a level for export: a new root, a shadow caster, a debug colour, or a note in its `extras`.
 
 use indexmap::IndexSet;
 use lodscope_base::error::Invalid;
@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Alpha, Array, Asset, AssetBuilder, Mesh, Node, ObjectKind, Primitive, Semantic, Stream, linear_from_srgb};
 
-/// With `root` as the parent of all that is shown, and a copy of it as the parent of each further scene.
+/// Makes `root` the parent of all that is shown. Each further scene gets a copy of `root`.
 pub fn under_root(asset: &Asset, root: Node) -> Result<Asset, Invalid> {
     let scene = asset.scene();
     let mut builder = AssetBuilder::from(asset);
@@ -43,7 +43,7 @@ pub(super) fn map_primitives(
     asset.meshes().iter().map(map_mesh).collect()
 }
 
-/// `color` is sRGB, and replaces any first set of vertex colours.
+/// Paints every vertex with an sRGB colour, which replaces the first colour set.
 pub fn colored(asset: &Asset, color: [u8; 3]) -> Result<Asset, Invalid> {
     let row = color.map(|channel| linear_from_srgb(f32::from(channel) / 255.0));
     let paint = |primitive: &Primitive| {
@@ -54,11 +54,17 @@ pub fn colored(asset: &Asset, color: [u8; 3]) -> Result<Asset, Invalid> {
     Ok(asset.with_meshes(map_primitives(asset, paint)?))
 }
 
-/// Welded, with only the streams that position a vertex. A part with alpha stays whole, since its shadow needs that.
+/// A shadow caster: welded, with only the streams that position a vertex. A part with alpha stays whole, since its
+/// shadow needs its texture.
 pub fn shadow(asset: &Asset) -> Result<Asset, Invalid> {
     let materials = &asset.scene().materials;
-    let has_alpha = |own: &Primitive| own.material().is_some_and(|index| materials[index].alpha != Alpha::Opaque);
-    let meshes = map_primitives(asset, |own| if has_alpha(own) { Ok(own.clone()) } else { positions_only(own) })?;
+    let has_alpha =
+        |primitive: &Primitive| primitive.material().is_some_and(|index| materials[index].alpha != Alpha::Opaque);
+    let meshes =
+        map_primitives(
+            asset,
+            |primitive| if has_alpha(primitive) { Ok(primitive.clone()) } else { positions_only(primitive) },
+        )?;
     let needs_materials = meshes.iter().flat_map(|mesh| &mesh.primitives).any(has_alpha);
     let mut builder = AssetBuilder { scene: asset.scene().clone(), meshes };
     if !needs_materials {
@@ -81,7 +87,7 @@ fn positions_only(primitive: &Primitive) -> Result<Primitive, Invalid> {
     Ok(bare)
 }
 
-/// With one key of the scene's `extras` set, and with `undrawn` as one more mesh, which no node uses.
+/// Sets one key of the scene's `extras`, and adds `undrawn` as a mesh that no node uses.
 pub fn annotated(asset: &Asset, key: &str, note: Value, undrawn: Option<Mesh>) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::from(asset);
     builder.scene.passthrough.set_extra(key, note);

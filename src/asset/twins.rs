@@ -4,14 +4,14 @@ use glam::DAffine3;
 
 use super::{Asset, without_level};
 
-/// For each of a level's nodes, the source's node of that name, less any level number.
+/// For each of a level's nodes, its twin: the source's node of the same name, ignoring level numbers.
 pub fn twins(level: &Asset, source: &Asset) -> Vec<Option<usize>> {
     let source_nodes = 0..source.scene().nodes.len();
     let by_name: foldhash::HashMap<_, _> =
         source_nodes.clone().map(|node| (without_level(source.node_name(node)), node)).collect();
     let twin = |node: usize| {
         let name = level.node_name(node);
-        // A level with cuts has the source's nodes at their indices, even those that share a name.
+        // A generated level keeps the source's node indices, which tell apart nodes that share a name.
         if source_nodes.contains(&node) && source.node_name(node) == name {
             Some(node)
         } else {
@@ -34,7 +34,7 @@ pub fn holders(level: &Asset, source: &Asset) -> Vec<usize> {
     holders
 }
 
-/// From the space of a level's node to that of a source's, at rest.
+/// The transform from a level's `node` to the source's `holder`, at rest.
 pub fn holder_from_node(level: &Asset, node: usize, source: &Asset, holder: usize) -> DAffine3 {
     let asset_from_node = level.rest_pose().asset_from_node(node);
     let asset_from_holder = source.rest_pose().asset_from_node(holder);

@@ -11,7 +11,7 @@ fn in_range(kind: &str, indices: impl IntoIterator<Item = usize>, count: usize) 
     }
 }
 
-/// The references without which the asset cannot be drawn.
+/// Checks the references that drawing needs.
 pub(crate) fn references(scene: &Scene, meshes: &[Mesh]) -> Result<(), Invalid> {
     ensure!(scene.shown() < scene.root_sets.len(), "scene {} does not exist", scene.shown());
     let nodes = &scene.nodes;
@@ -34,7 +34,7 @@ pub(crate) fn references(scene: &Scene, meshes: &[Mesh]) -> Result<(), Invalid> 
     Ok(())
 }
 
-/// No output format can hold NaN or infinity.
+/// Checks that numbers are finite, since no output format can hold NaN or infinity.
 pub(crate) fn numbers(scene: &Scene, meshes: &[Mesh]) -> Result<(), Invalid> {
     let not_finite = |kind: &str, index| Err(invalid!("{kind} {index} holds NaN or infinity"));
     let are_finite = |values: &[f32]| values.iter().all(|value| value.is_finite());
