@@ -2,8 +2,9 @@
 
 use lodscope_asset::{Array, Component, Encoding, Semantic, Stream};
 
-/// `vertices` has each one's joints with their weights, the strongest first. They add up to one.
-pub(crate) fn influence_streams(vertices: &[Vec<(usize, f64)>], most: usize) -> Vec<Stream> {
+/// `vertices` has each vertex's joints and weights, the strongest first and summing to one. `max_influences` is the
+/// longest list.
+pub(crate) fn influence_streams(vertices: &[Vec<(usize, f64)>], max_influences: usize) -> Vec<Stream> {
     let set = |set: usize| {
         let slots =
             move |weights: &Vec<_>| [0, 1, 2, 3].map(|slot| weights.get(set * 4 + slot).copied().unwrap_or((0, 0.0)));
@@ -13,5 +14,5 @@ pub(crate) fn influence_streams(vertices: &[Vec<(usize, f64)>], most: usize) -> 
         let weights = Array::from_rows(rows().map(|row| row.map(|(_, weight)| weight as f32)));
         [Stream::new(Semantic::Joints(set as u32), joints), Stream::new(Semantic::Weights(set as u32), weights)]
     };
-    (0..most.div_ceil(4).max(1)).flat_map(set).collect()
+    (0..max_influences.div_ceil(4).max(1)).flat_map(set).collect()
 }

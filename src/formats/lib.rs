@@ -44,9 +44,9 @@ pub struct Import {
     pub asset: Asset,
     /// The coarser levels that the file holds.
     pub artist_levels: Vec<Asset>,
-    /// Set if this is one prop of the file, and not all of it.
+    /// Set if the import is one prop of the file, and not the whole file.
     pub node: Option<String>,
-    /// If `node` is a top-level prop: its place among the file's props, and their number.
+    /// If `node` is a top-level prop: its index among the file's props, and their count.
     pub prop_place: Option<[usize; 2]>,
     pub fingerprint: Fingerprint,
     pub warnings: Vec<String>,
@@ -108,13 +108,13 @@ pub fn read_bytes(path: &Path, bytes: &[u8]) -> Result<Import, FileError> {
 }
 
 impl Import {
-    /// Itself first, then its side files.
+    /// The mesh file, then its side files.
     pub fn files(&self) -> Vec<PathBuf> {
         let side_files = self.fingerprint.side_files.iter().filter_map(|lookup| lookup.found_path(&self.path));
         [self.path.clone()].into_iter().chain(side_files).collect()
     }
 
-    /// For a level's file that is larger than its compressed source.
+    /// A warning if a level's file is larger than its compressed source.
     pub fn size_warning(&self, level_bytes: usize) -> Option<String> {
         let advice = "Levels are written uncompressed, and some are larger files than this compressed source. \
                       A platform with \"compress\" has them compressed.";
@@ -137,7 +137,7 @@ impl Import {
         Ok(Self { asset, artist_levels, node: Some(node.to_owned()), prop_place, repairs, ..self.clone() })
     }
 
-    /// Fails for a file with no surface to measure, or with one that there is no memory to measure.
+    /// Fails if the file has no surface to measure, or if there is too little memory to measure it.
     pub fn require_surface(&self) -> Result<(), FileError> {
         self.require_memory(130, 0)?;
         let cause = match self.asset.counts().triangles {
@@ -148,12 +148,12 @@ impl Import {
         Err(FileError::new(&self.path, cause))
     }
 
-    /// Asks the system beforehand, since an allocation that fails later ends the program with no word of the file.
-    /// The bytes are the least that the work takes, for each triangle as it is placed and for each as it is stored.
+    /// Tries an allocation up front, since one that fails later aborts the program without naming the file.
+    /// `per_placed` and `per_stored` are the fewest bytes that the work needs for each placed and each stored triangle.
     pub fn require_memory(&self, per_placed: usize, per_stored: usize) -> Result<(), FileError> {
         let primitives = self.asset.meshes().iter().flat_map(|mesh| &mesh.primitives);
         let placed = self.asset.counts().triangles;
-        let stored: usize = primitives.map(|own| own.indices().len() / 3).sum();
+        let stored: usize = primitives.map(|primitive| primitive.indices().len() / 3).sum();
         let needed = placed * per_placed + stored.min(placed) * per_stored;
         let granted = std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(needed);
         granted.map_err(|_| FileError::new(&self.path, Cause::OutOfMemory { triangles: placed, bytes: needed }))

@@ -8,7 +8,7 @@ pub struct Links {
     pub material_library: String,
     /// Marks the file as one that a scan of its folder must not take for a source.
     pub is_export: bool,
-    /// Its buffer is compressed with meshopt. That loses nothing of an asset that has been quantised.
+    /// Whether the buffer is compressed with meshopt. That is lossless for an asset that has been quantised.
     pub is_compressed: bool,
 }
 

@@ -1,10 +1,10 @@
-//! The maps of MTL and FBX materials. Both give opacity a map of its own, which becomes the base colour's alpha.
+//! The maps of MTL and FBX materials. Both formats have a separate opacity map, which becomes the base colour's alpha.
 
 use glam::{Affine2, Vec2};
 use image::{DynamicImage, ImageFormat, Pixel, Rgba, RgbaImage};
 use lodscope_asset::{Alpha, AssetBuilder, Image, Material, Sampler, TextureRef, UvTransform, Wrap, images};
 
-/// Alpha in this range is neither clear nor solid.
+/// Alpha in this range is neither transparent nor opaque.
 const PARTIAL_ALPHA: std::ops::RangeInclusive<u8> = 16..=239;
 
 /// One use of an image, before it is added to a scene.
@@ -36,7 +36,7 @@ impl Map {
 /// Where an opacity map holds its values.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Channel {
-    /// Its alpha if that says anything, or else its brightness.
+    /// The image's alpha if it has any, or else its brightness.
     Either,
     Brightness,
     /// Red, green, blue or alpha.
@@ -46,12 +46,12 @@ pub(super) enum Channel {
 pub(super) struct OpacityMap {
     pub map: Map,
     pub channel: Channel,
-    /// Set if white is clear.
+    /// Set if white means transparent.
     pub is_inverted: bool,
 }
 
-/// Sets a material's base colour map and its alpha mode. Its base colour must be set. Returns whether the opacity
-/// map is part of the result.
+/// Sets a material's base colour map and alpha mode. Its base colour must be set first. Returns whether the opacity map
+/// was used.
 pub(super) fn set_color_map(
     material: &mut Material,
     color: Option<&Map>,
@@ -82,7 +82,7 @@ fn combine(color: Option<&Map>, opacity: &OpacityMap) -> Option<(Map, Alpha)> {
     };
     let alpha_of = |pixel: &Rgba<u8>| {
         let value = if let Channel::Index(index) = channel { pixel[index] } else { pixel.to_luma()[0] };
-        // An alpha channel is opacity in any slot.
+        // An alpha channel is never inverted, whichever slot it is in.
         if opacity.is_inverted && channel != Channel::Index(3) { u8::MAX - value } else { value }
     };
     let mode = alpha_mode(mask.pixels().map(alpha_of));
@@ -114,7 +114,8 @@ fn combine(color: Option<&Map>, opacity: &OpacityMap) -> Option<(Map, Alpha)> {
     Some((Map { image: Image::embedded(&format!("{stem}_alpha.png"), png), ..base.clone() }, mode))
 }
 
-/// A cut-out has partial alpha only along its edges. Glass and smoke have it in most of what is not clear.
+/// Chooses between blending and a cut-out. A cut-out has partial alpha only along its edges, while glass and smoke have
+/// it over most of their visible area.
 fn alpha_mode(alphas: impl Iterator<Item = u8>) -> Alpha {
     let mut partial = 0_usize;
     let mut solid = 0_usize;

@@ -1,11 +1,11 @@
-//! Text that holds names, in formats that name no encoding.
+//! Decodes text that holds names, for formats that declare no encoding.
 
 use std::borrow::Cow;
 
 use lodscope_base::files;
 
-/// Like [`files::text`], but a byte that is not UTF-8 stands for its Windows-1252 character. Faces find their materials
-/// by name, and the replacement character would make one name of any two in a Chinese or Russian code page.
+/// Like [`files::text`], but reads a byte that is not UTF-8 as Windows-1252. Faces find their materials by name, and
+/// the replacement character would merge different names in a Chinese or Russian code page.
 pub(super) fn text(bytes: &[u8]) -> Cow<'_, str> {
     if encoding_rs::Encoding::for_bom(bytes).is_some() || str::from_utf8(bytes).is_ok() {
         return files::text(bytes);

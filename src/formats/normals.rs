@@ -8,7 +8,8 @@ use glam::DVec3;
 pub(crate) struct Smoother(HashMap<(u32, [u64; 3]), DVec3>);
 
 impl Smoother {
-    /// Weighted by the angle at each corner, so that the result does not depend on how faces were cut up.
+    /// Adds a polygon's normal, weighted by the angle at each corner, so that the result does not depend on
+    /// triangulation.
     pub(crate) fn add(&mut self, group: u32, polygon: &[DVec3]) {
         let normal = polygon_normal(polygon);
         for (i, &corner) in polygon.iter().enumerate() {
@@ -27,7 +28,7 @@ fn key(group: u32, point: DVec3) -> (u32, [u64; 3]) {
     (group, (point + 0.0).to_array().map(f64::to_bits))
 }
 
-/// Any unit vector will do for a polygon with no area, but glTF does not allow a zero one.
+/// A polygon's unit normal. One with no area gets +Y, since glTF does not allow a zero normal.
 pub(crate) fn polygon_normal(polygon: &[DVec3]) -> DVec3 {
     let fan = polygon.windows(2).map(|edge| (edge[0] - polygon[0]).cross(edge[1] - polygon[0]));
     fan.sum::<DVec3>().normalize_or(DVec3::Y)

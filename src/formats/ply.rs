@@ -61,7 +61,7 @@ impl<'a> PlyElement<'a> {
         self.columns.iter().position(|(name, _)| names.contains(name))
     }
 
-    /// The columns of each group of properties that the element has whole.
+    /// The columns of each group of properties that the element has in full.
     fn columns_of(&self, groups: &[&[&[&str]]]) -> Vec<usize> {
         let whole = |group: &&[&[&str]]| group.iter().map(|names| self.column(names)).collect::<Option<Vec<_>>>();
         groups.iter().filter_map(whole).flatten().collect()
@@ -85,7 +85,7 @@ impl<'a> PlyElement<'a> {
         self.columns[..=column].iter().fold(&[][..], |_, (_, kind)| take(kind))
     }
 
-    /// Reads a group of properties from any row, if the table has them all. Each goes by several names.
+    /// A reader of some properties from any row, if the element has them all. Each property has several possible names.
     fn group<const N: usize>(&self, names: [&[&str]; N]) -> Option<impl Fn(usize) -> [f64; N]> {
         let columns: [usize; N] =
             names.iter().map(|names| self.column(names)).collect::<Option<Vec<_>>>()?.try_into().ok()?;
@@ -118,7 +118,7 @@ const ALPHA: &[&str] = &["alpha", "a"];
 const PAGE: &[&str] = &["texnumber", "texture_index"];
 
 fn parse(bytes: &[u8]) -> Result<Ply<PlyRow>, Invalid> {
-    // After the first line of its message, the parser prints its own state.
+    // Keep only the first line of the parser's message. The rest is its internal state.
     let unreadable = |error: &dyn std::fmt::Display| {
         invalid!("it is truncated or is not valid PLY: {}", error.to_string().lines().next().unwrap_or_default())
     };
@@ -134,7 +134,7 @@ fn parse(bytes: &[u8]) -> Result<Ply<PlyRow>, Invalid> {
     parser.read_ply(&mut &*bytes).map_err(|error| unreadable(&error))
 }
 
-/// A text file is decoded first, so that it may have a byte order mark, or a comment in any encoding.
+/// Normalises a text PLY, so that it may have a byte order mark or comments in any encoding. None for a binary file.
 fn as_text(bytes: &[u8]) -> Option<String> {
     if !lodscope_base::files::text(&bytes[..bytes.len().min(256)]).contains("format ascii") {
         return None;
@@ -154,10 +154,11 @@ fn as_text(bytes: &[u8]) -> Option<String> {
     Some(plain)
 }
 
-/// The parser's grammar wants digits on both sides of a point, and has no NaN. It does read a number that overflows.
+/// Rewrites a number for the parser, which wants digits on both sides of a point and has no NaN. NaN becomes an
+/// overflow, which it does read.
 fn plain_number(word: &str) -> Cow<'_, str> {
     let digits = word.trim_start_matches(['-', '+']);
-    let starts_with = |start: &str| digits.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start));
+    let starts_with = |start: &str| digits.get(..start.len()).is_some_and(|prefix| prefix.eq_ignore_ascii_case(start));
     if ["nan", "inf", "1.#"].into_iter().any(starts_with) {
         return "1e999".into();
     }
@@ -210,7 +211,7 @@ pub(crate) fn read(bytes: &[u8], side: &mut SideFiles, repairs: &mut Repairs) ->
     Ok(builder)
 }
 
-/// Normals, UVs and colours.
+/// The streams of normals, UVs and colours.
 fn attributes(vertices: &PlyElement, faces: Option<&PlyElement>, corners: &[PlyCorner]) -> Vec<Stream> {
     let mut streams = Vec::new();
     streams.extend(vertices.group(NORMAL).map(|normal| {
@@ -235,7 +236,7 @@ fn attributes(vertices: &PlyElement, faces: Option<&PlyElement>, corners: &[PlyC
     streams
 }
 
-/// Every property that has no stream of its own. A face's value goes to each of its corners.
+/// A custom stream for every other property. A face's value goes to each of its corners.
 fn custom_attributes(
     vertices: &PlyElement,
     faces: Option<&PlyElement>,
@@ -283,7 +284,8 @@ fn custom_attributes(
     streams
 }
 
-/// A primitive for each texture page that is in use. Comments name the pages, and each face has the number of its own.
+/// Splits the mesh into a primitive for each texture in use. Header comments name the textures, and each face has its
+/// texture's number.
 fn textured(
     whole: Primitive,
     comments: &[String],
@@ -293,7 +295,8 @@ fn textured(
     side: &mut SideFiles,
 ) -> Result<Vec<Primitive>, Invalid> {
     let named = comments.iter().filter_map(|comment| comment.trim().split_once(char::is_whitespace));
-    let files: Vec<_> = named.filter(|own| own.0.eq_ignore_ascii_case("TextureFile")).map(|own| own.1.trim()).collect();
+    let files: Vec<_> =
+        named.filter(|comment| comment.0.eq_ignore_ascii_case("TextureFile")).map(|comment| comment.1.trim()).collect();
     let number_of = faces.and_then(|faces| faces.group([PAGE])).filter(|_| !files.is_empty());
     if files.len() > 1 && number_of.is_none() {
         side.warn("It names several textures, but its faces have no texnumber, so only the first is used.".to_owned());
@@ -327,7 +330,7 @@ fn textured(
 struct PlyCorner {
     vertex: usize,
     face: usize,
-    /// Its place in the face.
+    /// The corner's index in its face.
     place: usize,
 }
 
@@ -335,7 +338,7 @@ fn stream<const N: usize>(semantic: Semantic, corners: &[PlyCorner], value: impl
     Stream::new(semantic, Array::from_rows(corners.iter().map(value)))
 }
 
-/// Three for each triangle.
+/// Triangulates the faces, and returns three corners for each triangle.
 fn corners(faces: &PlyElement, points: &[DVec3]) -> Result<Vec<PlyCorner>, Invalid> {
     let column = faces.column(INDICES).ok_or_else(|| invalid!("its faces have no vertex_indices"))?;
     let mut corners = Vec::new();

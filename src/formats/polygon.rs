@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-/// Always `corners.len() - 2` triangles, wound as the polygon is, as indices into `corners`.
+/// Returns exactly `corners.len() - 2` triangles, as indices into `corners`, wound as the polygon is.
 pub fn triangulate(corners: &[DVec3]) -> Vec<[usize; 3]> {
     let count = corners.len();
     let fan = || (2..count).map(|corner| [0, corner - 1, corner]);
@@ -11,16 +11,16 @@ pub fn triangulate(corners: &[DVec3]) -> Vec<[usize; 3]> {
     }
     let normal_of = |[a, b, c]: [usize; 3]| (corners[b] - corners[a]).cross(corners[c] - corners[a]);
     let normal: DVec3 = fan().map(normal_of).sum();
-    // Engines and other tools cut a convex polygon into this fan, and a warped one's shape depends on the cut.
+    // Use a fan for a convex polygon, as engines and other tools do: a warped polygon's shape depends on the cut.
     let is_convex = (0..count).all(|i| normal_of([i, (i + 1) % count, (i + 2) % count]).dot(normal) >= 0.0);
     let Some(normal) = normal.try_normalize().filter(|_| !is_convex) else {
         return fan().collect();
     };
 
     let (across, up) = normal.any_orthonormal_pair();
-    let draw_mesh = corners.iter().map(|&corner| [across, up].map(|axis| axis.dot(corner - corners[0])));
+    let projected = corners.iter().map(|&corner| [across, up].map(|axis| axis.dot(corner - corners[0])));
     let mut indices: Vec<usize> = Vec::new();
-    earcut::Earcut::new().earcut(draw_mesh, &[], &mut indices);
+    earcut::Earcut::new().earcut(projected, &[], &mut indices);
     let facing = |&[a, b, c]: &[usize; 3]| if normal_of([a, b, c]).dot(normal) < 0.0 { [a, c, b] } else { [a, b, c] };
     let mut triangles: Vec<_> = indices.as_chunks().0.iter().map(facing).collect();
 

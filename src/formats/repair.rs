@@ -1,16 +1,16 @@
-//! Replaces optional vertex data that is unusable, so that it does not refuse a mesh whose shape is sound.
+//! Replaces unusable optional vertex data, so that a mesh with a valid shape is not refused.
 
 use glam::{Vec3, Vec4};
 use lodscope_asset::{Array, Encoding, Primitive, Semantic, Stream, Topology};
 use lodscope_base::error::Invalid;
 
-/// Rebuilt normals stay apart across a sharper edge.
+/// Rebuilt normals are not smoothed across an edge sharper than this.
 const CREASE_RAD: f32 = std::f32::consts::FRAC_PI_3;
 
-/// What a reader put right, which the asset no longer shows. Vertices at one position count once.
+/// Counts of what a reader repaired. Vertices at one position count once.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Repairs {
-    /// Those in the file that are no part of any mesh.
+    /// Vertices in the file that no mesh uses.
     pub stray_vertices: usize,
     pub normals: usize,
     pub tangents: usize,
@@ -18,12 +18,13 @@ pub struct Repairs {
     pub other_values: usize,
     pub skin_weights: usize,
     pub bind_matrices: usize,
-    /// Of animations.
+    /// Animation keys that were dropped.
     pub keys: usize,
 }
 
 impl Repairs {
-    /// Like [`Primitive::new`]. A reader gives NaN for a value that the file lacks or indexes wrongly.
+    /// Like [`Primitive::new`], but repairs bad values. A reader passes NaN for a value that the file lacks or indexes
+    /// wrongly.
     pub(super) fn primitive(
         &mut self,
         topology: Topology,
@@ -33,10 +34,11 @@ impl Repairs {
     ) -> Result<Primitive, Invalid> {
         streams.sort_by_key(|stream| stream.semantic != Semantic::Position || stream.morph_target.is_some());
         let vertex_count = streams.first().map_or(0, |stream| stream.array.rows());
-        let mut damaged: Vec<_> = streams.iter_mut().map(|own| clear_bad_rows(own, vertex_count)).enumerate().collect();
+        let mut damaged: Vec<_> =
+            streams.iter_mut().map(|stream| clear_bad_rows(stream, vertex_count)).enumerate().collect();
         let mut primitive = Primitive::new(topology, indices, streams, material)?;
         damaged.retain(|(_, rows)| !rows.is_empty());
-        // Tangents follow from the normals and the UVs.
+        // Tangents are rebuilt last, since they depend on the normals and the UVs.
         damaged.sort_by_key(|&(stream, _)| primitive.streams()[stream].semantic == Semantic::Tangent);
         for (stream, rows) in damaged {
             let Stream { semantic, morph_target, array } = &primitive.streams()[stream];
@@ -47,7 +49,8 @@ impl Repairs {
                     let fallback = f32::from(matches!(semantic, Semantic::Color(_)));
                     (&mut self.other_values, from_neighbours(&primitive, array, &rows, fallback))
                 }
-                // Whatever else such a vertex has is only a part of its weight. The reader then finds it with none.
+                // The vertex's other weights are incomplete, so clear them all. The reader then repairs it as
+                // unweighted.
                 (Semantic::Joints(_) | Semantic::Weights(_), None) => {
                     clear_weights(&mut primitive, &rows);
                     continue;
@@ -64,7 +67,7 @@ impl Repairs {
     }
 }
 
-/// Gives an optional stream the shape that it must have, sets its unusable rows to zero, and returns those.
+/// Resizes an optional stream to its required shape and zeroes its unusable rows. Returns those rows.
 fn clear_bad_rows(stream: &mut Stream, vertex_count: usize) -> Vec<usize> {
     let is_base = stream.morph_target.is_none();
     if is_base && stream.semantic == Semantic::Position {
@@ -75,7 +78,7 @@ fn clear_bad_rows(stream: &mut Stream, vertex_count: usize) -> Vec<usize> {
     let is_direction = matches!(stream.semantic, Semantic::Normal | Semantic::Tangent);
     let array = &mut stream.array;
     if array.width != width || array.rows() != vertex_count {
-        // Directions can be worked out, which is safer than to guess which vertex each belongs to.
+        // Rebuilding normals and tangents is safer than guessing which vertex each row belongs to.
         let usable_rows = if is_direction { 0 } else { array.rows() };
         let is_grey = array.width == 1 && matches!(stream.semantic, Semantic::Color(_));
         let value = |at: usize| match (at / width, if is_grey { 0 } else { at % width }) {
@@ -125,7 +128,7 @@ fn normals(primitive: &Primitive) -> Array {
     Array::from_rows(sums.into_iter().map(|sum| sum.truncate().normalize_or(Vec3::Y).to_array()))
 }
 
-/// MikkTSpace's, which normal maps are baked for. With no UVs, any direction along the surface will do.
+/// MikkTSpace tangents, which normal maps are baked for. With no UVs, any direction along the surface is used.
 fn tangents(primitive: &Primitive) -> Array {
     let given = primitive.stream(&Semantic::Normal).cloned().unwrap_or_else(|| normals(primitive));
     let normals: Vec<_> = (0..given.rows()).map(|row| given.vec3(row).normalize_or(Vec3::Y)).collect();
@@ -145,20 +148,21 @@ fn tangents(primitive: &Primitive) -> Array {
     Array::from_rows(sums.into_iter().zip(&normals).map(tangent))
 }
 
-/// Each of the sorted `bad_rows` becomes the mean of the sound corners of its faces, or else `fallback`.
+/// Replaces each of the sorted `bad_rows` with the mean of the valid corners of its faces, or else with `fallback`.
 fn from_neighbours(primitive: &Primitive, array: &Array, bad_rows: &[usize], fallback: f32) -> Array {
     let mut neighbours = vec![Vec::new(); bad_rows.len()];
     for face in primitive.faces() {
         let slots = face.map(|vertex| bad_rows.binary_search(&(vertex as usize)).ok());
         for slot in slots.into_iter().flatten() {
-            neighbours[slot].extend(face.iter().zip(slots).filter(|(_, own)| own.is_none()).map(|(&vertex, _)| vertex));
+            neighbours[slot]
+                .extend(face.iter().zip(slots).filter(|(_, bad_slot)| bad_slot.is_none()).map(|(&vertex, _)| vertex));
         }
     }
     let mut rebuilt = array.clone();
-    for (&row, sound) in bad_rows.iter().zip(neighbours) {
+    for (&row, valid) in bad_rows.iter().zip(neighbours) {
         for (column, value) in rebuilt.row_mut(row).iter_mut().enumerate() {
-            let sum: f64 = sound.iter().map(|&vertex| f64::from(array.row(vertex as usize)[column])).sum();
-            *value = if sound.is_empty() { fallback } else { (sum / sound.len() as f64) as f32 };
+            let sum: f64 = valid.iter().map(|&vertex| f64::from(array.row(vertex as usize)[column])).sum();
+            *value = if valid.is_empty() { fallback } else { (sum / valid.len() as f64) as f32 };
         }
     }
     rebuilt

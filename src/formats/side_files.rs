@@ -10,7 +10,7 @@ use lodscope_base::files;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Those that glTF's specification gives.
+/// The file extensions that glTF's specification gives for buffers.
 const BUFFER_EXTENSIONS: [&str; 3] = ["bin", "glbin", "glbuf"];
 
 /// One search for a side file.
@@ -31,7 +31,7 @@ impl Lookup {
         Some(files::resolve(files::folder_of(mesh), self.found.as_ref()?))
     }
 
-    /// Where it was found, or else where its reference leads.
+    /// Where the file was found, or else where its reference leads.
     pub fn expected_path(&self, mesh: &Path) -> PathBuf {
         let as_written = || files::resolve(&files::resolve(files::folder_of(mesh), &self.from), &self.reference);
         self.found_path(mesh).unwrap_or_else(as_written)
@@ -48,11 +48,12 @@ pub struct Fingerprint {
 }
 
 impl Fingerprint {
-    /// Repeats the searches that an earlier read made. If the hash is the same, a new read would make the same ones.
+    /// Fingerprints a mesh by repeating an earlier read's searches. If the hash is unchanged, a new read would make the
+    /// same searches.
     pub fn take(mesh: &Path, lookups: &[Lookup]) -> Result<Self, FileError> {
         let mut side = SideFiles::new(mesh, &files::read(mesh)?);
         for Lookup { reference, from, .. } in lookups {
-            // A file that is missing shows in the result.
+            // Ignore the error: a missing file shows in the fingerprint.
             _ = side.read(&files::resolve(files::folder_of(mesh), from), reference);
         }
         Ok(side.fingerprint())
@@ -63,7 +64,7 @@ pub(crate) struct SideFiles {
     folder: PathBuf,
     hasher: blake3::Hasher,
     lookups: IndexSet<Lookup>,
-    /// What has been read, since one file may be named any number of times.
+    /// A cache of the files read, since one file may be named any number of times.
     read: IndexMap<PathBuf, Arc<[u8]>>,
     /// Why the asset is refused.
     refusal: Option<Invalid>,
@@ -97,8 +98,8 @@ impl SideFiles {
         }
     }
 
-    /// Looks where `reference` leads from `folder`, then for its bare name: a path from the artist's own machine
-    /// often names a file that was sent along beside the mesh.
+    /// Looks where `reference` leads from `folder`, then for its bare file name. A path from the artist's machine often
+    /// names a file that was sent along beside the mesh.
     pub(crate) fn find(&self, folder: &Path, reference: &str) -> Option<PathBuf> {
         let reference = reference.replace('\\', "/");
         let as_written = (!files::is_remote(&reference)).then(|| any_case(folder, &reference)).flatten();
@@ -126,7 +127,7 @@ impl SideFiles {
         Ok((path, bytes))
     }
 
-    /// The search is recorded, so that a chain is stale once the answer changes.
+    /// Whether a file exists. The search is recorded, so that a chain goes stale when the answer changes.
     pub(crate) fn exists(&mut self, folder: &Path, reference: &str) -> bool {
         self.read(folder, reference).is_ok()
     }
@@ -136,7 +137,8 @@ impl SideFiles {
         self.find(&self.folder, reference).filter(|path| !files::real(path).starts_with(files::real(&self.folder)))
     }
 
-    /// A buffer's bytes end up in the levels, so outside the mesh's folder only what is plainly a buffer is taken.
+    /// Reads a glTF buffer. Its bytes end up in the levels, so a file outside the mesh's folder must clearly be a
+    /// buffer.
     pub(crate) fn buffer(&mut self, reference: &str, length: usize) -> Result<Arc<[u8]>, Invalid> {
         let folder = self.folder.clone();
         let Some(path) = self.find_outside(reference) else { return Ok(self.read(&folder, reference)?.1) };
@@ -150,8 +152,8 @@ impl SideFiles {
         Ok(bytes)
     }
 
-    /// A material library or a layer. What it holds ends up in the levels, so outside the mesh's folder it must be named
-    /// as one.
+    /// Reads a material library or a USD layer. Its contents end up in the levels, so a file outside the mesh's folder
+    /// must have one of `extensions`.
     pub(crate) fn named_file(&mut self, reference: &str, extensions: &[&str]) -> Result<(PathBuf, Arc<[u8]>), Invalid> {
         let is_foreign = self.find_outside(reference).is_some_and(|path| !is_named_as(&path, extensions));
         ensure!(
@@ -172,7 +174,8 @@ impl SideFiles {
             ));
         }
         let extension = images::extension(bytes);
-        // These are converted as they are read, and one that fails is left out. The rest are checked when they are used.
+        // These formats are converted on import, and left out if that fails. Other formats are checked when they are
+        // used.
         if matches!(extension, Some("bmp" | "tga" | "webp"))
             && self.refusal.is_none()
             && let Err(error) = images::decode(bytes, drop)
@@ -182,7 +185,7 @@ impl SideFiles {
         extension.is_some()
     }
 
-    /// A texture that cannot be had is a warning: the mesh is still worth opening.
+    /// Reads a texture. A missing or unknown one is only a warning, since the mesh is still worth opening.
     pub(crate) fn image(&mut self, folder: &Path, reference: &str) -> Image {
         match self.read(folder, reference) {
             Ok((path, bytes)) if self.is_image(reference, &bytes) => return Image::file(path, bytes),
@@ -207,21 +210,22 @@ impl SideFiles {
         }
     }
 
-    /// With the warnings.
+    /// The fingerprint and the warnings, or the reason that the asset is refused.
     pub(crate) fn finish(self) -> Result<(Fingerprint, Vec<String>), Invalid> {
         let fingerprint = self.fingerprint();
         self.refusal.map_or(Ok((fingerprint, self.warnings)), Err)
     }
 }
 
-/// Both by its own name and by that of the file it leads to. In a store of files by their hashes, that has no extension.
+/// Whether a path and its link target both have one of `extensions`. A target with no extension passes too, as in a
+/// content-addressed store.
 fn is_named_as(path: &Path, extensions: &[&str]) -> bool {
     let target = files::extension(&files::real(path));
     extensions.contains(&files::extension(path).as_str())
         && (target.is_empty() || extensions.contains(&target.as_str()))
 }
 
-/// Assets made on Windows name files in whatever letter case, and must bake the same on a Linux server.
+/// Finds a file in any letter case. Assets made on Windows ignore case, and must bake the same on a Linux server.
 fn any_case(folder: &Path, reference: &str) -> Option<PathBuf> {
     let exact = folder.join(reference);
     if exact.is_file() {

@@ -15,12 +15,12 @@ const EXPORT_GENERATOR: &str = "lodscope export";
 const FBX_CREATOR: &[u8] = b"CreatorS\x08\0\0\0lodscope";
 const FBX_HEADER_BYTES: u64 = 2048;
 const USD_HEADER_BYTES: u64 = 64;
-/// The file's header, and that of its JSON chunk.
+/// The GLB header and the header of its JSON chunk.
 const GLB_HEADER_BYTES: usize = 20;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Signature {
-    /// Otherwise it is a level, a sample or a file of clusters.
+    /// False for a level, a sample or a file of clusters.
     pub is_export: bool,
     /// A GLB's top-level `extras`.
     pub extras: Value,
@@ -30,7 +30,7 @@ pub(crate) fn generator(is_export: bool) -> &'static str {
     if is_export { EXPORT_GENERATOR } else { GENERATOR }
 }
 
-/// None unless lodscope wrote the file. Its geometry is not read.
+/// Reads a file's signature, but not its geometry. None unless lodscope wrote the file.
 pub fn signature(path: &Path) -> Option<Signature> {
     let mut file = path.is_file().then(|| File::open(path).ok())??;
     let mut head = |length: u64| {
@@ -40,7 +40,7 @@ pub fn signature(path: &Path) -> Option<Signature> {
     let plain = |is_export| Signature { is_export, extras: Value::Null };
     match files::extension(path).as_str() {
         "obj" => {
-            // Git may have changed its line ends.
+            // Git may have changed the line ending.
             let start = head(OBJ_SIGNATURE.len() as u64)?;
             (start.trim_ascii_end() == OBJ_SIGNATURE.trim_end().as_bytes()).then(|| plain(false))
         }

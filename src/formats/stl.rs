@@ -1,5 +1,5 @@
-//! STL. The crates for it stop at the first of several solids, and take a binary file for text if its header begins
-//! with "solid", as SolidWorks's do.
+//! An STL reader. The existing crates stop at the first of several solids, and take a binary file for text if its
+//! header begins with "solid", as SolidWorks's headers do.
 
 use glam::DVec3;
 use lodscope_asset::{Array, AssetBuilder, Primitive, Semantic, Stream, Topology, linear_from_srgb, origin_for};
@@ -13,14 +13,14 @@ use super::obj::lines::{numbers, statements};
 const HEADER_BYTES: usize = 84;
 const FACET_BYTES: usize = 50;
 
-/// In the header, before the colour of the whole part. It marks Materialise's convention.
+/// In the header, this tag precedes the whole part's colour, and marks Materialise's convention.
 const COLOR_TAG: &[u8] = b"COLOR=";
 const TOP_BIT: u16 = 1 << 15;
 
 struct StlSolid {
     name: String,
     corners: Vec<DVec3>,
-    /// For each facet, in sRGB. Empty if the file has none.
+    /// Each facet's colour in sRGB. Empty if the file has none.
     colors: Vec<[f32; 3]>,
 }
 
@@ -60,8 +60,8 @@ fn binary(bytes: &[u8], claimed: Option<usize>) -> Result<StlSolid, Invalid> {
     Ok(StlSolid { name: "solid".to_owned(), corners, colors: facet_colors(&bytes[..80], &attributes) })
 }
 
-/// Five bits a channel. Materialise puts red lowest, and sets the top bit on a facet that has the part's colour.
-/// VisCAM and SolidView put blue lowest, and set the top bit on a facet that has a colour.
+/// Facet colours have five bits a channel. Materialise puts red lowest, and sets the top bit on a facet that has the
+/// part's colour. VisCAM and SolidView put blue lowest, and set the top bit on a facet that has a colour.
 fn facet_colors(header: &[u8], attributes: &[u16]) -> Vec<[f32; 3]> {
     let unpack = |bits: u16, shifts: [u16; 3]| shifts.map(|shift| f32::from((bits >> shift) & 31) / 31.0);
     let part_color = header.windows(COLOR_TAG.len() + 3).find_map(|run| run.strip_prefix(COLOR_TAG)?.first_chunk());

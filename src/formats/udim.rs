@@ -1,5 +1,5 @@
-//! UDIM sets: a texture that is one image for each unit square of the UVs. Engines have no such thing, so each square
-//! gets a material of its own.
+//! UDIM sets: textures with one image for each unit square, or tile, of the UVs. Engines do not support them, so each
+//! tile gets its own material.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -9,10 +9,10 @@ use lodscope_asset::{AssetBuilder, Image, Material, Primitive, Semantic};
 
 use super::side_files::SideFiles;
 
-/// The squares of a set lie within these, counted from the origin with V up.
+/// The size of the tile grid, counted from the origin with V up.
 const COLUMNS: i32 = 10;
 const ROWS: i32 = 100;
-/// How far the corner of a face may reach out of its square.
+/// How far a face's corner may reach outside its tile.
 const SLACK: f32 = 0.01;
 
 /// A unit square of the UVs, by its UDIM number: 1001 is at the origin, and 1011 is above it.
@@ -22,7 +22,7 @@ struct Tile(i32);
 impl Tile {
     const FIRST: Self = Self(1001);
 
-    /// With whether the face lies wholly in it. One that is outside the grid counts for the first.
+    /// A face's tile, and whether the face lies wholly in it. A face outside the grid gets the first tile.
     fn of_face(primitive: &Primitive, face: usize) -> (Self, bool) {
         let Some(uvs) = primitive.stream(&Semantic::Uv(0)) else { return (Self::FIRST, true) };
         let corners = primitive.faces()[face].map(|vertex| uvs.vec2(vertex as usize)).map(|uv| uv.with_y(1.0 - uv.y));
@@ -49,27 +49,28 @@ impl Tile {
         ]
     }
 
-    /// None if `reference` has no token.
+    /// This tile's file name. None if `reference` has no UDIM token.
     fn file(self, reference: &str) -> Option<String> {
-        let (token, value) = self.tokens().into_iter().find(|own| reference.contains(own.0))?;
+        let (token, value) = self.tokens().into_iter().find(|(token, _)| reference.contains(token))?;
         Some(reference.replace(token, &value))
     }
 }
 
 /// The tile that a material is being made for.
-pub(super) struct Page<'a> {
+pub(super) struct TileContext<'a> {
     tile: Tile,
-    /// All that the material's faces lie in.
+    /// Every tile that the material's faces lie in.
     tiles: &'a BTreeSet<Tile>,
-    /// No face spans two. Otherwise its textures repeat, or are a set only if their names say so.
+    /// Whether no face spans two tiles. Otherwise the textures are taken to repeat, unless their names have a UDIM
+    /// token.
     are_faces_whole: bool,
     /// Whether a texture has turned out to be a set.
     is_set: bool,
 }
 
-impl Page<'_> {
-    /// Maya and Substance name a set by one of its files, such as `skin.1001.png`. That is a set only if the faces lie in
-    /// that tile and in others, and the file of one of those is there too.
+impl TileContext<'_> {
+    /// The pattern of a set that is named by one of its files, such as `skin.1001.png`, as Maya and Substance do. It
+    /// counts as a set only if the faces lie in that tile and in others, and the file of another tile exists.
     fn implied_pattern(&self, folder: &Path, reference: &str, side: &mut SideFiles) -> Option<String> {
         let name_start = reference.rfind(['/', '\\']).map_or(0, |slash| slash + 1);
         let with_token = |(token, value): (&str, String)| {
@@ -84,7 +85,7 @@ impl Page<'_> {
         })
     }
 
-    /// This tile's image, if `reference` names a set. It must be sampled with repeats, since the UVs stay as they are.
+    /// This tile's image, if `reference` names a set. It must be sampled with wrapping, since the UVs are not moved.
     pub(super) fn image(&mut self, folder: &Path, reference: &str, side: &mut SideFiles) -> Option<Image> {
         let file =
             self.tile.file(reference).or_else(|| self.tile.file(&self.implied_pattern(folder, reference, side)?))?;
@@ -93,23 +94,25 @@ impl Page<'_> {
     }
 }
 
-/// Adds materials 0 to `count`, which the builder's meshes use already. One that has a set is made again for each further
-/// tile, after those, and takes over that tile's faces.
+/// Adds materials `0..count`, which the builder's meshes already use. A material with a UDIM set gets a copy for each
+/// further tile, added after those, which takes over that tile's faces.
 pub(super) fn add_materials(
     builder: &mut AssetBuilder,
     count: usize,
-    mut translate: impl FnMut(usize, &mut Page, &mut AssetBuilder) -> Material,
+    mut translate: impl FnMut(usize, &mut TileContext, &mut AssetBuilder) -> Material,
 ) {
     let mut uses = vec![(BTreeSet::new(), true); count];
     for primitive in builder.meshes.iter().flat_map(|mesh| &mesh.primitives) {
-        let Some((tiles, are_faces_whole)) = primitive.material().and_then(|own| uses.get_mut(own)) else { continue };
+        let Some((tiles, are_faces_whole)) = primitive.material().and_then(|material| uses.get_mut(material)) else {
+            continue;
+        };
         for (tile, is_whole) in (0..primitive.faces().len()).map(|face| Tile::of_face(primitive, face)) {
             tiles.insert(tile);
             *are_faces_whole &= is_whole;
         }
     }
     let mut add = |index: usize, tile: Tile, builder: &mut AssetBuilder| {
-        let mut page = Page { tile, tiles: &uses[index].0, are_faces_whole: uses[index].1, is_set: false };
+        let mut page = TileContext { tile, tiles: &uses[index].0, are_faces_whole: uses[index].1, is_set: false };
         let material = translate(index, &mut page, builder);
         (builder.add_material(material), page.is_set)
     };
@@ -125,7 +128,9 @@ pub(super) fn add_materials(
         for mesh in &mut builder.meshes {
             mesh.primitives = std::mem::take(&mut mesh.primitives)
                 .into_iter()
-                .flat_map(|own| if own.material() == Some(index) { by_tile(own, &materials) } else { vec![own] })
+                .flat_map(|primitive| {
+                    if primitive.material() == Some(index) { by_tile(primitive, &materials) } else { vec![primitive] }
+                })
                 .collect();
         }
     }

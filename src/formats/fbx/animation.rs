@@ -36,7 +36,7 @@ pub(crate) fn add(
             }
         }
         for (id, node) in scene.nodes.iter().enumerate() {
-            // A node that is hidden alone has its mesh on a hidden child.
+            // A `HiddenAlone` node has its mesh on a hidden child, which the keys must drive.
             let hidden_mesh = mesh_nodes[id].filter(|&index| builder.scene.nodes[index].visible.is_some());
             if let Some((index, keys)) =
                 hidden_mesh.or(node_indices[id]).zip(baked_property(&baked, &node.element, "Visibility"))
@@ -44,7 +44,8 @@ pub(crate) fn add(
                 channels.extend(visibility_channel(index, keys, &mut builder.scene.nodes[index].visible));
             }
         }
-        let mut numbers = channels.iter().flat_map(|own| own.keys.values.values.iter().chain(&own.keys.times_s));
+        let mut numbers =
+            channels.iter().flat_map(|channel| channel.keys.values.values.iter().chain(&channel.keys.times_s));
         ensure!(numbers.all(|number| number.is_finite()), "animation \"{name}\" holds NaN or infinity");
         if !channels.is_empty() {
             builder.add_animation(Animation { name: Some(name.to_owned()), channels, ..Animation::default() });
@@ -66,11 +67,12 @@ fn baked_property<'a>(
     element: &ufbx::Element,
     name: &str,
 ) -> Option<&'a [ufbx::BakedVec3]> {
-    let element = baked.elements.iter().find(|own| own.element_id == element.element_id)?;
+    let element = baked.elements.iter().find(|candidate| candidate.element_id == element.element_id)?;
     element.props.iter().find(|property| property.name == name).map(|property| &*property.keys)
 }
 
-/// None unless it shows a node that is hidden at rest, or switches one. Such a node must say how it is at rest.
+/// A channel for a node's visibility. None unless the keys change it, or show a node that is hidden at rest. Also sets
+/// `at_rest` if it is unset, since the channel needs a property to drive.
 fn visibility_channel(node: usize, keys: &[ufbx::BakedVec3], at_rest: &mut Option<bool>) -> Option<Channel> {
     let mut track: Track = keys.iter().map(|key| (key.time, vec![f64::from(key.value.x != 0.0)])).collect();
     track.dedup_by(|later, earlier| later.1 == earlier.1);
@@ -95,7 +97,7 @@ fn visibility_channel(node: usize, keys: &[ufbx::BakedVec3], at_rest: &mut Optio
     ))
 }
 
-/// One channel keys all of a mesh's morph targets together, where FBX keys each alone.
+/// One track for all of a mesh's morph targets. FBX keys each target separately.
 fn morph_track(mesh: &ufbx::Mesh, baked: &ufbx::BakedAnim) -> Track {
     let track = |channel: &ufbx::BlendChannel| baked_property(baked, &channel.element, "DeformPercent");
     let tracks: Vec<_> =
@@ -118,7 +120,7 @@ fn channel(node: usize, property: Property, track: Track) -> Option<Channel> {
 }
 
 fn as_keys(mut track: Track) -> Option<(Vec<f32>, Array)> {
-    // Times start at zero and rise strictly, in 32 bits. Of keys that fall together, the last counts.
+    // Times must start at zero or later and rise strictly as 32-bit floats. Of keys at one time, the last is kept.
     for (time, _) in &mut track {
         *time = time.max(0.0);
     }

@@ -7,27 +7,27 @@ use super::values::{name, user_properties};
 use crate::maps::{self, Channel, Map, OpacityMap};
 use crate::names;
 use crate::side_files::SideFiles;
-use crate::udim::{self, Page};
+use crate::udim::{self, TileContext};
 
 const TRANSMISSION: &str = "KHR_materials_transmission";
 
-/// In ufbx's order, so that they have the same indices. The meshes must be there already.
+/// Adds the materials in ufbx's order, so that their indices match. The builder must have its meshes already.
 pub(crate) fn add(scene: &ufbx::Scene, builder: &mut AssetBuilder, side: &mut SideFiles) {
     udim::add_materials(builder, scene.materials.len(), |index, page, builder| {
-        Translation { scene, builder, side, page, kept: Vec::new() }.material(&scene.materials[index])
+        MaterialConverter { scene, builder, side, page, kept: Vec::new() }.material(&scene.materials[index])
     });
 }
 
-struct Translation<'a, 'b> {
+struct MaterialConverter<'a, 'b> {
     scene: &'a ufbx::Scene,
     builder: &'a mut AssetBuilder,
     side: &'a mut SideFiles,
-    page: &'a mut Page<'b>,
-    /// The files of the textures that the material has a slot for.
+    page: &'a mut TileContext<'b>,
+    /// The file indices of the textures that the converted material keeps.
     kept: Vec<u32>,
 }
 
-/// A layered or procedural texture stands for the first file in it.
+/// The file of a texture. For a layered or procedural texture, that is its first file.
 fn file_of(texture: &ufbx::Texture) -> Option<&ufbx::Texture> {
     texture.file_textures.first().map(|file| &**file).filter(|file| file.has_file || !file.content.is_empty())
 }
@@ -38,7 +38,7 @@ fn reference(texture: &ufbx::Texture) -> String {
     path.map_or_else(|| name(&texture.element), |path| names::text(path).into_owned())
 }
 
-/// Lambert and Phong materials have no opacity in ufbx's PBR view.
+/// Whether a material is Lambert or Phong, which have no opacity in ufbx's PBR view.
 fn is_classic(material: &ufbx::Material) -> bool {
     use ufbx::ShaderType;
     matches!(material.shader_type, ShaderType::Unknown | ShaderType::FbxLambert | ShaderType::FbxPhong)
@@ -46,18 +46,18 @@ fn is_classic(material: &ufbx::Material) -> bool {
 
 /// Transparency is a colour times a factor. Maya varies the colour, 3ds Max the factor, and both add `Opacity`.
 fn classic_opacity(material: &ufbx::Material) -> f64 {
-    // Not a template's, which says nothing of this material.
+    // Read the material's own `Opacity` only. A template's default says nothing about this material.
     if let Some(opacity) = material.element.props.props.iter().find(|property| property.name == "Opacity") {
         return opacity.value_vec4.x;
     }
     let factor = material.fbx.transparency_factor.value_vec4.x;
     let color = material.fbx.transparency_color.value_vec4;
     let brightness = (color.x + color.y + color.z) / 3.0;
-    // A factor between 0 and 1 is meant, even if the colour is left at its default, which is black.
+    // With the colour left at its default of black, a factor below 1 is the transparency by itself.
     1.0 - if brightness == 0.0 && factor < 1.0 { factor } else { factor * brightness }
 }
 
-/// None if it changes nothing. ufbx's own transform collapses when U and V are swapped.
+/// A texture's UV transform, or None for the identity. Built here because ufbx's collapses when U and V are swapped.
 fn uv_transform(texture: &ufbx::Texture) -> Option<UvTransform> {
     let find = |name| ufbx::find_prop(&texture.element.props, name).map(|found| found.value_vec4);
     let pair = |name, default| find(name).map_or(default, |value| DVec2::new(value.x, value.y));
@@ -76,7 +76,7 @@ fn uv_transform(texture: &ufbx::Texture) -> Option<UvTransform> {
     UvTransform::from_v_up(scale, rotation_rad, offset)
 }
 
-impl Translation<'_, '_> {
+impl MaterialConverter<'_, '_> {
     fn material(&mut self, material: &ufbx::Material) -> Material {
         let pbr = &material.pbr;
         let number = |map: &ufbx::MaterialMap, default: f64| {
@@ -100,8 +100,8 @@ impl Translation<'_, '_> {
         // In every slot white is opaque, as 3ds Max and Blender mean it.
         let opacity_map = opacity_map.map(|map| OpacityMap { map, channel: Channel::Either, is_inverted: false });
         let classic = if is_classic(material) { classic_opacity(material).clamp(0.0, 1.0) } else { 1.0 };
-        // A map replaces a value that would hide everything.
-        let opacity = Some(number(&pbr.opacity, classic)).filter(|&own| own > 0.0 || opacity_map.is_none());
+        // With an opacity map, an opacity of 0 is ignored, since it would hide everything.
+        let opacity = Some(number(&pbr.opacity, classic)).filter(|&opacity| opacity > 0.0 || opacity_map.is_none());
         let mut converted = Material {
             base_color: base_color.extend(opacity.unwrap_or(1.0) as f32),
             metallic: number(&pbr.metalness, 0.0) as f32,

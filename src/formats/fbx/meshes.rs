@@ -9,13 +9,13 @@ use super::values::{self, vector};
 use crate::influences::influence_streams;
 use crate::repair::Repairs;
 
-/// Artists place pivots with care, so geometry keeps its own unless it lies this many of its sizes from it. A bolt on
-/// a large model is far from its pivot by design, so one mesh alone must lie further out than all of them together.
+/// Artists place pivots with care, so geometry keeps its pivot unless that is this many diagonals away. A bolt on a
+/// large model is far from its pivot by design, so the limit for one mesh is higher than that for the whole file.
 const FAR_SIZES_FOR_FILE: f64 = 64.0;
 const FAR_SIZES_FOR_MESH: f64 = 1024.0;
 
-/// For each of ufbx's meshes, the point to store it relative to. Meshes that lie far out together share one, so that
-/// where they touch they are rounded alike.
+/// For each of ufbx's meshes, the origin to store it relative to. If the whole file lies far out, its meshes share one
+/// origin, so that they are rounded alike where they touch.
 pub(crate) fn origins(scene: &ufbx::Scene) -> Vec<DVec3> {
     fn points(mesh: &ufbx::Mesh) -> impl Iterator<Item = DVec3> {
         mesh.vertices.iter().map(|&point| vector(point))
@@ -23,8 +23,8 @@ pub(crate) fn origins(scene: &ufbx::Scene) -> Vec<DVec3> {
     let if_far =
         |bounds: Aabb, sizes: f64| (bounds.center().length() > sizes * bounds.diagonal()).then(|| origin_for(bounds));
     let shared = if_far(Aabb::around(scene.meshes.iter().flat_map(|mesh| points(mesh))), FAR_SIZES_FOR_FILE);
-    let own = |mesh: &ufbx::Mesh| shared.or_else(|| if_far(Aabb::around(points(mesh)), FAR_SIZES_FOR_MESH));
-    scene.meshes.iter().map(|mesh| own(mesh).unwrap_or_default()).collect()
+    let origin_of = |mesh: &ufbx::Mesh| shared.or_else(|| if_far(Aabb::around(points(mesh)), FAR_SIZES_FOR_MESH));
+    scene.meshes.iter().map(|mesh| origin_of(mesh).unwrap_or_default()).collect()
 }
 
 pub(crate) struct Skinning<'a> {
@@ -35,8 +35,8 @@ pub(crate) struct Skinning<'a> {
 }
 
 impl<'a> Skinning<'a> {
-    /// `own_node` is the node that has the mesh.
-    pub(crate) fn new(mesh: &'a ufbx::Mesh, own_node: usize, node_indices: &[Option<usize>]) -> Option<Self> {
+    /// `mesh_node` is the node that has the mesh.
+    pub(crate) fn new(mesh: &'a ufbx::Mesh, mesh_node: usize, node_indices: &[Option<usize>]) -> Option<Self> {
         let deformer: &ufbx::SkinDeformer = mesh.skin_deformers.first().filter(|skin| !skin.clusters.is_empty())?;
         let mut joints: Vec<(usize, DMat4)> = Vec::new();
         let joint = |cluster: &ufbx::Ref<ufbx::SkinCluster>| {
@@ -52,15 +52,15 @@ impl<'a> Skinning<'a> {
         };
         let joint_of_cluster = deformer.clusters.iter().map(joint).collect();
         let mut skinning = Self { deformer, joints, joint_of_cluster };
-        // In FBX a vertex with no weights follows the mesh's own node. That needs a joint here, which goes last.
+        // In FBX a vertex with no weights follows the mesh's node, so add that node as the last joint.
         let has_loose_vertex = (0..mesh.num_vertices).any(|vertex| skinning.weights(vertex).is_empty());
-        if has_loose_vertex && skinning.joints.iter().all(|joint| joint.0 != own_node) {
-            skinning.joints.push((own_node, DMat4::IDENTITY));
+        if has_loose_vertex && skinning.joints.iter().all(|joint| joint.0 != mesh_node) {
+            skinning.joints.push((mesh_node, DMat4::IDENTITY));
         }
         Some(skinning)
     }
 
-    /// The strongest first, and each joint once.
+    /// A vertex's joints and weights, the strongest first, with each joint once.
     fn weights(&self, vertex: usize) -> Vec<(usize, f64)> {
         let Some(range) = self.deformer.vertices.get(vertex) else { return Vec::new() };
         let mut weights: Vec<(usize, f64)> = Vec::new();
@@ -89,7 +89,7 @@ impl<'a> Skinning<'a> {
         influence_streams(&all, self.deformer.max_weights_per_vertex)
     }
 
-    /// For positions that are relative to `origin`.
+    /// The skin, for positions that are relative to `origin`.
     pub(crate) fn skin(&self, origin: DVec3) -> Skin {
         let joint = |&(node, matrix): &(usize, DMat4)| {
             // Rounded as a level stores it, so that what is measured is what is written.
@@ -148,7 +148,7 @@ pub(crate) fn convert(
     }))
 }
 
-/// None where the file's index is out of range.
+/// An attribute's value at a corner. None if the file's index is out of range.
 fn at_corner<T: Copy>(values: &[T], indices: &[u32], corner: usize) -> Option<T> {
     values.get(*indices.get(corner)? as usize).copied()
 }

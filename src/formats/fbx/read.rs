@@ -15,7 +15,7 @@ use crate::side_files::SideFiles;
 const BINARY_SIGNATURE: &[u8] = b"Kaydara FBX Binary";
 const MEMORY_LIMIT_BYTES: usize = 8 << 30;
 
-/// The file's own tree, which `retain_dom` keeps, takes as much memory again.
+/// `retain_dom` keeps the file's raw tree, which doubles the memory.
 fn load(bytes: &[u8], retain_dom: bool) -> Result<ufbx::SceneRoot, Invalid> {
     // Compressed arrays aside, no real file needs a thousand times its own size.
     let memory = || ufbx::AllocatorOpts {
@@ -30,7 +30,8 @@ fn load(bytes: &[u8], retain_dom: bool) -> Result<ufbx::SceneRoot, Invalid> {
         // The typed scene has neither geometric transforms nor a choice of how scale is inherited.
         geometry_transform_handling: ufbx::GeometryTransformHandling::ModifyGeometry,
         inherit_mode_handling: ufbx::InheritModeHandling::HelperNodes,
-        // For normals, UVs and colours, which are repaired. ufbx always refuses a bad index of a vertex.
+        // Tolerate bad indices of normals, UVs and colours, which are repaired. ufbx always refuses a bad position
+        // index.
         index_error_handling: ufbx::IndexErrorHandling::NoIndex,
         retain_dom,
         generate_missing_normals: true,
@@ -44,7 +45,7 @@ fn load(bytes: &[u8], retain_dom: bool) -> Result<ufbx::SceneRoot, Invalid> {
         .map_err(|error| invalid!("it is truncated or is not valid FBX: {} {}", error.description, error.info()))
 }
 
-/// A text file as ufbx wants it: in UTF-8 with no byte order mark, and with no line that ends in a lone CR.
+/// A text FBX as ufbx wants it: UTF-8 with no byte order mark, and no lone CR as a line end. None for a binary file.
 fn as_text(bytes: &[u8]) -> Option<String> {
     (!bytes.starts_with(BINARY_SIGNATURE)).then(|| names::text(bytes).replace("\r\n", "\n").replace('\r', "\n"))
 }
@@ -82,20 +83,20 @@ fn add_meshes(
         let Some((mesh, index)) = node.mesh.as_ref().zip(node_indices[id]) else { continue };
         let origin = origins[mesh.element.typed_id as usize];
         let skinning = meshes::Skinning::new(mesh, index, node_indices);
-        // In FBX it is the node that chooses the materials, and here the mesh.
+        // FBX assigns materials by node and we do by mesh, so a mesh is converted once for each list of materials.
         let materials: Vec<_> = node.materials.iter().map(|material| material.element.typed_id as usize).collect();
         let key = (mesh.element.typed_id, materials.clone());
         let name = name(&node.element);
         let added = match known.get(&key) {
             Some(&added) => added,
             None => meshes::convert(mesh, &name, origin, &materials, skinning.as_ref(), repairs)?
-                .map(|own| builder.add_mesh(own)),
+                .map(|converted| builder.add_mesh(converted)),
         };
         known.insert(key, added);
         if added.is_none() {
             continue;
         }
-        // A skin's bind matrices take the origin in.
+        // A skinned mesh's origin is already in its bind matrices.
         let offset = if skinning.is_some() { DVec3::ZERO } else { origin };
         let is_hidden_alone = visibilities[id] == Visibility::HiddenAlone;
         let is_free = node.children.is_empty() && scene.anim_curves.is_empty() && scene.skin_deformers.is_empty();
@@ -132,10 +133,10 @@ fn warn_of_losses(scene: &ufbx::Scene, side: &mut SideFiles) {
     }
 }
 
-/// Returns the index here of each of ufbx's nodes, which it lists parents first.
+/// Adds ufbx's nodes, which it lists parents first. Returns each one's index in the builder.
 fn add_nodes(scene: &ufbx::Scene, visibilities: &[Visibility], builder: &mut AssetBuilder) -> Vec<Option<usize>> {
     let mut indices: Vec<Option<usize>> = vec![None; scene.nodes.len()];
-    // The file's unnamed root is left out, unless it is needed: glTF wants a skin's joints under one.
+    // The file's unnamed root is left out unless there are skins, since glTF wants a skin's joints under one root.
     for node in scene.nodes.iter().filter(|node| !node.is_root || !scene.skin_deformers.is_empty()) {
         let ufbx::Transform { translation, rotation, scale } = node.local_transform;
         let rotation = DQuat::from_xyzw(rotation.x, rotation.y, rotation.z, rotation.w);

@@ -6,11 +6,11 @@ use lodscope_asset::without_level;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Visibility {
     Shown,
-    /// With all that is below it.
+    /// Hidden, with all its descendants.
     Hidden,
-    /// Only because its parent is.
+    /// Hidden only because its parent is.
     Inherited,
-    /// Something below it is shown.
+    /// Hidden, while some descendant is shown.
     HiddenAlone,
 }
 
@@ -18,8 +18,8 @@ fn is_on(node: &ufbx::Node, property: &str) -> bool {
     ufbx::find_prop(&node.element.props, property).is_none_or(|found| found.value_vec4.x != 0.0)
 }
 
-/// For each node, whether it is one of several levels of detail, of which one is shown. Artists hide all but the level
-/// that they look at, which does not make the others empty.
+/// For each node, whether it belongs to a set of LODs of which some level is shown. Artists hide all but the level that
+/// they are looking at, so the others must not be read as hidden.
 fn levels_in_use(scene: &ufbx::Scene) -> Vec<bool> {
     let group = |node: &ufbx::Node| {
         let parent = node.parent.as_deref().filter(|parent| parent.attrib_type == ufbx::ElementType::LodGroup);
@@ -31,10 +31,10 @@ fn levels_in_use(scene: &ufbx::Scene) -> Vec<bool> {
     let of_levels: HashSet<_> = nodes().filter(|node| group(node).is_some() || has_number(node)).map(family).collect();
     let shown: HashSet<_> =
         nodes().filter(|node| is_on(node, "Visibility") && is_on(node, "Show")).map(family).collect();
-    nodes().map(family).map(|own| of_levels.contains(&own) && shown.contains(&own)).collect()
+    nodes().map(family).map(|node_family| of_levels.contains(&node_family) && shown.contains(&node_family)).collect()
 }
 
-/// For each of ufbx's nodes. `Visibility` passes to the children that inherit it, and `Show` to none.
+/// The visibility of each of ufbx's nodes. `Visibility` passes to the children that inherit it, and `Show` never does.
 pub(crate) fn of_nodes(scene: &ufbx::Scene) -> Vec<Visibility> {
     let index = |node: &ufbx::Node| node.element.typed_id as usize;
     let levels_in_use = levels_in_use(scene);
@@ -49,7 +49,7 @@ pub(crate) fn of_nodes(scene: &ufbx::Scene) -> Vec<Visibility> {
             all[index(node)] = Visibility::Hidden;
         }
     }
-    // ufbx lists parents first.
+    // Children first: ufbx lists parents first.
     for node in scene.nodes.as_ref().iter().rev() {
         if let Some(parent) = node.parent.as_deref().map(index)
             && all[parent] == Visibility::Hidden

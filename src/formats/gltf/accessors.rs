@@ -14,11 +14,11 @@ use super::compression::{Draco, MESHOPT, Packed};
 use super::schema::{ACCESSOR_TYPES, COMPONENT_TYPES};
 use crate::side_files::SideFiles;
 
-/// An accessor with no data behind it, or one that many primitives share, lets a tiny file claim any size. Decoding
-/// stops at this many numbers beyond [`NUMBERS_PER_BYTE`] for each byte of data.
+/// An accessor with no data behind it, or one that many primitives share, lets a tiny file claim any size. So decoding
+/// is limited to this many numbers, plus [`NUMBERS_PER_BYTE`] for each byte of data.
 const FREE_NUMBERS: usize = 16 << 20;
 const NUMBERS_PER_BYTE: usize = 16;
-/// Real meshes shrink by far less under meshopt's compression.
+/// The largest accepted ratio of meshopt compression. Real meshes shrink by far less.
 const MAX_EXPANSION: usize = 64;
 
 #[derive(Deserialize)]
@@ -33,7 +33,8 @@ struct BufferTables {
 }
 
 impl BufferTables {
-    /// Whether a buffer only stands in for compressed views. The tag that says so is optional.
+    /// Whether a buffer is only the fallback of compressed views. This is inferred, since the tag that says so is
+    /// optional.
     fn is_fallback(&self, buffer: usize) -> bool {
         let mut stands_in = false;
         for view in &self.buffer_views {
@@ -110,7 +111,7 @@ struct Rows {
 
 pub(crate) enum Uri {
     Data(Vec<u8>),
-    /// Percent-decoded.
+    /// A relative path, percent-decoded.
     File(String),
 }
 
@@ -128,7 +129,7 @@ impl Uri {
     }
 }
 
-/// Any number of buffers may name one file.
+/// A buffer's contents. They are shared, since any number of buffers may name one file.
 enum Bytes<'a> {
     Borrowed(&'a [u8]),
     Shared(Arc<[u8]>),
@@ -151,7 +152,7 @@ pub(crate) struct Accessors<'a> {
     /// The contents of each view that was compressed.
     unpacked: Vec<Option<Vec<u8>>>,
     numbers_left: Cell<usize>,
-    /// Of all the buffers.
+    /// The total size of the buffers, as stored.
     pub stored_bytes: usize,
 }
 
@@ -165,7 +166,8 @@ impl<'a> Accessors<'a> {
             }
             if buffer.uri.is_none() && binary.is_none() && buffer.byte_length <= free_bytes {
                 free_bytes -= buffer.byte_length;
-                // glTF leaves such a buffer's contents undefined. Its counts and hierarchy can still be inspected.
+                // glTF leaves such a buffer's contents undefined. The file's counts and hierarchy can still be
+                // inspected.
                 side.warn(format!("Buffer {index} has no data, and is read as zeros."));
                 return Ok(Bytes::Shared(vec![0; buffer.byte_length].into()));
             }
@@ -218,17 +220,17 @@ impl<'a> Accessors<'a> {
             .map_err(|cause| cause.within(format!("buffer view {index}")))
     }
 
-    /// A view that is to be copied.
+    /// A view that the caller will copy. Its size counts against the decoding limit.
     pub(crate) fn copied_view(&self, index: usize) -> Result<&[u8], Invalid> {
         let bytes = self.view(index)?;
         self.reserve(Rows { count: bytes.len(), width: 1, component: Component::U8 }).map(|_| bytes)
     }
 
-    /// With `draco`, the accessor only describes numbers that are in that attribute of a decoded mesh.
+    /// Decodes an accessor. With `draco`, the values come from that attribute of the decoded mesh.
     pub(crate) fn array(&self, index: usize, draco: Option<(&Draco, u32)>) -> Result<Array, Invalid> {
         let (accessor, rows) = self.describe(index)?;
         let encoding = Encoding { component: rows.component, normalized: accessor.normalized };
-        // A signed type has one more negative number than positive, which also stands for -1.
+        // A signed type has one more negative value than positive ones, and the lowest two both mean -1.
         let unit = encoding.unit();
         let lowest = if unit > 1.0 { -1.0 } else { f64::NEG_INFINITY };
         let convert = |stored: f64| (if stored / unit < lowest { lowest } else { stored / unit }) as f32;

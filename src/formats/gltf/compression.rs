@@ -31,7 +31,7 @@ impl Packed {
         *bytes_left = bytes_left
             .checked_sub(size)
             .ok_or_else(|| invalid!("it claims {count} values, far more than the file holds"))?;
-        // The decoders assert what is checked here, which would abort the process.
+        // The decoders assert these conditions, and a failed assertion would abort the process.
         let is_index = stride == 2 || stride == 4;
         let decode = match self.mode.as_str() {
             "ATTRIBUTES" if stride.is_multiple_of(4) && (4..=256).contains(&stride) => ffi::meshopt_decodeVertexBuffer,

@@ -13,7 +13,7 @@ pub(crate) const LOD: &str = "MSFT_lod";
 
 pub(crate) const TEXTURE_TRANSFORM: &str = "KHR_texture_transform";
 pub(crate) const VISIBILITY: &str = "KHR_node_visibility";
-/// The key in a mesh's `extras`.
+/// The key in a mesh's `extras` that names its morph targets.
 pub(crate) const TARGET_NAMES: &str = "targetNames";
 
 pub(crate) const COMPONENT_TYPES: [(u32, Component); 6] = [
@@ -34,7 +34,7 @@ pub(crate) const FILTERS: [(u32, Filter); 6] = [
     (9986, Filter::NearestMipmapLinear),
     (9987, Filter::LinearMipmapLinear),
 ];
-/// Less the default, which is to repeat.
+/// The wrap modes other than the default, which is to repeat.
 pub(crate) const WRAPS: [(u32, Wrap); 2] = [(33071, Wrap::Clamp), (33648, Wrap::Mirror)];
 
 /// Looks a code up in one of the tables above.

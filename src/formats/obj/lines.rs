@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 
 pub(crate) struct Statement<'a> {
-    /// Counted from 1.
+    /// The line number, counted from 1.
     pub line: usize,
     pub keyword: &'a str,
     pub rest: Cow<'a, str>,
 }
 
-/// Statements whose words are names. 3ds Max calls its materials `Material #25`, so there a `#` may be no comment.
+/// Whether a statement's arguments are names, in which `#` need not start a comment: 3ds Max writes `Material #25`.
 fn holds_names(keyword: &str) -> bool {
     matches!(keyword, "o" | "g" | "usemtl" | "newmtl" | "mtllib") || is_map(keyword)
 }
@@ -18,7 +18,7 @@ fn is_in_number(text: &str, at: usize) -> bool {
     text[..at].ends_with("1.") && text[at + 1..].starts_with(['I', 'Q', 'S'])
 }
 
-/// In Shift JIS and Big5, the second byte of a character may be that of a backslash.
+/// Whether a line ends in a continuation. In Shift JIS and Big5, a character's second byte can look like a backslash.
 fn is_continued(text: &str) -> bool {
     text.strip_suffix('\\').is_some_and(|start| start.chars().next_back().is_none_or(|last| last.is_ascii()))
 }

@@ -11,9 +11,9 @@ use super::lines::{is_map, numbers, statements};
 use crate::maps::{self, Channel, Map, OpacityMap};
 use crate::names;
 use crate::side_files::SideFiles;
-use crate::udim::{self, Page};
+use crate::udim::{self, TileContext};
 
-/// The statements that tobj reads, and how many numbers it needs of each. It panics on a colour with fewer.
+/// The statements that tobj reads, and how many numbers each needs. tobj panics on a colour with fewer.
 const NUMERIC: [(&str, usize); 8] =
     [("Kd", 3), ("Tf", 3), ("Ke", 3), ("Ns", 1), ("d", 1), ("Tr", 1), ("Pr", 1), ("Pm", 1)];
 const OPTIONS: [&str; 14] = [
@@ -35,23 +35,27 @@ const OPTIONS: [&str; 14] = [
 const OPACITY_MAPS: [&str; 3] = ["map_d", "map_opacity", "map_tr"];
 const NORMAL_MAPS: [&str; 4] = ["norm", "map_kn", "map_bump", "bump"];
 
-/// A material as its library has it.
+/// A material as written in its library.
 #[derive(Default)]
-struct Written {
-    /// Each line, less the name of its image if it has one.
+struct RawMaterial {
+    /// Each line without its image's name, and that name if it has one.
     lines: Vec<(String, Option<String>)>,
     folder: PathBuf,
     for_tobj: String,
 }
 
-/// The same with its images.
+/// A [`RawMaterial`] with its images loaded.
 struct Definition<'a> {
     lines: Vec<(String, Option<Image>)>,
     for_tobj: &'a str,
 }
 
 impl<'a> Definition<'a> {
-    fn new(Written { lines, folder, for_tobj }: &'a Written, page: &mut Page, side: &mut SideFiles) -> Self {
+    fn new(
+        RawMaterial { lines, folder, for_tobj }: &'a RawMaterial,
+        page: &mut TileContext,
+        side: &mut SideFiles,
+    ) -> Self {
         let line = |(text, file): &(String, Option<String>)| match file {
             Some(file) if let Some(image) = page.image(folder, file, side) => {
                 (text.replace("-clamp on", "-clamp off"), Some(image))
@@ -74,9 +78,9 @@ fn first_word(text: &str) -> &str {
     text.split(' ').next().unwrap_or_default()
 }
 
-/// Adds the materials that are used to the builder, in their order. Its meshes must be there already.
+/// Adds the used materials to the builder, in order. The builder must have its meshes already.
 pub(crate) fn read(libraries: &[String], used: &IndexSet<&str>, builder: &mut AssetBuilder, side: &mut SideFiles) {
-    let mut definitions: IndexMap<&str, Option<Written>> = used.iter().map(|&name| (name, None)).collect();
+    let mut definitions: IndexMap<&str, Option<RawMaterial>> = used.iter().map(|&name| (name, None)).collect();
     let folder = side.folder().to_owned();
     let mut all_found = true;
     for library in libraries {
@@ -94,7 +98,7 @@ pub(crate) fn read(libraries: &[String], used: &IndexSet<&str>, builder: &mut As
             }
         }
     }
-    for (name, _) in definitions.iter().filter(|own| own.1.is_none() && all_found && !libraries.is_empty()) {
+    for (name, _) in definitions.iter().filter(|entry| entry.1.is_none() && all_found && !libraries.is_empty()) {
         side.warn(format!("Material \"{name}\" is not defined in any material library."));
     }
     let mut lines_of_materials = Vec::new();
@@ -104,7 +108,7 @@ pub(crate) fn read(libraries: &[String], used: &IndexSet<&str>, builder: &mut As
         lines_of_materials.push(definition.lines);
         material
     });
-    // Only now, so that the images that no texture uses come after all the others.
+    // Statements are added last, so that the images that no texture uses come after all the others.
     for (index, lines) in lines_of_materials.into_iter().enumerate() {
         let statement = |(text, image): (String, Option<Image>)| MtlStatement {
             is_normal_map: NORMAL_MAPS.contains(&first_word(&text).to_lowercase().as_str()),
@@ -115,15 +119,15 @@ pub(crate) fn read(libraries: &[String], used: &IndexSet<&str>, builder: &mut As
     }
 }
 
-fn read_library(path: &Path, text: &str, definitions: &mut IndexMap<&str, Option<Written>>, side: &mut SideFiles) {
+fn read_library(path: &Path, text: &str, definitions: &mut IndexMap<&str, Option<RawMaterial>>, side: &mut SideFiles) {
     let mut current = None;
     for statement in statements(text).filter(|statement| !statement.keyword.starts_with('#')) {
         let keyword = statement.keyword;
         let rest = statement.rest.trim();
         if keyword == "newmtl" {
-            current = definitions
-                .get_mut(rest)
-                .map(|slot| slot.insert(Written { folder: files::folder_of(path).to_owned(), ..Written::default() }));
+            current = definitions.get_mut(rest).map(|slot| {
+                slot.insert(RawMaterial { folder: files::folder_of(path).to_owned(), ..RawMaterial::default() })
+            });
             continue;
         }
         let Some(definition) = current.as_deref_mut() else { continue };
@@ -136,7 +140,7 @@ fn read_library(path: &Path, text: &str, definitions: &mut IndexMap<&str, Option
         }
         definition.lines.push((format!("{keyword} {rest}"), None));
         if let Some(&(keyword, count)) = NUMERIC.iter().find(|(known, _)| known.eq_ignore_ascii_case(keyword)) {
-            // A filter may be a spectrum, which says nothing plain of opacity.
+            // `Tf` may be a spectrum or an XYZ colour, which gives no simple opacity.
             if keyword == "Tf" && rest.starts_with(char::is_alphabetic) {
                 continue;
             }
@@ -161,19 +165,20 @@ fn read_library(path: &Path, text: &str, definitions: &mut IndexMap<&str, Option
 /// `-bm 1 old wall.png -s 2 2` gives the options from both sides of the file's name, and that name.
 pub fn split_options(text: &str) -> (String, &str) {
     let (before, rest) = text.split_at(options_end(text));
-    // A name may have a dash in it too, so it must have had its extension, and only known options may follow.
+    // A name may contain a dash too, so trailing options must come after the file extension and start with a known
+    // option.
     let are_options = |&start: &usize| {
         let tail = &rest[start..];
         OPTIONS.contains(&tail.split_whitespace().next().unwrap_or_default())
             && options_end(&format!("{tail} ")) > tail.len()
             && rest[..start].contains('.')
     };
-    let mut dashes = rest.match_indices('-').map(|own| own.0).filter(|&at| rest[..at].ends_with(char::is_whitespace));
+    let mut dashes = rest.match_indices('-').map(|(at, _)| at).filter(|&at| rest[..at].ends_with(char::is_whitespace));
     let (file, after) = rest.split_at(dashes.find(are_options).unwrap_or(rest.len()));
     (format!("{} {after}", before.trim()).trim().to_owned(), file.trim().trim_matches('"'))
 }
 
-/// Where the options end that a text starts with. A word counts only if a space follows it.
+/// Where a text's leading options end. A word counts only if a space follows it.
 fn options_end(text: &str) -> usize {
     let after_word =
         |text: &'_ str| text.find(char::is_whitespace).map(|end| text.len() - text[end..].trim_start().len());
@@ -227,13 +232,14 @@ fn opacity_map(found: (&str, &Image)) -> OpacityMap {
     OpacityMap { map: map(found), channel, is_inverted: first_word(found.0).eq_ignore_ascii_case("map_tr") }
 }
 
-/// What `-mm base gain` makes of white. A factor cannot lift black to the base.
+/// The value that `-mm base gain` gives to white. A material's factor cannot also lift black to the base.
 fn gain((options, _): (&str, &Image)) -> f64 {
     let given = option(options, "-mm");
     given.first().unwrap_or(&0.0) + given.get(1).unwrap_or(&1.0)
 }
 
-/// `bump` means a height map to some exporters and a normal map to others. Only the latter is blue.
+/// Whether an image is blue, as a normal map is. `bump` means a height map to some exporters and a normal map to
+/// others.
 fn is_normal_map(image: &Image) -> bool {
     let mean = image
         .bytes()
@@ -251,9 +257,9 @@ fn translate(name: &str, definition: &Definition, builder: &mut AssetBuilder) ->
     let with_image = |keywords: &[&str]| definition.map(keywords).filter(|(_, image)| image.bytes().is_some());
     let color_map = with_image(&["map_kd"]);
     let opacity_map = with_image(&OPACITY_MAPS).map(opacity_map);
-    // Exporters leave any colour beside a texture, black included, and mean the texture to replace it.
+    // A texture replaces the colour: exporters leave any colour beside it, even black.
     let diffuse = color_map.map(|map| [gain(map); 3]).or(parsed.diffuse).unwrap_or([clay.base_color.x.into(); 3]);
-    // Maya writes opacity as `Tf` alone. Others write 0 or 1 there for what is opaque.
+    // Maya writes opacity as `Tf` alone. Other exporters write a `Tf` of 0 or 1 for opaque.
     let filter = parsed.unknown_param.get("Tf").and_then(|text| numbers(text).ok());
     let filter = filter.map(|channels| channels.iter().sum::<f64>() / 3.0).filter(|&mean| mean > 0.0);
     // Some exporters write `Tr 1` for opaque, and some `d 0` beside a map that replaces it.

@@ -1,5 +1,5 @@
-//! The line pass before tobj. It checks what tobj would reject without a line number, and rewrites what tobj would
-//! misread: it starts a new group wherever the smoothing group or the form of the faces changes.
+//! A pass over the lines before tobj parses them. It reports, with a line number, what tobj would reject, and rewrites
+//! what tobj would misread. It starts a new group wherever the smoothing group or the form of the faces changes.
 
 use std::cell::OnceCell;
 use std::fmt::Write;
@@ -11,10 +11,10 @@ use super::lines::{Statement, numbers, statements};
 
 /// The statements that a corner's three indices count.
 const KEYWORDS: [&str; 3] = ["v", "vt", "vn"];
-/// tobj gets these first, for the corners whose own index leads nowhere. They are rebuilt later.
+/// The first UV and normal that tobj gets. Corners with a bad index use these, and are repaired later.
 const PLACEHOLDERS: &str = "vt nan nan\nvn nan nan nan\n";
 
-/// Consecutive elements that are alike in all but their corners. tobj makes one model of each.
+/// Consecutive elements that differ only in their corners. tobj makes one model of each run.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct FaceRun {
     pub object: Option<String>,
@@ -28,7 +28,7 @@ pub(crate) struct FaceRun {
 }
 
 pub(crate) struct Prepared {
-    /// For tobj.
+    /// The rewritten file, for tobj.
     pub text: String,
     pub runs: Vec<FaceRun>,
     pub libraries: Vec<String>,
@@ -47,7 +47,7 @@ struct LinePass<'a> {
     attributes: String,
     elements: String,
     counts: [usize; 3],
-    /// The counts of the whole file, taken only if an index is for an element that comes later.
+    /// The whole file's counts, computed only if an index refers forward.
     totals: OnceCell<[usize; 3]>,
     /// Set while the latest statement is an element whose corners differ in form.
     uneven_line: Option<usize>,
@@ -102,13 +102,13 @@ pub(crate) fn prepare(text: &str) -> Result<Prepared, Invalid> {
     Ok(Prepared { text: pass.text(), runs: pass.runs, libraries, unused_vertices, has_free_form })
 }
 
-/// Mask, red, green and blue, as two hexadecimal digits each.
+/// Parses a ZBrush polypaint colour: mask, red, green and blue, as two hexadecimal digits each.
 fn polypaint(digits: &[u8; 8]) -> Option<[f64; 3]> {
     let [_, color @ ..] = u32::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()?.to_be_bytes();
     Some(color.map(|channel| f64::from(channel) / 255.0))
 }
 
-/// The numbers of a `vt` or a `vn`, or none if one is NaN, in any program's spelling.
+/// The numbers of a `vt` or a `vn`. Empty if any is NaN, however the exporter spells it.
 fn optional_numbers(text: &str) -> Result<Vec<f64>, Invalid> {
     numbers(text).or_else(|cause| if text.contains(',') { Err(cause) } else { Ok(Vec::new()) })
 }
@@ -196,7 +196,7 @@ impl LinePass<'_> {
             self.elements.push('f');
             for corner in element {
                 let vertex = corner[0].unwrap_or(0);
-                // Each comes after its placeholder.
+                // Add 1 to skip the placeholders.
                 let [uv, normal] = [corner[1], corner[2]].map(|index| index.unwrap_or(0) + 1);
                 let _ = match form {
                     [_, false, false] => write!(self.elements, " {vertex}"),
@@ -210,7 +210,7 @@ impl LinePass<'_> {
         Ok(())
     }
 
-    /// tobj needs a colour on every vertex or on none, and every vertex before the first face.
+    /// The file for tobj, which needs a colour on every vertex or on none, and every vertex before the first face.
     fn text(&self) -> String {
         let has_colors = !self.painted.is_empty() || self.colors.iter().any(Option::is_some);
         // Some scanners write bytes where others write fractions.

@@ -68,7 +68,7 @@ impl ObjPiece<'_> {
 
     /// Each element's vertices, and their positions.
     fn elements(&self) -> impl Iterator<Item = (&[u32], Vec<DVec3>)> {
-        // tobj lists no sizes where all are triangles.
+        // tobj lists no face sizes if all faces are triangles.
         let mut sizes = self.mesh.face_arities.iter().copied();
         let mut rest = self.mesh.indices.as_slice();
         std::iter::from_fn(move || {
@@ -78,7 +78,8 @@ impl ObjPiece<'_> {
     }
 }
 
-/// None if the file says nothing of shading. Its levels then have no normals either, and an engine treats all alike.
+/// None if the file has neither normals nor smoothing groups. Its levels then have no normals either, so an engine
+/// shades them all alike.
 fn smoother(pieces: &[ObjPiece]) -> Option<Smoother> {
     let surfaces = || pieces.iter().filter(|piece| piece.run.topology == Topology::Triangles);
     surfaces().find(|piece| piece.run.smoothing_group != 0 || !piece.mesh.normals.is_empty())?;

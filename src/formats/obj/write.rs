@@ -33,7 +33,7 @@ pub(crate) fn write(asset: &Asset, links: &Links) -> String {
     if !names.is_empty() {
         text.extend(["mtllib ", &links.material_library, "\n"]);
     }
-    // Enough for 32-bit detail across the asset, wherever it lies.
+    // Enough decimals for 32-bit precision across the asset, wherever it lies.
     let decimals = (9.0 - asset.rest_surface().aabb().diagonal().log10()).clamp(0.0, 30.0) as usize;
     let mut tables = <[ValueTable; 3]>::default();
     let mut object = None;
@@ -72,7 +72,7 @@ fn vertices(
     text: &mut String,
 ) -> Vec<String> {
     let primitive = posed.primitive;
-    // A material from an MTL file keeps its own scale and offset. For any other they go into the coordinates.
+    // An MTL material keeps its UV scale and offset. Any other material's are baked into the UVs.
     let map = primitive
         .material()
         .filter(|&index| asset.scene().materials[index].mtl.is_none())
@@ -101,19 +101,20 @@ fn vertices(
     posed.positions().into_iter().enumerate().map(corner).collect()
 }
 
-/// The shorter 32-bit spelling where it is as exact as `decimals` asks: that gives back what the source file said.
+/// Formats a coordinate. The shorter 32-bit spelling is used if it is exact enough for `decimals`, since it reproduces
+/// the source file's text.
 fn coordinate(value: f64, decimals: usize) -> String {
     let short = (value as f32).to_string();
     let is_close = short.parse().is_ok_and(|read: f64| (read - value).abs() < 100.0 * 0.1f64.powi(decimals as i32));
     if is_close { short } else { format!("{value:.decimals$}") }
 }
 
-/// A name must not be able to start a statement of its own, or swallow the next.
+/// Cleans a name, so that it cannot start a new statement or continue into the next line.
 fn one_line(name: &str) -> String {
     name.replace(char::is_control, " ").replace(" # ", " _ ").trim_end_matches(['\\', ' ']).to_owned()
 }
 
-/// glTF tells materials apart by index, and OBJ only by name.
+/// Unique names for the materials. glTF tells materials apart by index, and OBJ only by name.
 fn material_names(asset: &Asset) -> IndexSet<String> {
     let mut names = IndexSet::new();
     for material in asset.resolved_materials() {
@@ -138,7 +139,7 @@ fn translate(material: &ResolvedMaterial) -> Vec<MtlStatement> {
         format!("d {}", if material.alpha == Alpha::Blend { color.w } else { 1.0 }),
         format!("Ns {}", (1.0 - material.roughness).powi(2) * 1000.0),
         format!("Pr {}", material.roughness),
-        // With a map, the factor is only a ceiling, and is usually left at 1.
+        // With a map, the metallic factor is only a maximum, and is usually left at 1.
         format!("Pm {}", if material.metallic_roughness_map.is_some() { 0.0 } else { material.metallic }),
     ];
     let maps = [

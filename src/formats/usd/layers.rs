@@ -1,4 +1,4 @@
-//! The files of a stage. Each is read through [`SideFiles`], and so is hashed and held to its rules.
+//! The files of a stage. Each is read through [`SideFiles`], which hashes it and applies its rules on paths.
 
 use std::cell::RefCell;
 use std::io::{self, Cursor, Read};
@@ -19,10 +19,10 @@ use crate::side_files::SideFiles;
 pub(crate) const EXTENSIONS: [&str; 4] = ["usd", "usda", "usdc", "usdz"];
 const BINARY_SIGNATURE: &[u8] = b"PXR-USDC";
 const PACKAGE_SIGNATURE: &[u8] = b"PK";
-/// The parser of text takes a step down the call stack for each.
+/// The deepest nesting of brackets or prims. The text parser recurses once for each level.
 pub(super) const MAX_DEPTH: usize = 200;
-/// A package should not be compressed at all, and one that is must not unpack without end.
-const MOST_UNPACKED_PER_BYTE: u64 = 200;
+/// Limits a package entry's expansion. A USDZ should not be compressed at all.
+const MAX_UNPACKED_PER_BYTE: u64 = 200;
 
 #[derive(Clone)]
 pub(super) struct Layers {
@@ -46,7 +46,7 @@ impl Layers {
         Self { root: files::absolute(path), root_bytes: bytes.into(), side: Rc::new(side.into()) }
     }
 
-    /// From the root layer's folder, so that a manifest holds no path of one machine.
+    /// A path relative to the root layer's folder, so that a manifest holds no path that is specific to one machine.
     pub(super) fn reference(&self, path: &str) -> String {
         if files::is_remote(path) {
             path.to_owned()
@@ -55,15 +55,15 @@ impl Layers {
         }
     }
 
-    /// Where it was found, and its bytes.
+    /// A file's resolved path and its bytes.
     fn read(&self, path: &str) -> Result<(String, Arc<[u8]>), Invalid> {
         if let Some((package, entry)) = in_package(path) {
             let (package, bytes) = self.read(package)?;
             let unpack = || {
                 let mut archive = zip::ZipArchive::new(Cursor::new(&bytes))?;
-                let (mut unpacked, most) = (Vec::new(), bytes.len() as u64 * MOST_UNPACKED_PER_BYTE);
-                archive.by_name(entry)?.take(most).read_to_end(&mut unpacked)?;
-                if unpacked.len() as u64 == most { Err(io::Error::other("it is too large")) } else { Ok(unpacked) }
+                let (mut unpacked, max_bytes) = (Vec::new(), bytes.len() as u64 * MAX_UNPACKED_PER_BYTE);
+                archive.by_name(entry)?.take(max_bytes).read_to_end(&mut unpacked)?;
+                if unpacked.len() as u64 == max_bytes { Err(io::Error::other("it is too large")) } else { Ok(unpacked) }
             };
             let unpacked = unpack().map_err(|error: io::Error| invalid!("\"{entry}\" cannot be unpacked: {error}"))?;
             return Ok((format!("{package}[{entry}]"), unpacked.into()));
@@ -101,7 +101,7 @@ impl Resolver for Layers {
         }
         match anchor {
             Some(anchor) if let Some((package, entry)) = in_package(&anchor.to_string_lossy()) => {
-                // An entry's name is worked out as if the package were a folder at the top.
+                // Resolve an entry's name as if the package were the root folder.
                 let inside = files::absolute(&Path::new("/").join(files::folder_of(entry.as_ref())).join(&path));
                 format!("{package}[{}]", files::relative("/".as_ref(), &inside))
             }
@@ -132,7 +132,7 @@ impl Resolver for Layers {
             }
             let text = files::text(&bytes).replace("\r\n", "\n").replace('\r', "\n");
             within(nesting(&text), "brackets one inside another", MAX_DEPTH)?;
-            // The library allows nothing after the version, not even a space.
+            // openusd allows nothing after the header's version, not even a space.
             let (header, rest) = text.split_once('\n').unwrap_or((&text, ""));
             Ok(format!("{}\n{rest}", header.trim_end()).into_bytes())
         };
@@ -152,7 +152,7 @@ fn nesting(text: &str) -> usize {
     text.bytes().scan(0, step).max().unwrap_or(0)
 }
 
-/// The layers that a USD file takes in, under any variant. Nothing is composed. Empty for any other file.
+/// The layers that a USD file refers to, under any variant, without composing it. Empty for any other file.
 pub fn layers_named_by(path: &Path) -> Vec<PathBuf> {
     let bytes = is_layer(&path.to_string_lossy()).then(|| files::read(path).ok()).flatten().unwrap_or_default();
     let named = match bytes.starts_with(BINARY_SIGNATURE) {
@@ -161,7 +161,7 @@ pub fn layers_named_by(path: &Path) -> Vec<PathBuf> {
             .unwrap_or_default(),
         false if bytes.starts_with(PACKAGE_SIGNATURE) => Vec::new(),
         false => {
-            // Paths stand between these marks. One that is an `asset` value, such as its own name, is not taken in.
+            // Paths stand between `@` marks. Skip `asset` values, such as the file's own name, which bring in no layer.
             let text = files::text(&bytes);
             let lines = text
                 .lines()
@@ -178,8 +178,10 @@ fn named_in_binary(path: &Path) -> Option<Vec<String>> {
         for field in ["subLayers", "references", "payload"] {
             match layer.try_field(&spec, field).ok()?.as_deref() {
                 Some(Value::StringVec(paths)) => named.extend(paths.iter().cloned()),
-                Some(Value::ReferenceListOp(list)) => named.extend(list.iter().map(|own| own.asset_path.clone())),
-                Some(Value::PayloadListOp(list)) => named.extend(list.iter().map(|own| own.asset_path.clone())),
+                Some(Value::ReferenceListOp(list)) => {
+                    named.extend(list.iter().map(|reference| reference.asset_path.clone()))
+                }
+                Some(Value::PayloadListOp(list)) => named.extend(list.iter().map(|payload| payload.asset_path.clone())),
                 Some(Value::Payload(payload)) => named.push(payload.asset_path.clone()),
                 _ => {}
             }

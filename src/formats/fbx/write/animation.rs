@@ -1,4 +1,4 @@
-//! Animations, sampled evenly: FBX blends Euler angles, where the source blends quaternions.
+//! Animations, sampled at even steps, because FBX interpolates Euler angles and the source quaternions.
 
 use glam::DVec3;
 use indexmap::IndexMap;
@@ -71,7 +71,8 @@ pub(crate) fn add(document: &mut FbxDocument, source: &Asset, rig: &Rig, shapes:
         document.connect(layer, stack, None);
 
         let driven = |is_morph: bool| {
-            let of_kind = animation.motions().filter(move |(_, own, _)| (*own == Property::MorphWeights) == is_morph);
+            let of_kind =
+                animation.motions().filter(move |(_, property, _)| (*property == Property::MorphWeights) == is_morph);
             of_kind.map(|(node, ..)| node)
         };
         let mut transforms: IndexMap<_, Vec<LocalTransform>> = driven(false).map(|node| (node, Vec::new())).collect();

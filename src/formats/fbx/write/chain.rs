@@ -11,7 +11,7 @@ use lodscope_base::error::{Invalid, invalid};
 
 use super::animation;
 use super::materials::{FbxSlot, ImageFiles, Slots};
-use super::mesh::{Joined, Part, shared_shape_names};
+use super::mesh::{JoinedMesh, Part, shared_shape_names};
 use super::model::{CM_PER_M, LocalTransform, add_attribute, add_model, local_transform};
 use super::rig::Rig;
 use super::tree::{Datum, FbxDocument, Id, leaf, properties, property};
@@ -21,10 +21,10 @@ const AT_ORIGIN: LocalTransform = [DVec3::ZERO, DVec3::ZERO, DVec3::ONE];
 /// How the file says which mesh is which level.
 #[derive(Clone, Copy)]
 pub enum Grouping<'a> {
-    /// By `_LOD0`, `_LOD1` and so on, as Unity does. A rigid part hangs from its own node.
+    /// By the suffixes `_LOD0`, `_LOD1` and so on, for Unity. A rigid part is a child of its source node.
     Names,
-    /// By an LOD group too, as Unreal does, with the distance in metres at which each level after the first takes over.
-    /// A rigid part that moves is skinned to its own node.
+    /// By an LOD group as well, for Unreal, with the distance in metres at which each level after the first starts. A
+    /// rigid part that moves is skinned to its source node.
     Group(&'a [f64]),
 }
 
@@ -33,7 +33,7 @@ pub struct FbxChain {
     pub slots: Vec<FbxSlot>,
     /// The names of the meshes that are not to be drawn.
     pub helpers: Vec<String>,
-    /// What it leaves out.
+    /// The asset's features that the FBX leaves out.
     pub lost: Vec<&'static str>,
 }
 
@@ -41,7 +41,7 @@ pub struct FbxChain {
 fn parts(level: &Asset) -> IndexMap<usize, Vec<&Placement>> {
     let mut parts = IndexMap::<_, Vec<_>>::new();
     for placement in level.placements() {
-        if level.meshes()[placement.mesh].primitives.iter().any(|own| !own.faces().is_empty()) {
+        if level.meshes()[placement.mesh].primitives.iter().any(|primitive| !primitive.faces().is_empty()) {
             parts.entry(placement.node).or_default().push(placement);
         }
     }
@@ -61,12 +61,13 @@ fn add_group(document: &mut FbxDocument, name: &str, distances: &[f64]) -> Id {
     group
 }
 
-/// The levels are in metres. `image_files` puts an image beside the file, and gives the path to it.
+/// The levels are in metres. `image_files` writes an image beside the file, and returns the path to it.
 pub fn write(name: &str, levels: &[Asset], grouping: Grouping, image_files: ImageFiles) -> Result<FbxChain, Invalid> {
-    // Engines want one root bone, and a proxy needs a node to hang from that does not move.
+    // Engines want one root bone, and a proxy needs a parent node that does not move.
     let root = Node::named("Root");
     let needs_root = |source: &Asset| {
-        let is_moved = |node| source.scene().animations.iter().flat_map(|own| own.motions()).any(|own| own.0 == node);
+        let is_moved =
+            |node| source.scene().animations.iter().flat_map(|clip| clip.motions()).any(|motion| motion.0 == node);
         !matches!(source.scene().roots(), &[only] if !is_moved(only) || source.scene().nodes[only].mesh.is_none())
     };
     let rooted =
@@ -103,47 +104,51 @@ pub fn write(name: &str, levels: &[Asset], grouping: Grouping, image_files: Imag
                     if !placed.inverse().is_finite() {
                         continue;
                     }
-                    // A node cannot shear, so its vertices take that.
+                    // An FBX node cannot shear, so any shear is baked into the vertices.
                     let (scale, rotation, translation) = placed.to_scale_rotation_translation();
                     let pivot = Transform::from_parts(translation, rotation, scale);
                     (parent, local_transform(pivot, DVec3::ZERO), pivot.affine())
                 }
             };
             let part = Part { level, source, holders: &holders, placements: &placements, asset_from_model, is_skinned };
-            let joined =
-                Joined::part(&part, &rig, &shared_shapes, |material| slots.slot(&mut document, level, index, material));
-            let own = if is_whole { name.to_owned() } else { without_level(level.label(node)) };
-            // Unreal names a level's node and its meshes from one pool.
-            let own = if !is_whole && group.is_some() && own == name { format!("{own}_Mesh") } else { own };
-            let own = format!("{own}_LOD{index}");
-            let model = add_model(&mut document, "Mesh", &own, local, parent, true);
+            let joined = JoinedMesh::part(&part, &rig, &shared_shapes, |material| {
+                slots.slot(&mut document, level, index, material)
+            });
+            let part_name = if is_whole { name.to_owned() } else { without_level(level.label(node)) };
+            // In Unreal a level's node and its meshes share one namespace, so their names must differ.
+            let part_name =
+                if !is_whole && group.is_some() && part_name == name { format!("{part_name}_Mesh") } else { part_name };
+            let mesh_name = format!("{part_name}_LOD{index}");
+            let model = add_model(&mut document, "Mesh", &mesh_name, local, parent, true);
             for material in slots.ids() {
                 document.connect(material, model, None);
             }
-            shapes.extend(joined.add(&mut document, &own, model, &rig, is_skinned && skinned.is_empty()));
+            shapes.extend(joined.add(&mut document, &mesh_name, model, &rig, is_skinned && skinned.is_empty()));
             skinned.extend(is_skinned.then_some(model));
-            finest_names.extend((index == 0).then(|| (without_level(level.node_name(node)), own)));
+            finest_names.extend((index == 0).then(|| (without_level(level.node_name(node)), mesh_name)));
         }
     }
     let mut helpers = Vec::new();
     let mut has_lost_helpers = false;
     for (index, placement) in source.helper_placements().iter().enumerate() {
-        let own = source.node_name(placement.node);
+        let helper_name = source.node_name(placement.node);
         let is_visible = source.scene().nodes[placement.node].visible != Some(false);
         // Unreal gives a collision shape to the mesh that it is named after, and the meshes have new names.
-        let owner = finest_names.iter().find(|part| is_collision_of(own, &part.0)).or(finest_names.first());
-        let prefix = unreal_collision_prefix(own).or(own.to_lowercase().contains("convcolonly").then_some("UCX_"));
+        let owner = finest_names.iter().find(|part| is_collision_of(helper_name, &part.0)).or(finest_names.first());
+        let prefix = unreal_collision_prefix(helper_name)
+            .or(helper_name.to_lowercase().contains("convcolonly").then_some("UCX_"));
         let name = match (group, prefix, owner) {
-            (None, ..) => without_level(own),
+            (None, ..) => without_level(helper_name),
             (_, Some(prefix), Some(owner)) => format!("{prefix}{}_{:02}", owner.1, index + 1),
-            // Unreal would make an asset of any other mesh. A hull round a shape that is not convex would shut its doors.
+            // Leave other helpers out. Unreal would import each as an asset, or wrap a concave shape in a hull that
+            // blocks its doorways.
             _ => {
-                has_lost_helpers |= !is_socket(own);
+                has_lost_helpers |= !is_socket(helper_name);
                 continue;
             }
         };
         let model = add_model(&mut document, "Mesh", &name, AT_ORIGIN, 0, is_visible);
-        Joined::helper(source, placement).add(&mut document, &name, model, &rig, false);
+        JoinedMesh::helper(source, placement).add(&mut document, &name, model, &rig, false);
         helpers.push(name);
     }
     rig.add_bind_pose(&mut document, &skinned);
@@ -157,17 +162,17 @@ pub fn write(name: &str, levels: &[Asset], grouping: Grouping, image_files: Imag
 
 fn left_out(source: &Asset) -> IndexSet<&'static str> {
     let scene = source.scene();
-    let primitives = || source.placed_primitives().map(|own| own.1);
+    let primitives = || source.placed_primitives().map(|(_, primitive)| primitive);
     let has = |extension| scene.passthrough.extension(extension).is_some();
     let mut channels = scene.animations.iter().flat_map(|animation| &animation.channels);
     let all = [
-        ("points and lines", primitives().any(|own| own.topology() != Topology::Triangles)),
+        ("points and lines", primitives().any(|primitive| primitive.topology() != Topology::Triangles)),
         ("cameras and lights", !scene.cameras.is_empty() || has("KHR_lights_punctual")),
         ("material variants", has("KHR_materials_variants")),
-        ("animations of materials, lights and visibility", channels.any(|own| own.target.motion().is_none())),
+        ("animations of materials, lights and visibility", channels.any(|channel| channel.target.motion().is_none())),
         ("further scenes", scene.root_sets.len() > 1),
         ("custom properties", scene.nodes.iter().any(|node| node.passthrough.has_extras())),
         ("avatar data", has("VRM") || has("VRMC_vrm")),
     ];
-    all.into_iter().filter(|own| own.1).map(|own| own.0).collect()
+    all.into_iter().filter(|(_, has)| *has).map(|(name, _)| name).collect()
 }

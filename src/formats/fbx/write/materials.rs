@@ -1,4 +1,4 @@
-//! Materials in the source's order, which is that of an engine's slots, with their textures in files beside the FBX.
+//! Materials in the source's order, which becomes an engine's slot order. Their textures are files beside the FBX.
 
 use glam::{Affine2, DVec3, Vec2};
 use indexmap::IndexSet;
@@ -9,25 +9,25 @@ use super::tree::{FbxDocument, FbxNode, Id, leaf, number, properties, property, 
 /// Stores an image, and gives its path from the FBX.
 pub(crate) type ImageFiles<'a> = &'a mut dyn FnMut(&Image) -> Option<String>;
 
-/// A material of the file.
+/// A material slot of the FBX.
 pub struct FbxSlot {
-    /// As the file has it.
+    /// The name in the file, which is unique.
     pub name: String,
-    /// The first that has it, whose images the maps are of.
+    /// The first level that has the material. The material's maps index that level's images.
     pub level: usize,
     pub material: ResolvedMaterial,
 }
 
 pub(crate) struct Slots<'a> {
-    /// With the hash of each one's colour map, and its object.
+    /// Each slot, with the hash of its colour map and its object id.
     materials: Vec<(FbxSlot, Option<blake3::Hash>, Id)>,
-    /// Each one's path and object.
+    /// The path and object id of each image, which FBX calls a video.
     videos: Vec<(String, Id)>,
     image_files: ImageFiles<'a>,
     lost: IndexSet<&'static str>,
 }
 
-/// The transform that a set of UVs is written with, since importers read none from a texture.
+/// The transform that is baked into a UV set, since importers ignore a texture's own.
 pub(super) fn applied_transform(material: &ResolvedMaterial, uv_set: u32) -> Affine2 {
     let first = material.maps().chain(&material.occlusion_map).find(|map| map.uv_set == uv_set);
     first.map_or(Affine2::IDENTITY, |map| map.transform)
@@ -46,16 +46,17 @@ impl<'a> Slots<'a> {
         slots
     }
 
-    /// With what the materials have lost.
+    /// The slots, and the material features that were lost.
     pub(crate) fn finish(self) -> (Vec<FbxSlot>, IndexSet<&'static str>) {
-        (self.materials.into_iter().map(|own| own.0).collect(), self.lost)
+        (self.materials.into_iter().map(|(slot, ..)| slot).collect(), self.lost)
     }
 
     pub(crate) fn ids(&self) -> impl Iterator<Item = Id> {
         self.materials.iter().map(|material| material.2)
     }
 
-    /// A level's material is an earlier one of that name and colour map. Any other gets a slot at the end.
+    /// The slot for a level's material: an existing one with the same name and colour map, or else a new one at the
+    /// end.
     pub(crate) fn slot(
         &mut self,
         document: &mut FbxDocument,
@@ -63,59 +64,64 @@ impl<'a> Slots<'a> {
         level: usize,
         index: Option<usize>,
     ) -> usize {
-        let own = index
+        let material = index
             .map_or(ResolvedMaterial { name: "Default".to_owned(), ..ResolvedMaterial::default() }, |index| {
                 asset.resolved_materials()[index].clone()
             });
-        let key = color_key(asset, &own);
-        // A hand-made level may name the source's material and hold nothing of it.
-        let is_it = |&slot: &usize| {
+        let key = color_key(asset, &material);
+        // A hand-made level may name the source's material without having its maps.
+        let is_match = |&slot: &usize| {
             let is_same =
-                |known: &(FbxSlot, _, _)| known.0.material.name == own.name && (known.1 == key || key.is_none());
+                |known: &(FbxSlot, _, _)| known.0.material.name == material.name && (known.1 == key || key.is_none());
             self.materials.get(slot).is_some_and(is_same)
         };
-        let known = index.into_iter().chain(0..self.materials.len()).find(is_it);
-        known.unwrap_or_else(|| self.add(document, asset, level, &own))
+        let known = index.into_iter().chain(0..self.materials.len()).find(is_match);
+        known.unwrap_or_else(|| self.add(document, asset, level, &material))
     }
 
-    fn add(&mut self, document: &mut FbxDocument, asset: &Asset, level: usize, own: &ResolvedMaterial) -> usize {
-        let opacity = if own.alpha == Alpha::Opaque { 1.0 } else { own.base_color.w.into() };
+    fn add(&mut self, document: &mut FbxDocument, asset: &Asset, level: usize, material: &ResolvedMaterial) -> usize {
+        let opacity = if material.alpha == Alpha::Opaque { 1.0 } else { material.base_color.w.into() };
         let values = [
-            vector("DiffuseColor", "Color", own.base_color.truncate().as_dvec3()),
+            vector("DiffuseColor", "Color", material.base_color.truncate().as_dvec3()),
             number("DiffuseFactor", 1.0),
-            vector("EmissiveColor", "Color", own.emissive.as_dvec3()),
+            vector("EmissiveColor", "Color", material.emissive.as_dvec3()),
             number("EmissiveFactor", 1.0),
             vector("TransparentColor", "Color", DVec3::ONE),
             number("TransparencyFactor", 1.0 - opacity),
             number("Opacity", opacity),
-            // As Blender writes roughness and metalness, and so as engines are used to.
-            number("ShininessExponent", (10.0 * f64::from(1.0 - own.roughness)).powi(2)),
-            number("ReflectionFactor", own.metallic.into()),
+            // Roughness and metalness are mapped as Blender's exporter does, which is what engines expect.
+            number("ShininessExponent", (10.0 * f64::from(1.0 - material.roughness)).powi(2)),
+            number("ReflectionFactor", material.metallic.into()),
         ];
         // Engines merge slots that have one name, and take what comes before a colon for a namespace.
-        let name = own.name.replace(|c: char| c == ':' || c.is_control(), "_");
-        let is_unclear = name.is_empty() || self.materials.iter().any(|known| known.0.name.eq_ignore_ascii_case(&name));
-        let name = if is_unclear { format!("{name}_{}", self.materials.len()) } else { name };
+        let name = material.name.replace(|c: char| c == ':' || c.is_control(), "_");
+        let is_ambiguous =
+            name.is_empty() || self.materials.iter().any(|known| known.0.name.eq_ignore_ascii_case(&name));
+        let name = if is_ambiguous { format!("{name}_{}", self.materials.len()) } else { name };
         let id = document.add(
             ["Material", "Material", ""],
             &name,
             [leaf("Version", 102), leaf("ShadingModel", "Phong"), leaf("MultiLayer", 0), properties(values)],
         );
-        let opacity_map = own.base_color_map.filter(|_| own.alpha != Alpha::Opaque);
+        let opacity_map = material.base_color_map.filter(|_| material.alpha != Alpha::Opaque);
         for (map, purpose) in [
-            (own.base_color_map, "DiffuseColor"),
+            (material.base_color_map, "DiffuseColor"),
             (opacity_map, "TransparentColor"),
-            (own.normal_map, "NormalMap"),
-            (own.emissive_map, "EmissiveColor"),
+            (material.normal_map, "NormalMap"),
+            (material.emissive_map, "EmissiveColor"),
         ] {
-            if let Some(texture) = map.and_then(|map| self.texture(document, asset, own, map)) {
+            if let Some(texture) = map.and_then(|map| self.texture(document, asset, material, map)) {
                 document.connect(texture, id, Some(purpose));
             }
         }
-        if own.maps().chain(&own.occlusion_map).any(|map| map.transform != applied_transform(own, map.uv_set)) {
+        if material
+            .maps()
+            .chain(&material.occlusion_map)
+            .any(|map| map.transform != applied_transform(material, map.uv_set))
+        {
             self.lost.insert("texture transforms that differ between the maps of one material");
         }
-        self.materials.push((FbxSlot { name, level, material: own.clone() }, color_key(asset, own), id));
+        self.materials.push((FbxSlot { name, level, material: material.clone() }, color_key(asset, material), id));
         self.materials.len() - 1
     }
 

@@ -26,7 +26,7 @@ pub(crate) struct Part<'a> {
     pub source: &'a Asset,
     pub holders: &'a [usize],
     pub placements: &'a [&'a Placement],
-    /// Of the object that holds it, in the bind pose.
+    /// The transform of the FBX model that holds the part, in the bind pose.
     pub asset_from_model: DAffine3,
     pub is_skinned: bool,
 }
@@ -36,7 +36,7 @@ pub(crate) struct Part<'a> {
 struct Binding {
     /// The source's node.
     bone: usize,
-    /// In the bind pose.
+    /// The transform in the bind pose.
     model_from_mesh: DAffine3,
 }
 
@@ -48,23 +48,23 @@ struct Deltas {
 }
 
 #[derive(Default)]
-pub(crate) struct Joined {
-    /// In metres.
+pub(crate) struct JoinedMesh {
+    /// Positions in metres.
     points: Vec<DVec3>,
     corners: Vec<i32>,
     normals: Vec<DVec3>,
     normals_of_corners: Vec<i32>,
-    /// For each face.
+    /// Each face's material slot.
     slots: Vec<i32>,
-    /// By set: each vertex's values.
+    /// For each set, every vertex's values.
     uvs: BTreeMap<u32, Vec<f64>>,
     colors: BTreeMap<u32, Vec<f64>>,
-    /// By the source's node: each vertex's weight.
+    /// For each bone, by its node in the source, the weight of each vertex that it moves.
     weights: BTreeMap<usize, BTreeMap<i32, f64>>,
     shapes: IndexMap<String, Deltas>,
 }
 
-/// Rounded to what engines keep, which leaves zeros to compress.
+/// Scales and flattens vectors. They are rounded to the 32 bits that engines keep, so that the low bytes compress.
 fn numbers(vectors: impl IntoIterator<Item = DVec3>, scale: f64) -> Vec<f64> {
     vectors.into_iter().flat_map(|vector| (vector * scale).as_vec3().as_dvec3().to_array()).collect()
 }
@@ -83,7 +83,7 @@ pub(super) fn shared_shape_names(source: &Asset) -> HashSet<&str> {
     shared
 }
 
-/// A name that is `shared` gets its owner's before it.
+/// The names of a mesh's blend shapes. One that is in `shared` is prefixed with `owner`.
 fn shape_names(level: &Asset, placement: &Placement, owner: &str, shared: &HashSet<&str>) -> Vec<String> {
     let mesh = &level.meshes()[placement.mesh];
     let name = |target: usize| match mesh.morph_target_names.get(target) {
@@ -95,7 +95,7 @@ fn shape_names(level: &Asset, placement: &Placement, owner: &str, shared: &HashS
     (0..mesh.morph_target_count()).map(name).collect()
 }
 
-impl Joined {
+impl JoinedMesh {
     /// `slot_of` gives the slot of one of the level's materials.
     pub(crate) fn part(
         part: &Part,
@@ -123,7 +123,9 @@ impl Joined {
             let rigid = [binding(placement.node, instance.unwrap_or(DAffine3::IDENTITY))];
             let holder = holders[placement.node];
             let names = shape_names(level, placement, source.label(holder), shared_shapes);
-            for primitive in level.meshes()[placement.mesh].primitives.iter().filter(|own| !own.faces().is_empty()) {
+            for primitive in
+                level.meshes()[placement.mesh].primitives.iter().filter(|primitive| !primitive.faces().is_empty())
+            {
                 let influences = if palette.is_empty() { Vec::new() } else { primitive.influences() };
                 let palette = if influences.is_empty() { &rigid[..] } else { &palette };
                 let transforms = joined.add_weights(primitive.vertex_count(), &influences, palette);
@@ -138,7 +140,7 @@ impl Joined {
         joined
     }
 
-    /// For the vertices that are pushed next. Returns each one's blended transform.
+    /// Records the skin weights of the vertices that are pushed next. Returns each vertex's blended transform.
     fn add_weights(
         &mut self,
         vertex_count: usize,
@@ -168,7 +170,7 @@ impl Joined {
         transforms
     }
 
-    /// For the vertices that are pushed next. `names` has one for each morph target.
+    /// Records the morph deltas of the vertices that are pushed next. `names` has one name for each morph target.
     fn add_shapes(
         &mut self,
         level: &Asset,
@@ -212,12 +214,17 @@ impl Joined {
     ) {
         let (first, first_normal) = (self.points.len(), self.normals.len());
         self.points.extend(
-            primitive.positions().iter().zip(transforms).map(|(point, own)| own.transform_point3(point.as_dvec3())),
+            primitive
+                .positions()
+                .iter()
+                .zip(transforms)
+                .map(|(point, transform)| transform.transform_point3(point.as_dvec3())),
         );
         let normals = primitive.stream(&Semantic::Normal);
         self.normals.extend(normals.iter().flat_map(|normals| {
-            let turned = |(vertex, own): (usize, &DAffine3)| {
-                (DMat3::transpose(&own.matrix3.inverse()) * normals.vec3(vertex).as_dvec3()).normalize_or(DVec3::Y)
+            let turned = |(vertex, transform): (usize, &DAffine3)| {
+                (DMat3::transpose(&transform.matrix3.inverse()) * normals.vec3(vertex).as_dvec3())
+                    .normalize_or(DVec3::Y)
             };
             transforms.iter().enumerate().map(turned)
         }));
@@ -238,20 +245,20 @@ impl Joined {
             let rows = 0..stream.array.rows();
             match stream.semantic {
                 Semantic::Uv(set) => {
-                    // Engines number the sets as they come, so none may be missing.
+                    // Engines number UV sets in file order, so fill any gaps.
                     for earlier in 0..set.min(MOST_UV_SETS) {
                         self.uvs.entry(earlier).or_default();
                     }
                     let values = self.uvs.entry(set).or_default();
                     values.resize(first * 2, 0.0);
-                    let transform = material.map_or(Affine2::IDENTITY, |own| applied_transform(own, set));
+                    let transform = material.map_or(Affine2::IDENTITY, |material| applied_transform(material, set));
                     let uvs = rows.map(|row| transform.transform_point2(stream.array.vec2(row)));
                     values.extend(uvs.flat_map(|uv| [uv.x, 1.0 - uv.y].map(f64::from)));
                 }
                 Semantic::Color(set) => {
                     let values = self.colors.entry(set).or_default();
                     values.resize(first * 4, 1.0);
-                    // As they are, since both engines hand a shader the file's own numbers.
+                    // Colours are written unconverted, since Unity and Unreal both give a shader the file's raw values.
                     values.extend(rows.flat_map(|row| stream.array.vec4(row).as_dvec4().to_array()));
                 }
                 _ => {}
@@ -299,28 +306,30 @@ impl Joined {
             (&self.uvs, ["LayerElementUV", "UV", "UVIndex"]),
             (&self.colors, ["LayerElementColor", "Colors", "ColorIndex"]),
         ] {
-            let set = |(index, (set, own)): (usize, (&u32, &Vec<f64>))| {
+            let set = |(index, (set, set_values)): (usize, (&u32, &Vec<f64>))| {
                 element(
                     kind,
                     index,
                     &format!("{values}{set}"),
                     ["ByPolygonVertex", "IndexToDirect"],
-                    vec![leaf(values, own.clone()), leaf(indices, self.corners.clone())],
+                    vec![leaf(values, set_values.clone()), leaf(indices, self.corners.clone())],
                 )
             };
             elements.extend(sets.iter().enumerate().map(set));
         }
         let layer = |layer: usize| {
-            let own = elements.iter().filter(|element| element.0.1 == layer);
+            let in_layer = elements.iter().filter(|element| element.0.1 == layer);
             leaf("Layer", layer as i32).with([leaf("Version", 100)]).with(
-                own.map(|element| list("LayerElement", [leaf("Type", element.0.0), leaf("TypedIndex", layer as i32)])),
+                in_layer
+                    .map(|element| list("LayerElement", [leaf("Type", element.0.0), leaf("TypedIndex", layer as i32)])),
             )
         };
         let layers: Vec<_> = (0..self.uvs.len().max(self.colors.len()).max(1)).map(layer).collect();
         elements.into_iter().map(|element| element.1).chain(layers).collect()
     }
 
-    /// One mesh of a file lists every bone, since importers take no other node for one.
+    /// Adds the geometry, skin and blend shapes to `model`. One mesh of a file must have `lists_all_bones`, since
+    /// importers only treat a node as a bone if some skin lists it.
     pub(crate) fn add(
         self,
         document: &mut FbxDocument,
@@ -329,7 +338,7 @@ impl Joined {
         rig: &Rig,
         lists_all_bones: bool,
     ) -> Vec<Shape> {
-        // A face ends at a corner whose bits are flipped.
+        // FBX marks a face's last corner by flipping the bits of its index.
         let polygons: Vec<_> = self
             .corners
             .iter()
@@ -349,7 +358,7 @@ impl Joined {
             id
         };
         let mut skin = None;
-        for (node, bone, bound) in rig.bones().filter(|own| lists_all_bones || self.weights.contains_key(&own.0)) {
+        for (node, bone, bound) in rig.bones().filter(|bone| lists_all_bones || self.weights.contains_key(&bone.0)) {
             let (vertices, weights): (Vec<i32>, Vec<f64>) =
                 self.weights.get(&node).into_iter().flatten().map(|(vertex, weight)| (*vertex, *weight)).unzip();
             let held = (!vertices.is_empty()).then(|| [leaf("Indexes", vertices), leaf("Weights", weights)]);
@@ -364,7 +373,7 @@ impl Joined {
         }
         let mut blend = None;
         let shape = |(name, Deltas { driver, weight_at_rest, mut by_vertex }): (String, Deltas)| {
-            // Readers drop a shape that moves nothing, and every level is to have the same list.
+            // Readers drop a shape that moves nothing, but every level must have the same list.
             if by_vertex.is_empty() {
                 by_vertex.push((0, DVec3::ZERO));
             }

@@ -11,7 +11,7 @@ pub(crate) const PROPERTIES: [&str; 3] = ["Lcl Translation", "Lcl Rotation", "Lc
 /// A value for each of [`PROPERTIES`]: a translation in centimetres, Euler angles in degrees and a scale.
 pub(crate) type LocalTransform = [DVec3; 3];
 
-/// Of all the angles that give the rotation, those are taken that lie nearest to `near_deg`.
+/// Of all the Euler angles for the rotation, picks those nearest to `near_deg`.
 pub(crate) fn local_transform(transform: Transform, near_deg: DVec3) -> LocalTransform {
     let (scale, rotation, translation) = match transform {
         Transform::Matrix(matrix) => matrix.to_scale_rotation_translation(),
@@ -19,9 +19,9 @@ pub(crate) fn local_transform(transform: Transform, near_deg: DVec3) -> LocalTra
     };
     let (z, y, x) =
         if rotation.is_finite() { rotation.normalize().to_euler(EulerRot::ZYX) } else { Default::default() };
-    let own = dvec3(x, y, z).map(f64::to_degrees);
-    let [first, second] =
-        [own, dvec3(own.x, -own.y, own.z) + 180.0].map(|angles| angles - ((angles - near_deg) / 360.0).round() * 360.0);
+    let angles_deg = dvec3(x, y, z).map(f64::to_degrees);
+    let [first, second] = [angles_deg, dvec3(angles_deg.x, -angles_deg.y, angles_deg.z) + 180.0]
+        .map(|angles| angles - ((angles - near_deg) / 360.0).round() * 360.0);
     [translation * CM_PER_M, if first.distance(near_deg) <= second.distance(near_deg) { first } else { second }, scale]
 }
 

@@ -1,4 +1,4 @@
-//! The source's nodes that every level hangs on.
+//! The source's nodes, which all levels share as bones and parents.
 
 use glam::{DAffine3, DVec3};
 use lodscope_asset::twins::holders;
@@ -8,11 +8,11 @@ use super::model::{CM_PER_M, add_attribute, add_model, local_transform};
 use super::tree::{FbxDocument, Id, leaf, list};
 
 pub(crate) struct Rig {
-    /// By the source's node. Under an LOD group, a node that only holds a mesh which never moves has none.
+    /// The FBX model of each of the source's nodes. Under an LOD group, a node that only holds a static mesh has none.
     pub models: Vec<Option<Id>>,
     /// Each node's transform in the pose that the meshes are written in, in metres.
     pub asset_from_bound: Vec<DAffine3>,
-    /// Each to its own node, since an LOD group cannot follow a hierarchy.
+    /// Whether each rigid part is skinned to its node, since an LOD group cannot follow a hierarchy.
     pub skins_rigid_parts: bool,
     bones: Vec<usize>,
 }
@@ -80,7 +80,7 @@ impl Rig {
             add_attribute(document, kind, id, leaf("TypeFlags", flags));
             models[node] = Some(id);
         }
-        // Binding a skin afresh in another pose would change how it bends, so a joint keeps the pose that it was bound in.
+        // Rebinding a skin in another pose would change how it bends, so each joint keeps its original bind pose.
         let rest = source.rest_pose();
         let mut asset_from_bound: Vec<_> = (0..scene.nodes.len()).map(|node| rest.asset_from_node(node)).collect();
         for (placement, skin) in source
@@ -93,7 +93,7 @@ impl Rig {
                 asset_from_bound[joint.node] = rest.asset_from_mesh(scene, placement) * joint.joint_from_mesh.inverse();
             }
         }
-        // A part that is scaled to nothing at rest, until an animation shows it, cannot be bound like that.
+        // A part that is scaled to zero until an animation shows it has no invertible bind pose, so use the identity.
         for bound in asset_from_bound.iter_mut().filter(|bound| !bound.inverse().is_finite()) {
             *bound = DAffine3::IDENTITY;
         }

@@ -7,12 +7,12 @@ use fbxcel::low::v7400::ArrayAttributeEncoding;
 use fbxcel::writer::v7400::binary::{Error, FbxFooter, Writer};
 use glam::{DAffine3, DMat4, DVec3};
 
-/// Autodesk's reader wants these three to belong together. They are those of one fixed moment, so every export
-/// has the same bytes.
+/// Autodesk's reader checks that the file id, the footer id and the creation time match. These are for one fixed time,
+/// so that exports are reproducible.
 const FILE_ID: [u8; 16] = 0x28b3_2aeb_b624_ccc2_bfc8_b02a_a92b_fcf1_u128.to_be_bytes();
 const FOOTER_ID: [u8; 16] = 0xfabc_ab09_d0c8_d466_b176_fb83_1cf7_267e_u128.to_be_bytes();
-/// A shorter array would grow.
-const LEAST_COMPRESSED: usize = 32;
+/// Arrays with fewer elements are not compressed, since they would grow.
+const MIN_COMPRESSED_LEN: usize = 32;
 const CREATION_TIME: &str = "1970-01-01 10:00:00:000";
 
 pub(crate) enum Datum {
@@ -59,7 +59,7 @@ pub(crate) fn list(name: &'static str, children: impl IntoIterator<Item = FbxNod
     FbxNode { name, data: Vec::new(), children: Vec::new() }.with(children)
 }
 
-/// `kind` is its type, its label and its flags.
+/// `kind` is the property's type, label and flags.
 pub(crate) fn property(name: &str, kind: [&str; 3], values: impl IntoIterator<Item = Datum>) -> FbxNode {
     FbxNode {
         name: "P",
@@ -68,7 +68,7 @@ pub(crate) fn property(name: &str, kind: [&str; 3], values: impl IntoIterator<It
     }
 }
 
-/// One that can be animated.
+/// A vector property that can be animated.
 pub(crate) fn vector(name: &str, kind: &str, value: DVec3) -> FbxNode {
     property(name, [kind, "", "A"], value.to_array().map(Datum::from))
 }
@@ -88,7 +88,7 @@ impl FbxNode {
     }
 
     fn write(&self, writer: &mut Writer<Cursor<Vec<u8>>>) -> Result<(), Error> {
-        let encoding = |count: usize| (count >= LEAST_COMPRESSED).then_some(ArrayAttributeEncoding::Zlib);
+        let encoding = |count: usize| (count >= MIN_COMPRESSED_LEN).then_some(ArrayAttributeEncoding::Zlib);
         let mut out = writer.new_node(self.name)?;
         for datum in &self.data {
             match datum {
@@ -111,7 +111,7 @@ impl FbxNode {
     }
 }
 
-/// The scene's root is 0.
+/// An object's id. The scene's root is 0.
 pub(crate) type Id = i64;
 
 #[derive(Default)]
@@ -121,7 +121,7 @@ pub(crate) struct FbxDocument {
 }
 
 impl FbxDocument {
-    /// `kind` is the name of its node, its class and its subclass.
+    /// Adds an object. The array is its FBX node's name, its class and its subclass.
     pub(crate) fn add(
         &mut self,
         [node, class, subclass]: [&'static str; 3],
@@ -137,7 +137,7 @@ impl FbxDocument {
         id
     }
 
-    /// To an object, or to one of its properties.
+    /// Connects an object to a parent object, or to one of the parent's properties.
     pub(crate) fn connect(&mut self, child: Id, parent: Id, property: Option<&str>) {
         let data = [property.map_or("OO", |_| "OP").into(), child.into(), parent.into()]
             .into_iter()
@@ -145,7 +145,7 @@ impl FbxDocument {
         self.connections.push(FbxNode { name: "C", data: data.collect(), children: Vec::new() });
     }
 
-    /// In centimetres, with Y up.
+    /// Encodes the file, which declares centimetres and Y up.
     pub(crate) fn finish(self) -> Result<Vec<u8>, Error> {
         let axes = [
             ("UpAxis", 1),

@@ -11,7 +11,7 @@ use crate::gltf::schema::ANIMATION_POINTER;
 use crate::repair::Repairs;
 use crate::side_files::SideFiles;
 
-/// Any number of samplers may name one accessor, and each gets a copy.
+/// Limits the total size of the keys. Any number of samplers may name one accessor, and each gets a copy.
 pub(crate) fn check_size(animations: &[schema::Animation], arrays: &mut SharedArrays) -> Result<(), Invalid> {
     let mut numbers = 0;
     for animation in animations {
@@ -76,7 +76,7 @@ fn split_pointer(pointer: &str) -> Option<((ObjectKind, usize), &str)> {
     Some(((ObjectKind::of_list(list)?, index.parse().ok()?), path))
 }
 
-/// Without those that are not numbers.
+/// A sampler's keys, without those that hold NaN or infinity.
 fn keys(entry: &schema::AnimationSampler, arrays: &mut SharedArrays, repairs: &mut Repairs) -> Result<Keys, Invalid> {
     let (input, output) =
         entry.input.zip(entry.output).ok_or_else(|| invalid!("a sampler has no input or no output"))?;
@@ -90,15 +90,15 @@ fn keys(entry: &schema::AnimationSampler, arrays: &mut SharedArrays, repairs: &m
         "its keys and values differ in number"
     );
     let by_row = Array { width: output.values.len() / rows, ..(*output).clone() };
-    let is_sound = |&key: &u32| {
+    let is_valid = |&key: &u32| {
         let key = key as usize;
         times_s.is_finite_at(key) && (0..rows_per_key).all(|row| by_row.is_finite_at(key * rows_per_key + row))
     };
-    let sound: Vec<_> = (0..times_s.rows() as u32).filter(is_sound).collect();
-    ensure!(!sound.is_empty(), "all its keys hold NaN or infinity");
-    repairs.keys += times_s.rows() - sound.len();
+    let valid: Vec<_> = (0..times_s.rows() as u32).filter(is_valid).collect();
+    ensure!(!valid.is_empty(), "all its keys hold NaN or infinity");
+    repairs.keys += times_s.rows() - valid.len();
     let row_of_each_key =
-        |row: usize| by_row.gather(&Vec::from_iter(sound.iter().map(|key| key * rows_per_key as u32 + row as u32)));
+        |row: usize| by_row.gather(&Vec::from_iter(valid.iter().map(|key| key * rows_per_key as u32 + row as u32)));
     let interpolation = match entry.interpolation.as_str() {
         "CUBICSPLINE" => {
             Interpolation::CubicSpline { in_tangents: row_of_each_key(0), out_tangents: row_of_each_key(2) }
@@ -107,7 +107,7 @@ fn keys(entry: &schema::AnimationSampler, arrays: &mut SharedArrays, repairs: &m
         _ => Interpolation::Linear,
     };
     Ok(Keys {
-        times_s: times_s.gather(&sound).values,
+        times_s: times_s.gather(&valid).values,
         values: row_of_each_key(rows_per_key / 2),
         element_width: output.width,
         interpolation,

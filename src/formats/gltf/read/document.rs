@@ -13,7 +13,7 @@ use crate::gltf::{container, schema};
 use crate::repair::Repairs;
 use crate::side_files::SideFiles;
 
-/// Extensions that a file may require. Those for materials and textures are passed through without being understood.
+/// Prefixes of the extensions that a file may require. Those for materials and textures are passed through unread.
 const SUPPORTED: [&str; 18] = [
     DRACO,
     MESHOPT[0],
@@ -111,7 +111,7 @@ fn is_compression(extension: &str) -> bool {
     extension == DRACO || MESHOPT.contains(&extension)
 }
 
-/// Geometry is decompressed as it is read.
+/// Removes the compression extensions, since geometry is decompressed as it is read.
 fn without_compression(mut extensions: Vec<String>) -> Vec<String> {
     extensions.retain(|name| !is_compression(name));
     extensions

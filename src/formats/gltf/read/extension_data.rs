@@ -14,11 +14,11 @@ use crate::side_files::SideFiles;
 
 /// The keys of a property table's column that name buffer views.
 const COLUMN_VIEWS: [&str; 3] = ["values", "arrayOffsets", "stringOffsets"];
-/// In an unknown extension, these name data of an unknown layout.
+/// In an unknown extension, these keys refer to buffer data of an unknown layout.
 const DATA_KEYS: [&str; 4] = ["bufferView", "accessor", "indices", "values"];
 
-/// Returns the buffer views that the document's own extensions use, and renumbers them to count in that list. Data
-/// anywhere else may be in the order of the vertices, so its extension is dropped.
+/// Returns the buffer views that the top-level extensions use, and renumbers their references to index that list. An
+/// extension with buffer data anywhere else is dropped, since that data may be in vertex order.
 pub(crate) fn take(raw: &mut Value, accessors: &Accessors, side: &mut SideFiles) -> Vec<Arc<[u8]>> {
     let mut dropped = IndexSet::new();
     let mut views = Vec::new();
@@ -47,7 +47,7 @@ pub(crate) fn take(raw: &mut Value, accessors: &Accessors, side: &mut SideFiles)
     views
 }
 
-/// Every object in or below a value, but for those in `extras`.
+/// Visits every object in or below a value, except those in `extras`.
 fn visit_objects(value: &mut Value, visit: &mut impl FnMut(&mut serde_json::Map<String, Value>)) {
     match value {
         Value::Object(fields) => {
@@ -75,7 +75,8 @@ fn has_index(value: &Value, keys: &[&str]) -> bool {
     }
 }
 
-/// On failure, `views` is as it was.
+/// Appends the views that `body` refers to under `keys`, and renumbers the references. On failure, `views` is
+/// unchanged.
 fn copy_views(
     body: &mut Value,
     keys: &[&str],
@@ -95,11 +96,12 @@ fn copy_views(
     Ok(())
 }
 
-/// From every object, with its declarations, the channels that animate it and the references to its tables.
+/// Removes an extension from every object, with its declarations, the channels that animate it and references to its
+/// tables.
 fn remove_extension(raw: &mut Value, name: &str) {
     for list in ["extensionsUsed", "extensionsRequired"] {
         if let Some(Value::Array(names)) = raw.get_mut(list) {
-            names.retain(|own| own != name);
+            names.retain(|declared| declared != name);
         }
     }
     let step = format!("/extensions/{name}/");

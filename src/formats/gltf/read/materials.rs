@@ -39,7 +39,7 @@ pub(crate) fn material(entry: schema::Material) -> Result<Material, Invalid> {
     })
 }
 
-/// Gives each specular-glossiness material the values that engines draw.
+/// Gives each specular-glossiness material the metallic-roughness values that engines draw.
 pub(crate) fn convert_glossiness(builder: &mut AssetBuilder) -> Result<(), Invalid> {
     for index in 0..builder.scene.materials.len() {
         let body = builder.scene.materials[index].passthrough.extension(glossiness::EXTENSION);

@@ -42,12 +42,12 @@ fn primitive(mut entry: schema::Primitive, accessors: &Accessors, repairs: &mut 
             let accessor = as_index(accessor).ok_or_else(|| invalid!("{name} names no accessor"));
             let mut array = match accessor.and_then(|accessor| accessors.array(accessor, draco.as_ref().zip(packed_id)))
             {
-                // They are rebuilt.
+                // Unreadable normals and tangents are rebuilt by `Repairs`.
                 Err(_) if matches!(semantic, Semantic::Normal | Semantic::Tangent) => Array::from_rows::<3>([]),
                 outcome => outcome?,
             };
             if semantic == Semantic::Position {
-                // What is measured must be what is written, with no rounding to a grid in between.
+                // Positions are stored as floats, so that no rounding separates what is measured from what is written.
                 array.encoding = Encoding::FLOAT;
             }
             streams.push(Stream { semantic, morph_target, array });
@@ -72,7 +72,7 @@ fn as_list(mode: u32, mut indices: Vec<u32>) -> Result<(Topology, Vec<u32>), Inv
         indices.push(indices[0]);
     }
     let strip = |(i, run): (usize, &[u32])| [run[0], run[1 + i % 2], run[2 - i % 2]];
-    // A GPU draws nothing for what is left over.
+    // Drop the indices of an incomplete last element, as a GPU does.
     let whole = |mut indices: Vec<u32>, corners: usize| {
         indices.truncate(indices.len() / corners * corners);
         indices

@@ -10,7 +10,7 @@ use crate::gltf::schema;
 use crate::gltf::schema::{INSTANCING, LOD, VISIBILITY, as_index};
 use crate::side_files::SideFiles;
 
-/// A file with no scene gets one, of every node that has no parent.
+/// A file with no scene gets one that holds every node with no parent.
 pub(crate) fn root_sets(scenes: Vec<schema::Scene>, nodes: &[Node]) -> Vec<RootSet> {
     if scenes.is_empty() {
         let children: foldhash::HashSet<_> = nodes.iter().flat_map(|node| &node.children).collect();
@@ -59,17 +59,17 @@ fn instances(
     let instances = Instances::new(attributes)?;
     let attributes = instances.attributes();
     let count = attributes.first().map_or(0, |(_, array)| array.rows());
-    let is_sound = |&row: &u32| attributes.iter().all(|(_, array)| array.is_finite_at(row as usize));
-    let sound: Vec<_> = (0..count as u32).filter(is_sound).collect();
-    if sound.len() == count {
+    let is_valid = |&row: &u32| attributes.iter().all(|(_, array)| array.is_finite_at(row as usize));
+    let valid: Vec<_> = (0..count as u32).filter(is_valid).collect();
+    if valid.len() == count {
         return Ok(instances);
     }
-    ensure!(!sound.is_empty(), "all its instances hold NaN or infinity");
+    ensure!(!valid.is_empty(), "all its instances hold NaN or infinity");
     side.warn("Levels leave out the instances that hold NaN or infinity.".to_owned());
-    Instances::new(attributes.iter().map(|(name, array)| (name.clone(), array.gather(&sound).into())).collect())
+    Instances::new(attributes.iter().map(|(name, array)| (name.clone(), array.gather(&valid).into())).collect())
 }
 
-/// A required number that is absent is read as 0.
+/// A missing required number is read as 0.
 pub(crate) fn camera(entry: schema::Camera) -> Camera {
     let (projection, projection_passthrough) = if entry.r#type == "orthographic" {
         let schema::Orthographic { xmag, ymag, znear, zfar, passthrough } = entry.orthographic.unwrap_or_default();

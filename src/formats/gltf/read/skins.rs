@@ -1,4 +1,4 @@
-//! Skins, and the mending of weights and bind matrices that cannot be used.
+//! Skins, and the repair of unusable weights and bind matrices.
 
 use std::collections::VecDeque;
 
@@ -10,7 +10,7 @@ use super::arrays::SharedArrays;
 use crate::gltf::schema;
 use crate::repair::Repairs;
 
-/// A bind matrix that the file lacks is NaN, until [`mend`] has seen to it.
+/// A bind matrix that the file lacks is NaN until [`mend`] replaces it.
 pub(crate) fn skin(entry: schema::Skin, arrays: &mut SharedArrays) -> Result<Skin, Invalid> {
     let matrices = entry.inverse_bind_matrices.map(|accessor| arrays.get(accessor)).transpose()?;
     let joint = |(row, node)| {
@@ -43,7 +43,7 @@ pub(crate) fn mend(mut builder: AssetBuilder, repairs: &mut Repairs) -> Result<A
     mend_bind_matrices(builder, repairs)
 }
 
-/// A joint that has lost its matrix gets the one with which it leaves the mesh where a sound joint does, at rest.
+/// Gives each joint with an unusable bind matrix one that, at rest, puts the mesh where a valid joint does.
 fn mend_bind_matrices(mut builder: AssetBuilder, repairs: &mut Repairs) -> Result<AssetBuilder, Invalid> {
     let is_lost = |joint: &Joint| !joint.joint_from_mesh.is_finite();
     let skins = &mut builder.scene.skins;
@@ -54,12 +54,12 @@ fn mend_bind_matrices(mut builder: AssetBuilder, repairs: &mut Repairs) -> Resul
     for joint in skins.iter_mut().flat_map(|skin| &mut skin.joints).filter(|joint| is_lost(joint)) {
         joint.joint_from_mesh = DAffine3::IDENTITY;
     }
-    // Only a checked hierarchy has a pose.
+    // The rest pose needs a validated hierarchy.
     let asset = builder.clone().finish()?;
     let asset_from_joint = |joint: &Joint| asset.rest_pose().asset_from_node(joint.node);
     for (skin, as_read) in builder.scene.skins.iter_mut().zip(as_read) {
-        let sound = as_read.joints.iter().find(|joint| !is_lost(joint));
-        let asset_from_mesh = sound.map_or(DAffine3::IDENTITY, |own| asset_from_joint(own) * own.joint_from_mesh);
+        let valid = as_read.joints.iter().find(|joint| !is_lost(joint));
+        let asset_from_mesh = valid.map_or(DAffine3::IDENTITY, |joint| asset_from_joint(joint) * joint.joint_from_mesh);
         for (joint, _) in skin.joints.iter_mut().zip(&as_read.joints).filter(|(_, as_read)| is_lost(as_read)) {
             let matrix = asset_from_joint(joint).inverse() * asset_from_mesh;
             joint.joint_from_mesh = if matrix.is_finite() { matrix } else { DAffine3::IDENTITY };
@@ -69,21 +69,23 @@ fn mend_bind_matrices(mut builder: AssetBuilder, repairs: &mut Repairs) -> Resul
     Ok(builder)
 }
 
-/// A vertex with no weight, a negative one or one on a joint that does not exist moves as the nearest sound vertex along
-/// the surface does, or else with the first joint. Returns how many positions have such a vertex.
+/// Repairs each vertex that has no weight, a negative weight, or weight on a joint that does not exist. It takes the
+/// weights of the nearest valid vertex along the surface, or else follows the first joint. Returns the number of
+/// positions repaired.
 fn mend_weights(primitive: &mut Primitive, joint_count: usize) -> usize {
     let influences = primitive.influences();
-    let is_sound = |vertex: usize| {
+    let is_valid = |vertex: usize| {
         let pairs = influences.iter().flat_map(|(joints, weights)| joints.row(vertex).iter().zip(weights.row(vertex)));
         let mut used = pairs.filter(|pair| *pair.1 != 0.0).peekable();
         used.peek().is_some() && used.all(|(&joint, &weight)| weight > 0.0 && (joint as usize) < joint_count)
     };
-    let are_sound: Vec<_> = (0..primitive.vertex_count()).map(|own| influences.is_empty() || is_sound(own)).collect();
-    if !are_sound.contains(&false) {
+    let are_valid: Vec<_> =
+        (0..primitive.vertex_count()).map(|vertex| influences.is_empty() || is_valid(vertex)).collect();
+    if !are_valid.contains(&false) {
         return 0;
     }
-    let (places, donors) = donors(primitive, &are_sound);
-    let unsound = || (0..are_sound.len()).filter(|&vertex| !are_sound[vertex]);
+    let (places, donors) = donors(primitive, &are_valid);
+    let invalid_vertices = || (0..are_valid.len()).filter(|&vertex| !are_valid[vertex]);
     for index in 0..primitive.streams().len() {
         let stream = &primitive.streams()[index];
         let on_first_joint = match stream.semantic {
@@ -92,34 +94,34 @@ fn mend_weights(primitive: &mut Primitive, joint_count: usize) -> usize {
             _ => continue,
         };
         let as_read = stream.array.clone();
-        for vertex in unsound() {
+        for vertex in invalid_vertices() {
             primitive.set(index, vertex, donors[places[vertex]].map_or(&on_first_joint, |donor| as_read.row(donor)));
         }
     }
-    unsound().map(|vertex| places[vertex]).collect::<foldhash::HashSet<_>>().len()
+    invalid_vertices().map(|vertex| places[vertex]).collect::<foldhash::HashSet<_>>().len()
 }
 
-/// For each vertex the first at its position, and for each of those the sound vertex that is the fewest edges away.
-/// Both sides of a seam so get one donor, and stay together.
-fn donors(primitive: &Primitive, are_sound: &[bool]) -> (Vec<usize>, Vec<Option<usize>>) {
+/// Returns, for each vertex, the first vertex at its position, and for each of those the valid vertex that is the
+/// fewest edges away. Both sides of a seam then get the same donor, and stay together.
+fn donors(primitive: &Primitive, are_valid: &[bool]) -> (Vec<usize>, Vec<Option<usize>>) {
     let mut firsts = foldhash::HashMap::default();
     let place = |(vertex, position): (usize, &glam::Vec3)| {
         *firsts.entry((*position + 0.0).to_array().map(f32::to_bits)).or_insert(vertex)
     };
     let places: Vec<_> = primitive.positions().iter().enumerate().map(place).collect();
     let mut donors = vec![None; places.len()];
-    for vertex in (0..places.len()).filter(|&vertex| are_sound[vertex]) {
+    for vertex in (0..places.len()).filter(|&vertex| are_valid[vertex]) {
         donors[places[vertex]] = Some(vertex);
     }
-    let mut unsound_neighbours = vec![Vec::new(); places.len()];
+    let mut invalid_neighbours = vec![Vec::new(); places.len()];
     for face in primitive.faces().iter().map(|face| face.map(|vertex| places[vertex as usize])) {
         for place in face {
-            unsound_neighbours[place].extend(face.into_iter().filter(|&other| donors[other].is_none()));
+            invalid_neighbours[place].extend(face.into_iter().filter(|&other| donors[other].is_none()));
         }
     }
     let mut front: VecDeque<_> = (0..places.len()).filter(|&place| donors[place].is_some()).collect();
     while let Some(place) = front.pop_front() {
-        for &other in &unsound_neighbours[place] {
+        for &other in &invalid_neighbours[place] {
             if donors[other].is_none() {
                 donors[other] = donors[place];
                 front.push_back(other);

@@ -14,10 +14,10 @@ use crate::gltf::schema::{ACCESSOR_TYPES, COMPONENT_TYPES, code_of};
 
 const ARRAY_BUFFER: u32 = 34962;
 const ELEMENT_ARRAY_BUFFER: u32 = 34963;
-/// About what the JSON of a sparse accessor takes beyond that of a dense one.
+/// Roughly how much more JSON a sparse accessor takes than a dense one.
 const SPARSE_JSON_BYTES: usize = 120;
 
-/// glTF does not allow one accessor to serve two of these.
+/// What an accessor is for. glTF does not allow one accessor to serve two usages.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Usage {
     KeyTimes,
@@ -38,7 +38,8 @@ pub(crate) struct BufferWriter {
     pub accessors: Vec<Value>,
     /// The accessor for each usage, width, encoding and hash of values.
     shared: HashMap<(Usage, usize, Encoding, blake3::Hash), usize>,
-    /// Set if the buffer is compressed. Arrays that are alike share a view, since each view costs a few hundred bytes.
+    /// Set if the buffer is compressed. Arrays of one usage, packing and stride share a view, since each view costs a
+    /// few hundred bytes.
     pools: Option<IndexMap<(Usage, Packing, usize), Pool>>,
 }
 
@@ -55,7 +56,8 @@ impl Usage {
 }
 
 impl BufferWriter {
-    /// The views keep their indices. Property tables want each to start on a multiple of eight bytes.
+    /// Starts the buffer with `views`, which keep their indices. Each is aligned to eight bytes, as property tables
+    /// require.
     pub(crate) fn starting_with(views: &[Arc<[u8]>], is_compressed: bool) -> Self {
         let mut writer = Self { pools: is_compressed.then(IndexMap::new), ..Self::default() };
         for view in views {
@@ -75,7 +77,7 @@ impl BufferWriter {
         self.views.len() - 1
     }
 
-    /// `storage` has the keys that say where its values are.
+    /// `storage` has the accessor's keys that say where its values are.
     fn add_accessor(&mut self, storage: Value, encoding: Encoding, width: usize, count: usize) -> usize {
         let mut accessor = storage;
         accessor["componentType"] = json!(code_of(&COMPONENT_TYPES, encoding.component));
@@ -105,7 +107,8 @@ impl BufferWriter {
         storage
     }
 
-    /// Compresses the pools into the buffer. Returns the length of the second buffer, which a reader unpacks them to.
+    /// Compresses the pools into the buffer. Returns the length of the fallback buffer, which a reader unpacks them
+    /// into.
     pub(crate) fn pack(&mut self) -> Result<usize, Invalid> {
         let mut unpacked_bytes = 0usize;
         for ((_, packing, stride), Pool { view, bytes }) in self.pools.take().into_iter().flatten() {
@@ -137,7 +140,7 @@ impl BufferWriter {
         self.add_rows(&bytes, view, (usage, packing, stride))
     }
 
-    /// Only the rows that are not zero. None if that saves nothing.
+    /// Stores only the rows that are not zero. None if that saves nothing.
     fn add_sparse(&mut self, array: &Array) -> Option<Value> {
         let is_set = |&row: &u32| array.row(row as usize).iter().any(|&value| value != 0.0);
         let mut rows: Vec<_> = (0..array.rows() as u32).filter(is_set).collect();
@@ -156,7 +159,7 @@ impl BufferWriter {
         Some(json!({ "sparse": { "count": rows.len(), "indices": indices, "values": { "bufferView": values } } }))
     }
 
-    /// glTF wants bounds on positions and on key times.
+    /// Adds an accessor, with the bounds that glTF requires of positions and key times.
     fn add_array(&mut self, array: &Array, usage: Usage, may_be_sparse: bool) -> usize {
         let sparse = if may_be_sparse { self.add_sparse(array) } else { None };
         let storage = sparse.unwrap_or_else(|| self.add_dense(array, usage));
@@ -198,7 +201,8 @@ impl BufferWriter {
     pub(crate) fn add_indices(&mut self, primitive: &Primitive) -> usize {
         let encoding = Encoding { component: index_component(primitive.vertex_count()), normalized: false };
         let bytes = encode_indices(primitive.indices(), encoding.component);
-        // The codec of triangles may turn each one round, which lines with the same indices must not share.
+        // The triangle codec may rotate each triangle's indices, so lines with the same indices must not share the
+        // accessor.
         let width = if self.pools.is_some() { primitive.topology().corners() } else { 1 };
         let key = (Usage::Indices, width, encoding, blake3::hash(&bytes));
         if let Some(&accessor) = self.shared.get(&key) {
@@ -213,7 +217,7 @@ impl BufferWriter {
     }
 }
 
-/// The largest value of an index type restarts a strip, and may not be used.
+/// The smallest index type that fits. A type's largest value means primitive restart, and may not be used.
 fn index_component(vertex_count: usize) -> Component {
     if vertex_count <= u16::MAX.into() { Component::U16 } else { Component::U32 }
 }

@@ -18,7 +18,7 @@ pub(crate) fn images_used(asset: &Asset) -> Vec<usize> {
     (0..is_needed.len()).filter(|&image| is_needed[image]).collect()
 }
 
-/// Those that the source declares, then those that the typed fields need.
+/// The extensions that the source declares, then those that the typed fields need.
 pub(crate) fn extensions_used(scene: &Scene) -> Vec<String> {
     let mut channels = scene.animations.iter().flat_map(|animation| &animation.channels);
     let needed = [
@@ -30,18 +30,19 @@ pub(crate) fn extensions_used(scene: &Scene) -> Vec<String> {
     ];
     let mut names: IndexSet<_> = scene.extensions_used.iter().cloned().collect();
     names.extend(needed.into_iter().filter(|(_, is_needed)| *is_needed).map(|(name, _)| name.to_owned()));
-    still_true(scene, names)
+    valid_extensions(scene, names)
 }
 
-/// An edit may have broken what an extension promises.
-fn still_true(scene: &Scene, names: impl IntoIterator<Item = String>) -> Vec<String> {
+/// Drops `GODOT_single_root` if an edit has broken its promise.
+fn valid_extensions(scene: &Scene, names: impl IntoIterator<Item = String>) -> Vec<String> {
     names.into_iter().filter(|name| name != SINGLE_ROOT || scene.has_single_root()).collect()
 }
 
 pub(crate) fn write(asset: &Asset, links: &Links) -> Result<Vec<u8>, Invalid> {
     let image_paths: Vec<_> = images_used(asset).into_iter().map(|image| links.image(image)).collect();
-    let is_empty =
-        |mesh: &Mesh| mesh.primitives.is_empty() || mesh.primitives.iter().any(|own| own.indices().is_empty());
+    let is_empty = |mesh: &Mesh| {
+        mesh.primitives.is_empty() || mesh.primitives.iter().any(|primitive| primitive.indices().is_empty())
+    };
     if image_paths.len() == asset.scene().images.len() && !asset.meshes().iter().any(is_empty) {
         return encode(asset.scene(), asset.meshes(), &image_paths, links);
     }
@@ -63,14 +64,14 @@ fn encode(scene: &Scene, meshes: &[Mesh], image_paths: &[Option<&str>], links: &
             passthrough: scene.metadata.clone(),
         },
         extensions_used: extensions_used(scene),
-        extensions_required: still_true(scene, scene.extensions_required.clone()),
+        extensions_required: valid_extensions(scene, scene.extensions_required.clone()),
         scene: scene.default_root_set,
         scenes: scene.root_sets.iter().map(nodes::scene).collect(),
         nodes: scene.nodes.iter().map(|node| nodes::node(node, &mut buffer)).collect(),
         skins: scene.skins.iter().map(|skin| nodes::skin(skin, &mut buffer)).collect(),
         cameras: scene.cameras.iter().map(nodes::camera).collect(),
         animations: animations.map(|animation| animations::animation(animation, &mut buffer)).collect(),
-        meshes: meshes.iter().map(|own| mesh(own, &mut buffer)).collect(),
+        meshes: meshes.iter().map(|mesh| self::mesh(mesh, &mut buffer)).collect(),
         materials: scene.materials.iter().map(materials::material).collect(),
         textures: scene.textures.iter().map(materials::texture).collect(),
         samplers: scene.samplers.iter().map(materials::sampler).collect(),
@@ -101,7 +102,7 @@ fn mesh(mesh: &Mesh, buffer: &mut BufferWriter) -> schema::Mesh {
     }
     schema::Mesh {
         name: mesh.name.clone(),
-        primitives: mesh.primitives.iter().map(|own| primitive(own, buffer)).collect(),
+        primitives: mesh.primitives.iter().map(|primitive| self::primitive(primitive, buffer)).collect(),
         weights: mesh.morph_weights.clone(),
         passthrough,
     }

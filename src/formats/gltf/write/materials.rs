@@ -17,7 +17,7 @@ pub fn uri(path: &str) -> String {
     utf8_percent_encode(path, ESCAPED_IN_URI).to_string()
 }
 
-/// None for a value that glTF assumes anyway.
+/// None if a value is glTF's default, so that it is not written.
 fn unless<T: PartialEq>(value: T, default: T) -> Option<T> {
     (value != default).then_some(value)
 }

@@ -15,7 +15,7 @@ pub(crate) fn scene(root_set: &RootSet) -> schema::Scene {
 
 pub(crate) fn node(node: &Node, buffer: &mut BufferWriter) -> schema::Node {
     let mut passthrough = node.passthrough.clone();
-    // Each of these two extensions is invalid without its typed part.
+    // The instancing and LOD extensions are invalid without their typed parts.
     if node.instances.is_empty() {
         passthrough.take_extension(INSTANCING);
         passthrough.take_extension(Instances::FEATURES);

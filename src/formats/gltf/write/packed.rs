@@ -5,7 +5,7 @@ use lodscope_base::error::{Invalid, invalid};
 use serde_json::{Value, json};
 
 pub(super) const DIRECTION: Encoding = Encoding { component: Component::I8, normalized: true };
-/// Of the exponential filter, with its sign.
+/// The exponential filter's mantissa bits, including the sign.
 const MANTISSA_BITS: u32 = 24;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -19,19 +19,19 @@ pub(super) enum Packing {
 }
 
 impl Packing {
-    /// Whether it can pack values of so many bytes.
+    /// Whether this packing accepts values of `stride` bytes.
     pub(super) fn takes(self, stride: usize) -> bool {
         matches!(self, Self::Triangles | Self::Sequence) || (stride.is_multiple_of(4) && stride <= 256)
     }
 
-    /// The packed bytes, and the view's extension but for their place.
+    /// The packed bytes, and the view's extension object without its offset and length.
     pub(super) fn pack(self, bytes: &[u8], stride: usize) -> Result<(Vec<u8>, Value), Invalid> {
         let index = |bytes: &[u8]| bytes.iter().rev().fold(0, |sum, &byte| sum << 8 | u32::from(byte));
         let indices = || Vec::from_iter(bytes.chunks(stride).map(index));
-        let most_vertices = if stride == 2 { 1 << 16 } else { u32::MAX as usize };
+        let max_vertices = if stride == 2 { 1 << 16 } else { u32::MAX as usize };
         let (mode, packed) = match self {
-            Self::Triangles => ("TRIANGLES", meshopt::encode_index_buffer(&indices(), most_vertices)),
-            Self::Sequence => ("INDICES", meshopt::encode_index_sequence(&indices(), most_vertices)),
+            Self::Triangles => ("TRIANGLES", meshopt::encode_index_buffer(&indices(), max_vertices)),
+            Self::Sequence => ("INDICES", meshopt::encode_index_sequence(&indices(), max_vertices)),
             Self::Plain | Self::Octahedral | Self::Exponential => ("ATTRIBUTES", Ok(pack_rows(bytes, stride))),
         };
         let mut extension = json!({ "buffer": 0, "byteStride": stride, "count": bytes.len() / stride, "mode": mode });
@@ -47,7 +47,7 @@ impl Packing {
 #[expect(unsafe_code, reason = "the crate's safe encoder needs the stride at compile time")]
 fn pack_rows(bytes: &[u8], stride: usize) -> Vec<u8> {
     use meshopt::ffi;
-    // The extension allows only the codec's first version, which has one level of effort.
+    // The extension allows only version 0 of the codec, which ignores the effort level.
     let (count, effort, version) = (bytes.len() / stride, 2, 0);
     // SAFETY: `takes` has checked the stride, `bytes` holds `count` rows of it, and `packed` has the length that is given.
     unsafe {
@@ -64,12 +64,12 @@ pub(super) fn octahedral(array: &Array) -> Vec<[i8; 4]> {
     meshopt::encode_filter_oct(&Vec::from_iter((0..array.rows()).map(row)), 8)
 }
 
-/// None unless they are stored in bytes.
+/// Directions in the octahedral filter's form. None unless they are encoded as normalised bytes.
 pub(super) fn as_octahedral(directions: &Array) -> Option<Vec<u8>> {
     (directions.encoding == DIRECTION).then(|| bytemuck::cast_slice(&octahedral(directions)).to_vec())
 }
 
-/// Floats as whole multiples of one power of two. None unless that holds them exactly.
+/// Floats as whole multiples of one power of two. None unless that is lossless.
 pub(super) fn as_exponential(array: &Array) -> Option<Vec<u8>> {
     let lowest_bit = |value: &f32| {
         let bits = value.to_bits();

@@ -1,7 +1,7 @@
-//! Rounds vertices to the precision that compresses well. This is all that a compressed GLB loses.
+//! Rounds vertices to a precision that compresses well. This is the only loss in a compressed GLB.
 //!
-//! Positions and UVs stay floats, on a grid whose step is a power of two. Whole numbers would need a scale on each node
-//! and each map, which a game's own shaders and scripts would then see.
+//! Positions and UVs stay floats, on a grid whose step is a power of two. Integers would need a scale on each node and
+//! each map, which a game's shaders and scripts would then see.
 
 use lodscope_asset::{Array, Asset, AssetBuilder, Component, Encoding, Primitive, Semantic, Stream};
 use lodscope_base::error::Invalid;
@@ -9,10 +9,10 @@ use lodscope_base::geometry::Aabb;
 
 use super::packed::{DIRECTION, octahedral};
 
-/// Along the longest side of an asset, and across a mesh's UVs. These are the usual 14 and 12 bits.
+/// Grid steps along an asset's longest side, and across a mesh's UVs: the usual 14 and 12 bits.
 const POSITION_STEPS: f64 = 16_384.0;
 const UV_STEPS: f64 = 4096.0;
-/// No material says how large a lightmap will be.
+/// An assumed lightmap size, since no material gives one.
 const LIKELY_LIGHTMAP_PX: f64 = 4096.0;
 const UNIT_BYTE: Encoding = Encoding { component: Component::U8, normalized: true };
 
@@ -27,7 +27,7 @@ pub fn quantised(asset: &Asset, longest_side: Option<f64>) -> Result<Asset, Inva
             let round =
                 |stream: &Stream| Stream { array: rounded(stream, primitive, asset, position_step), ..stream.clone() };
             let streams = primitive.streams().iter().map(round).collect();
-            *primitive = in_strips(&primitive.with_geometry(primitive.indices().to_vec(), streams)?)?;
+            *primitive = ordered_for_compression(&primitive.with_geometry(primitive.indices().to_vec(), streams)?)?;
         }
     }
     let mut streams = builder.meshes.iter().flat_map(|mesh| &mesh.primitives).flat_map(Primitive::streams);
@@ -37,7 +37,7 @@ pub fn quantised(asset: &Asset, longest_side: Option<f64>) -> Result<Asset, Inva
     builder.finish()
 }
 
-/// For each mesh, how much its nodes or its skin enlarge it at the most. Zero if it is not drawn.
+/// For each mesh, the largest scale that its nodes or its skin give it. Zero if it is not drawn.
 fn largest_scales(asset: &Asset) -> Vec<f64> {
     let mut scales = vec![0f64; asset.meshes().len()];
     for posed in asset.posed(asset.largest_pose()) {
@@ -77,7 +77,7 @@ fn rounded(stream: &Stream, primitive: &Primitive, asset: &Asset, position_step:
     }
 }
 
-/// As a reader gets them back from the octahedral filter.
+/// Rounds directions to what a reader gets back from the octahedral filter.
 fn directions(array: &Array) -> Array {
     let mut rows = octahedral(array);
     meshopt::decode_filter_oct(&mut rows);
@@ -85,7 +85,7 @@ fn directions(array: &Array) -> Array {
     Array { values: values.collect(), width: array.width, encoding: DIRECTION }
 }
 
-/// The largest of each four takes up the rounding, so that they still add up to one.
+/// Rounds weights to bytes. The largest of each four takes up the rounding, so that they still sum to one.
 fn weights(array: &Array) -> Array {
     let row = |weights: &[f32; 4]| {
         let mut steps = weights.map(|weight| (weight * 255.0).round());
@@ -96,7 +96,7 @@ fn weights(array: &Array) -> Array {
     Array { encoding: UNIT_BYTE, ..Array::from_rows(array.values.as_chunks().0.iter().map(row)) }
 }
 
-/// No UV moves by more than a quarter of a texel, however often its maps repeat.
+/// A UV grid step that moves no UV by more than a quarter of a texel, however often the maps repeat.
 fn uv_step(uvs: &Array, set: u32, primitive: &Primitive, asset: &Asset) -> f64 {
     let materials = primitive.all_materials().filter_map(|material| asset.resolved_materials().get(material));
     let maps = materials.flat_map(|material| material.maps().chain(&material.occlusion_map));
@@ -111,8 +111,8 @@ fn uv_step(uvs: &Array, set: u32, primitive: &Primitive, asset: &Asset) -> f64 {
     power_of_two_near((span.max(1.0) / UV_STEPS).min(texel / 2.0))
 }
 
-/// In the order that the codec of triangles packs best. A vertex whose weight was rounded away names no joint.
-fn in_strips(primitive: &Primitive) -> Result<Primitive, Invalid> {
+/// Orders triangles as the index codec packs them best, and zeroes each joint whose weight was rounded to zero.
+fn ordered_for_compression(primitive: &Primitive) -> Result<Primitive, Invalid> {
     let mut streams = primitive.streams().to_vec();
     if let [(_, weights)] = primitive.influences()[..] {
         let joints = streams.iter_mut().filter(|stream| stream.semantic == Semantic::Joints(0));

@@ -12,26 +12,26 @@ use crate::influences::influence_streams;
 use crate::polygon::triangulate;
 use crate::repair::Repairs;
 
-const MOST_INFLUENCES: usize = 32;
+const MAX_INFLUENCES: usize = 32;
 
 pub(super) struct Geometry {
     points: Vec<DVec3>,
-    /// Those of face `k` are `corner_points[starts[k]..starts[k + 1]]`.
+    /// The corners of face `k` are `corner_points[starts[k]..starts[k + 1]]`.
     starts: Vec<usize>,
     corner_points: Vec<usize>,
     is_left_handed: bool,
     pub is_hole: Vec<bool>,
-    /// It has no normals, and is the cage of a smooth surface.
+    /// Whether the mesh is a subdivision cage with no normals.
     pub is_cage: bool,
     normals: Option<Primvar>,
     pub primvars: Vec<Primvar>,
     pub morph_names: Vec<String>,
-    /// For each blend shape, every point's offset and its normal's.
+    /// For each blend shape, the position offsets and the normal offsets of every point.
     morphs: Vec<[Vec<DVec3>; 2]>,
 }
 
 impl Geometry {
-    /// `inherited` are the constant primvars of the prims above it.
+    /// `inherited` are the constant primvars of the prim's ancestors.
     pub(super) fn new(prim: &Prim, inherited: &[Primvar]) -> Result<Self, Invalid> {
         let points = numbers(prim, "points")?;
         let points = Vec::from_iter((0..points.len()).map_while(|point| points.vector(point)));
@@ -52,8 +52,9 @@ impl Geometry {
             is_hole.get_mut(face).into_iter().for_each(|is_hole| *is_hole = true);
         }
         let mut primvars = Primvar::all_of(prim)?;
-        let lacking =
-            Vec::from_iter(inherited.iter().filter(|above| primvars.iter().all(|own| own.name != above.name)).cloned());
+        let lacking = Vec::from_iter(
+            inherited.iter().filter(|above| primvars.iter().all(|primvar| primvar.name != above.name)).cloned(),
+        );
         primvars.extend(lacking);
         let normals = match primvars.iter().position(|primvar| primvar.name == "normals") {
             Some(place) => Some(primvars.remove(place)),
@@ -85,10 +86,11 @@ impl Geometry {
         self.primvars.iter().find(|primvar| primvar.name == name)
     }
 
-    /// In the order of their sets.
+    /// The UV primvars in set order, with `st` first.
     pub(super) fn uv_sets(&self) -> Vec<&Primvar> {
-        let mut sets =
-            Vec::from_iter(self.primvars.iter().filter(|own| own.numbers.width == 2 && own.rate != Rate::Constant));
+        let mut sets = Vec::from_iter(
+            self.primvars.iter().filter(|primvar| primvar.numbers.width == 2 && primvar.rate != Rate::Constant),
+        );
         sets.sort_by_key(|set| set.name != "st");
         sets
     }
@@ -97,23 +99,25 @@ impl Geometry {
         lodscope_base::geometry::Aabb::around(self.points.iter().copied())
     }
 
-    /// Three corners for each, counter-clockwise. `polygon` is room to work in.
+    /// A face's triangles, as three counter-clockwise corners each. `polygon` is scratch space.
     fn triangles(&self, face: usize, polygon: &mut Vec<DVec3>) -> impl Iterator<Item = Corner> + use<'_> {
         let first = self.starts[face];
         polygon.clear();
         polygon.extend(self.corner_points[first..self.starts[face + 1]].iter().map(|&point| self.points[point]));
         let wound = |[a, b, c]: [usize; 3]| if self.is_left_handed { [a, c, b] } else { [a, b, c] };
-        let corner = move |own: usize| Corner { face, corner: first + own, point: self.corner_points[first + own] };
+        let corner =
+            move |index: usize| Corner { face, corner: first + index, point: self.corner_points[first + index] };
         triangulate(polygon).into_iter().flat_map(wound).map(corner)
     }
 
-    /// For each point, over all faces, so that no crease shows between two subsets.
+    /// A cage's normal at each point. It sums over all faces, so that no crease shows between two subsets.
     pub(super) fn smooth_normals(&self) -> Vec<DVec3> {
         let mut sums = vec![DVec3::ZERO; self.points.len()];
         for face in self.starts.windows(2).filter(|_| self.is_cage) {
             let points = &self.corner_points[face[0]..face[1]];
-            let fan =
-                points.windows(2).map(|edge| [edge[0], edge[1]].map(|own| self.points[own] - self.points[points[0]]));
+            let fan = points
+                .windows(2)
+                .map(|edge| [edge[0], edge[1]].map(|point| self.points[point] - self.points[points[0]]));
             let normal = fan.map(|[a, b]| a.cross(b)).sum::<DVec3>() * if self.is_left_handed { -1.0 } else { 1.0 };
             points.iter().for_each(|&point| sums[point] += normal);
         }
@@ -124,20 +128,24 @@ impl Geometry {
     pub(super) fn primitive(
         &self,
         faces: &[usize],
-        wanted: &Wanted,
+        options: &PrimitiveOptions,
         repairs: &mut Repairs,
     ) -> Result<Option<Primitive>, Invalid> {
-        let differing =
-            self.primvars.iter().chain(&self.normals).filter(|own| matches!(own.rate, Rate::Face | Rate::Corner));
+        let differing = self
+            .primvars
+            .iter()
+            .chain(&self.normals)
+            .filter(|primvar| matches!(primvar.rate, Rate::Face | Rate::Corner));
         let differing = Vec::from_iter(differing);
         let (mut vertices, mut indices, mut polygon) = (Vec::<Corner>::new(), Vec::new(), Vec::new());
-        // Most corners are the same as the last at their point. `compacted` finds the rest, at more cost.
+        // Most corners equal the last one at their point. `compacted` merges the rest, which costs more.
         let mut latest = foldhash::HashMap::default();
         for &face in faces {
             for corner in self.triangles(face, &mut polygon) {
                 let vertex = latest.entry(corner.point as u32).or_insert(u32::MAX);
                 let known = vertices.get(*vertex as usize);
-                if !known.is_some_and(|&known| differing.iter().all(|own| own.at(known) == own.at(corner))) {
+                if !known.is_some_and(|&known| differing.iter().all(|primvar| primvar.at(known) == primvar.at(corner)))
+                {
                     *vertex = vertices.len() as u32;
                     vertices.push(corner);
                 }
@@ -147,32 +155,32 @@ impl Geometry {
         if vertices.is_empty() {
             return Ok(None);
         }
-        let streams = self.streams(&vertices, wanted)?;
-        Ok(Some(repairs.primitive(Topology::Triangles, indices, streams, wanted.material)?.compacted()))
+        let streams = self.streams(&vertices, options)?;
+        Ok(Some(repairs.primitive(Topology::Triangles, indices, streams, options.material)?.compacted()))
     }
 
-    fn streams(&self, vertices: &[Corner], wanted: &Wanted) -> Result<Vec<Stream>, Invalid> {
+    fn streams(&self, vertices: &[Corner], options: &PrimitiveOptions) -> Result<Vec<Stream>, Invalid> {
         let vectors = |semantic, of: &dyn Fn(Corner) -> DVec3| {
             Stream::new(semantic, Array::from_rows(vertices.iter().map(|&vertex| of(vertex).as_vec3().into())))
         };
         let column = |primvar: &Primvar, vertex, column: usize| {
             primvar.at(vertex).and_then(|row| row.get(column)).map_or(f32::NAN, |&value| value as f32)
         };
-        let mut streams = vec![vectors(Semantic::Position, &|vertex| self.points[vertex.point] - wanted.origin)];
+        let mut streams = vec![vectors(Semantic::Position, &|vertex| self.points[vertex.point] - options.origin)];
         if let Some(normals) = &self.normals {
             let normal = |vertex| glam::Vec3::from([0, 1, 2].map(|axis| column(normals, vertex, axis))).as_dvec3();
             streams.push(vectors(Semantic::Normal, &|vertex| normal(vertex).normalize_or(DVec3::NAN)));
         } else if self.is_cage {
             streams
-                .push(vectors(Semantic::Normal, &|vertex| wanted.smooth_normals[vertex.point].normalize_or(DVec3::Y)));
+                .push(vectors(Semantic::Normal, &|vertex| options.smooth_normals[vertex.point].normalize_or(DVec3::Y)));
         }
         let has_normals = streams.len() > 1;
         for (uvs, set) in self.uv_sets().into_iter().zip(0..) {
             let uv = |&vertex: &Corner| [column(uvs, vertex, 0), 1.0 - column(uvs, vertex, 1)];
             streams.push(Stream::new(Semantic::Uv(set), Array::from_rows(vertices.iter().map(uv))));
         }
-        if let Some(colors) = wanted.colors {
-            let opacity = |vertex| wanted.opacities.map_or(1.0, |opacities| column(opacities, vertex, 0));
+        if let Some(colors) = options.colors {
+            let opacity = |vertex| options.opacities.map_or(1.0, |opacities| column(opacities, vertex, 0));
             let color = |&vertex: &Corner| {
                 let [red, green, blue] = [0, 1, 2].map(|channel| column(colors, vertex, channel));
                 [red, green, blue, opacity(vertex)].map(|value| value.clamp(0.0, 1.0))
@@ -181,16 +189,18 @@ impl Geometry {
         }
         let is_taken = |primvar: &Primvar| {
             primvar.name.starts_with("skel:")
-                || [wanted.colors, wanted.opacities].iter().flatten().any(|own| own.name == primvar.name)
+                || [options.colors, options.opacities].iter().flatten().any(|used| used.name == primvar.name)
         };
-        for primvar in self.primvars.iter().filter(|own| own.rate != Rate::Constant && !is_taken(own)) {
+        for primvar in self.primvars.iter().filter(|primvar| primvar.rate != Rate::Constant && !is_taken(primvar)) {
             let width @ (1 | 3 | 4) = primvar.numbers.width else { continue };
-            let values =
-                vertices.iter().flat_map(|&vertex| (0..width).map(move |own| column(primvar, vertex, own))).collect();
+            let values = vertices
+                .iter()
+                .flat_map(|&vertex| (0..width).map(move |component| column(primvar, vertex, component)))
+                .collect();
             let name = format!("_{}", primvar.name.trim_start_matches('_').to_uppercase());
             streams.push(Stream::new(Semantic::Custom(name), Array { values, width, encoding: Encoding::FLOAT }));
         }
-        if let Some(joints) = wanted.joints {
+        if let Some(joints) = options.joints {
             streams.extend(self.influences(vertices, joints)?);
         }
         // glTF wants every target to have the same attributes.
@@ -216,7 +226,7 @@ impl Geometry {
         let of_vertex = |&vertex: &Corner| {
             let (joints, weights) =
                 joints.at(vertex).zip(weights.at(vertex)).ok_or_else(|| invalid!("it has too few skin weights"))?;
-            let mut own: Vec<(usize, f64)> = Vec::new();
+            let mut merged: Vec<(usize, f64)> = Vec::new();
             for (&joint, &weight) in
                 joints.iter().zip(weights).filter(|(_, weight)| **weight > 1e-6 && weight.is_finite())
             {
@@ -224,18 +234,18 @@ impl Geometry {
                     (0.0..joint_count as f64).contains(&joint),
                     "joint {joint} is out of range: there are {joint_count}"
                 );
-                match own.iter_mut().find(|(known, _)| *known == joint as usize) {
+                match merged.iter_mut().find(|(known, _)| *known == joint as usize) {
                     Some((_, sum)) => *sum += weight,
-                    None => own.push((joint as usize, weight)),
+                    None => merged.push((joint as usize, weight)),
                 }
             }
-            own.sort_by(|a, b| b.1.total_cmp(&a.1));
-            own.truncate(MOST_INFLUENCES);
-            let total: f64 = own.iter().map(|(_, weight)| weight).sum();
-            Ok(if own.is_empty() {
+            merged.sort_by(|a, b| b.1.total_cmp(&a.1));
+            merged.truncate(MAX_INFLUENCES);
+            let total: f64 = merged.iter().map(|(_, weight)| weight).sum();
+            Ok(if merged.is_empty() {
                 vec![(0, 1.0)]
             } else {
-                own.into_iter().map(|(joint, weight)| (joint, weight / total)).collect()
+                merged.into_iter().map(|(joint, weight)| (joint, weight / total)).collect()
             })
         };
         let all = vertices.iter().map(of_vertex).collect::<Result<Vec<Vec<_>>, Invalid>>()?;
@@ -243,12 +253,12 @@ impl Geometry {
     }
 }
 
-/// What one primitive is to have, besides what every one of its mesh has.
-pub(super) struct Wanted<'a> {
+/// What differs between the primitives of one mesh, and what they need from outside its geometry.
+pub(super) struct PrimitiveOptions<'a> {
     pub material: Option<usize>,
     pub colors: Option<&'a Primvar>,
     pub opacities: Option<&'a Primvar>,
-    /// How many its skin has.
+    /// The number of joints in the mesh's skin.
     pub joints: Option<usize>,
     pub origin: DVec3,
     pub smooth_normals: &'a [DVec3],

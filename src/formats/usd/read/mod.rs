@@ -19,7 +19,7 @@ use lodscope_base::error::{Invalid, ensure, invalid};
 use lodscope_base::human::listed;
 use openusd::pcp::Error;
 use openusd::usd::Stage;
-use prims::Walk;
+use prims::StageReader;
 use values::malformed;
 use variants::LodSet;
 
@@ -28,16 +28,16 @@ use super::layers::{Layers, is_layer};
 use crate::repair::Repairs;
 use crate::side_files::SideFiles;
 
-const MOST_FAULTS_NAMED: usize = 8;
+const MAX_FAULTS_NAMED: usize = 8;
 
-/// Its levels, the finest first.
+/// Reads a stage's levels, the finest first.
 pub(crate) fn read(
     path: &Path,
     bytes: &[u8],
     side: &mut SideFiles,
     repairs: &mut Repairs,
 ) -> Result<Vec<Asset>, Invalid> {
-    // The library wants to own what it reads through.
+    // openusd must own its resolver, so the side files are moved in and swapped back afterwards.
     let layers = Layers::new(path, bytes, std::mem::replace(side, SideFiles::new(path, &[])));
     let levels = unless_damaged(|| levels(&layers, repairs));
     std::mem::swap(side, &mut layers.side.borrow_mut());
@@ -58,9 +58,9 @@ fn levels(layers: &Layers, repairs: &mut Repairs) -> Result<Vec<Asset>, Invalid>
     for level in 0..count {
         sets.iter().try_for_each(|set| set.select(level))?;
         let repairs = if level == 0 { &mut *repairs } else { &mut Repairs::default() };
-        let mut read = Walk::read(&stage, layers, repairs, false)?;
+        let mut read = StageReader::read(&stage, layers, repairs, false)?;
         if read.0.meshes.is_empty() {
-            read = Walk::read(&stage, layers, repairs, true)?;
+            read = StageReader::read(&stage, layers, repairs, true)?;
         }
         lost.extend(read.1);
         levels.push(read.0.finish()?);
@@ -68,7 +68,7 @@ fn levels(layers: &Layers, repairs: &mut Repairs) -> Result<Vec<Asset>, Invalid>
             faults.insert(fault(&error, layers).map_err(without_folder)?);
         }
     }
-    let (faults, lost) = (Vec::from_iter(faults.into_iter().take(MOST_FAULTS_NAMED)), Vec::from_iter(lost));
+    let (faults, lost) = (Vec::from_iter(faults.into_iter().take(MAX_FAULTS_NAMED)), Vec::from_iter(lost));
     let has_meshes = levels.iter().any(|level| !level.meshes().is_empty());
     ensure!(has_meshes || faults.is_empty(), "it has no mesh. {}", faults.join(" "));
     ensure!(has_meshes || lost.is_empty(), "it has no mesh, only {}", listed(&lost));
@@ -81,7 +81,8 @@ fn levels(layers: &Layers, repairs: &mut Repairs) -> Result<Vec<Asset>, Invalid>
     if count == 1 { split::levels(levels.remove(0)) } else { Ok(levels) }
 }
 
-/// A warning is saved with the chain, and must be the same on every machine.
+/// Removes the root layer's folders from a message. Warnings are saved with the chain, and must be the same on every
+/// machine.
 fn without_folder(text: &str, layers: &Layers) -> String {
     let folders = layers.root.ancestors().skip(1).filter(|folder| folder.parent().is_some());
     folders.fold(text.to_owned(), |text, folder| {
@@ -89,7 +90,8 @@ fn without_folder(text: &str, layers: &Layers) -> String {
     })
 }
 
-/// As a warning. A layer that is there and cannot be read is an error, since half an asset would pass for the whole.
+/// A composition error as a warning. A layer that exists but cannot be read is an error, since half an asset would pass
+/// for the whole.
 fn fault(error: &Error, layers: &Layers) -> Result<String, Invalid> {
     match error {
         Error::MalformedLayer { asset_path, reason, .. } | Error::MalformedSublayer { asset_path, reason, .. } => {

@@ -8,10 +8,10 @@ use openusd::usd::{Attribute, Prim};
 use super::values::{Numbers, malformed, numbers_of, words};
 
 /// A longer motion is sampled more coarsely than once a frame.
-const MOST_KEYS: usize = 4000;
+const MAX_KEYS: usize = 4000;
 
 pub(super) struct TransformOps {
-    /// Each with its kind, and whether it is inverted.
+    /// Each op's attribute, its kind, and whether it is inverted.
     ops: Vec<(Attribute, String, bool)>,
     pub ignores_parent: bool,
 }
@@ -32,8 +32,9 @@ impl TransformOps {
         let mut whole = DAffine3::IDENTITY;
         for (attribute, kind, is_inverted) in &self.ops {
             let Some(numbers) = numbers_of(attribute, time)? else { continue };
-            let own = op_matrix(kind, &numbers).ok_or_else(|| invalid!("{} is not a transform", attribute.path()))?;
-            whole *= if *is_inverted { own.inverse() } else { own };
+            let matrix =
+                op_matrix(kind, &numbers).ok_or_else(|| invalid!("{} is not a transform", attribute.path()))?;
+            whole *= if *is_inverted { matrix.inverse() } else { matrix };
         }
         Ok(whole)
     }
@@ -73,21 +74,22 @@ pub(super) fn as_parts(matrix: DAffine3) -> Transform {
     Transform::from_parts(translation, rotation, scale)
 }
 
-/// In parts, unless it shears.
+/// A transform as translation, rotation and scale, or as a matrix if it shears.
 pub(super) fn as_transform(matrix: DAffine3) -> Transform {
     let parts = as_parts(matrix);
     let size = matrix.matrix3.to_cols_array().into_iter().map(f64::abs).fold(0.0, f64::max);
     if parts.affine().matrix3.abs_diff_eq(matrix.matrix3, 1e-5 * size) { parts } else { Transform::Matrix(matrix) }
 }
 
-/// The time codes that some attributes are sampled at. A turn of 360° may have only two, so every frame is taken.
+/// The time codes to sample some attributes at. Every frame is taken, since a 360° turn may have only two authored
+/// keys.
 pub(super) struct Timeline {
     pub codes: Vec<f64>,
     times_s: Vec<f32>,
 }
 
 impl Timeline {
-    /// None if they do not change.
+    /// None if the attributes do not change.
     pub(super) fn of(attributes: &[Attribute]) -> Result<Option<Self>, Invalid> {
         let mut authored = Vec::new();
         for attribute in attributes {
@@ -101,7 +103,7 @@ impl Timeline {
         let codes_per_s = Some(stage.time_codes_per_second()).filter(|rate| *rate > 0.0).unwrap_or(24.0);
         let start =
             if stage.has_authored_time_code_range() { stage.start_time_code().min(first) } else { first.min(0.0) };
-        let steps = ((last - first).ceil() as usize).clamp(1, MOST_KEYS);
+        let steps = ((last - first).ceil() as usize).clamp(1, MAX_KEYS);
         let mut codes = Vec::from_iter((0..=steps).map(|step| first + (last - first) * step as f64 / steps as f64));
         let time_s = |code: f64| ((code - start) / codes_per_s) as f32;
         codes.dedup_by_key(|code| time_s(*code));
@@ -113,7 +115,7 @@ impl Timeline {
         Channel::linear(node, property, self.times_s.clone(), values)
     }
 
-    /// `poses` has one for each time code.
+    /// A node's scale, rotation and translation channels. `poses` has those three for each time code.
     pub(super) fn channels(&self, node: usize, poses: &[(DVec3, DQuat, DVec3)]) -> [Channel; 3] {
         let vectors = |part: fn(&(DVec3, DQuat, DVec3)) -> DVec3| {
             Array::from_rows(poses.iter().map(|pose| part(pose).as_vec3().into()))

@@ -11,7 +11,7 @@ use openusd::sdf::{self, Specifier, Value};
 use openusd::usd::{Prim, Stage};
 
 use super::materials::{MaterialUse, material};
-use super::meshes::{Geometry, Wanted};
+use super::meshes::{Geometry, PrimitiveOptions};
 use super::motion::{Timeline, TransformOps, as_parts, as_transform};
 use super::primvars::{Primvar, Rate};
 use super::skeletons::{Skeleton, morph_weights};
@@ -20,18 +20,18 @@ use super::values::{malformed, metadata, name, numbers, targets, type_name, word
 use crate::repair::Repairs;
 use crate::usd::layers::{Layers, MAX_DEPTH};
 
-/// With references and instancers expanded.
+/// Nodes are counted with references and instancers expanded.
 const MAX_NODES: usize = 1_000_000;
-/// An artist places a pivot with care, so a mesh keeps its own unless it lies this many of its sizes from it.
+/// Artists place pivots with care, so a mesh keeps its pivot unless that is this many diagonals away.
 const FAR_SIZES: f64 = 1024.0;
 
-/// What a prim gets from those above it.
+/// What a prim inherits from its ancestors.
 #[derive(Clone, Default)]
 struct Inherited {
     node: Option<usize>,
     depth: usize,
     material: Option<Prim>,
-    /// It overrides the bindings below it.
+    /// Whether `material` overrides the bindings of descendants.
     is_material_strong: bool,
     skeleton: Option<Prim>,
     animation: Option<Prim>,
@@ -40,16 +40,17 @@ struct Inherited {
     instance: Option<(sdf::Path, sdf::Path)>,
 }
 
-pub(super) struct Walk<'a> {
+pub(super) struct StageReader<'a> {
     layers: &'a Layers,
     repairs: &'a mut Repairs,
     takes_proxies: bool,
     builder: AssetBuilder,
     channels: Vec<Channel>,
-    /// Any prim with no parent, or that ignores its parent, goes below it.
+    /// The node that converts units, if one is needed. It is the parent of any prim that has no parent or ignores it.
     top: Option<usize>,
     skeletons: HashMap<sdf::Path, Skeleton>,
-    /// Each mesh's node, its prim and its skeleton. A skeleton may come later in the file.
+    /// Each bound mesh's node, prim, skeleton and bind transform. Binding waits, since a skeleton may come later in the
+    /// file.
     bound: Vec<(usize, Prim, Prim, DAffine3)>,
     surfaces: HashMap<sdf::Path, Option<Surface>>,
     materials: HashMap<String, usize>,
@@ -58,8 +59,8 @@ pub(super) struct Walk<'a> {
     lost: BTreeSet<&'static str>,
 }
 
-impl<'a> Walk<'a> {
-    /// With what is left out.
+impl<'a> StageReader<'a> {
+    /// Reads a stage. Also returns the features that are left out.
     pub(super) fn read(
         stage: &Stage,
         layers: &'a Layers,
@@ -68,7 +69,7 @@ impl<'a> Walk<'a> {
     ) -> Result<(AssetBuilder, BTreeSet<&'static str>), Invalid> {
         let mut builder = AssetBuilder::default();
         let top = units(stage)?.map(|rest| builder.add_node(None, Node { rest, ..Node::named("Units") }));
-        let mut walk = Self {
+        let mut reader = Self {
             layers,
             repairs,
             takes_proxies,
@@ -85,10 +86,10 @@ impl<'a> Walk<'a> {
         let mut roots = stage.root_prims().map_err(malformed)?.into_iter();
         let inherited = Inherited { node: top, ..Inherited::default() };
         roots.try_for_each(|root| {
-            walk.visit_defined(&stage.prim(sdf::path(format!("/{root}")).map_err(malformed)?), &inherited)
+            reader.visit_defined(&stage.prim(sdf::path(format!("/{root}")).map_err(malformed)?), &inherited)
         })?;
-        walk.bind()?;
-        let Self { mut builder, channels, lost, .. } = walk;
+        reader.bind()?;
+        let Self { mut builder, channels, lost, .. } = reader;
         if !channels.is_empty() {
             builder.add_animation(Animation { name: Some("Timeline".to_owned()), channels, ..Animation::default() });
         }
@@ -103,7 +104,7 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    /// Returns its node, if it has one.
+    /// Adds a prim and its descendants. Returns its node, if it gets one.
     fn visit(&mut self, prim: &Prim, above: &Inherited) -> Result<Option<usize>, Invalid> {
         within(above.depth, "prims one below another", MAX_DEPTH)?;
         within(self.builder.scene.nodes.len(), "prims", MAX_NODES)?;
@@ -132,20 +133,20 @@ impl<'a> Walk<'a> {
                 timeline.channels(node, &timeline.codes.iter().map(pose).collect::<Result<Vec<_>, Invalid>>()?),
             );
         }
-        let own = self.inherit(prim, node, above, kind == "Mesh")?;
+        let inherited = self.inherit(prim, node, above, kind == "Mesh")?;
         let within_prim = |cause: Invalid| cause.within(prim.path());
         match kind.as_str() {
-            "Mesh" => self.add_mesh(prim, node, &own).map_err(within_prim)?,
+            "Mesh" => self.add_mesh(prim, node, &inherited).map_err(within_prim)?,
             "Skeleton" => {
                 let skeleton =
-                    Skeleton::add((prim, own.animation.clone()), node, &mut self.builder, &mut self.channels)?;
+                    Skeleton::add((prim, inherited.animation.clone()), node, &mut self.builder, &mut self.channels)?;
                 self.skeletons.insert(prim.path().clone(), skeleton);
             }
-            "PointInstancer" => return self.add_instances(prim, &own).map(|()| Some(node)),
+            "PointInstancer" => return self.add_instances(prim, &inherited).map(|()| Some(node)),
             _ => {}
         }
-        prim.children().map_err(malformed)?.iter().try_for_each(|child| self.visit_defined(child, &own))?;
-        // Scopes of materials would be empty nodes.
+        prim.children().map_err(malformed)?.iter().try_for_each(|child| self.visit_defined(child, &inherited))?;
+        // Remove a scope that produced no nodes, such as one of materials.
         if kind == "Scope" && self.builder.scene.nodes.len() == node + 1 {
             self.builder.scene.nodes.pop();
             let scene = &mut self.builder.scene;
@@ -156,31 +157,31 @@ impl<'a> Walk<'a> {
     }
 
     fn inherit(&mut self, prim: &Prim, node: usize, above: &Inherited, is_mesh: bool) -> Result<Inherited, Invalid> {
-        let mut own = Inherited { node: Some(node), depth: above.depth + 1, ..above.clone() };
+        let mut inherited = Inherited { node: Some(node), depth: above.depth + 1, ..above.clone() };
         for property in prim.property_names().map_err(malformed)? {
             match &*property {
-                "skel:skeleton" => own.skeleton = targets(prim, &property)?.pop(),
-                "skel:animationSource" => own.animation = targets(prim, &property)?.pop(),
+                "skel:skeleton" => inherited.skeleton = targets(prim, &property)?.pop(),
+                "skel:animationSource" => inherited.animation = targets(prim, &property)?.pop(),
                 name if name.starts_with("material:binding:collection") => {
                     _ = self.lost.insert("materials that are bound by collection")
                 }
                 name if name.starts_with("primvars:") && !is_mesh => {
                     let primvar = Primvar::new(&prim.attribute(name), Rate::Constant)?;
                     if let Some(primvar) = primvar.filter(|primvar| primvar.rate == Rate::Constant) {
-                        own.primvars.retain(|known| known.name != primvar.name);
-                        own.primvars.push(primvar);
+                        inherited.primvars.retain(|known| known.name != primvar.name);
+                        inherited.primvars.push(primvar);
                     }
                 }
                 _ => {}
             }
         }
         if let Some((material, is_strong)) = binding(prim)?.filter(|_| !above.is_material_strong) {
-            (own.material, own.is_material_strong) = (Some(material), is_strong);
+            (inherited.material, inherited.is_material_strong) = (Some(material), is_strong);
         }
         if let Some(prototype) = prim.prototype().map_err(malformed)? {
-            own.instance = Some((prim.path().clone(), prototype));
+            inherited.instance = Some((prim.path().clone(), prototype));
         }
-        Ok(own)
+        Ok(inherited)
     }
 
     fn add_mesh(&mut self, prim: &Prim, node: usize, inherited: &Inherited) -> Result<(), Invalid> {
@@ -188,7 +189,8 @@ impl<'a> Walk<'a> {
             inherited.instance.as_ref().filter(|_| inherited.skeleton.is_none()).map(|(instance, prototype)| {
                 let in_prototype =
                     |prim: &Prim| prim.path().replace_prefix(instance, prototype).unwrap_or(prim.path().clone());
-                let primvars = Vec::from_iter(inherited.primvars.iter().map(|own| (&own.name, &own.numbers)));
+                let primvars =
+                    Vec::from_iter(inherited.primvars.iter().map(|primvar| (&primvar.name, &primvar.numbers)));
                 format!("{:?}", (in_prototype(prim), inherited.material.as_ref().map(in_prototype), primvars))
             });
         let added = match shared.as_ref().and_then(|key| self.shared_meshes.get(key)) {
@@ -209,13 +211,14 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    /// With the point that its positions are relative to. None if it has no triangles.
+    /// Adds a prim's mesh. Returns its index and the origin that its positions are relative to, or None if it has no
+    /// triangles.
     fn convert(&mut self, prim: &Prim, node: usize, inherited: &Inherited) -> Result<Option<(usize, DVec3)>, Invalid> {
         let geometry = Geometry::new(prim, &inherited.primvars)?;
         self.lost.extend(geometry.is_cage.then_some("subdivision"));
         self.lost
             .extend((prim.attribute("points").num_time_samples().map_err(malformed)? > 1).then_some("animated points"));
-        // The last is for the faces that are in no subset.
+        // The last binding is for the faces that are in no subset.
         let (mut bindings, mut binding_of_face) = (Vec::new(), vec![usize::MAX; geometry.is_hole.len()]);
         for subset in prim.children().map_err(malformed)?.iter().filter(|_| !inherited.is_material_strong) {
             let is_of_faces =
@@ -236,7 +239,7 @@ impl<'a> Walk<'a> {
         let joints = skeleton.filter(|_| geometry.weights().is_some()).map(|skeleton| {
             Ok::<_, Invalid>(
                 Some(words(prim, "skel:joints")?.len())
-                    .filter(|&own| own > 0)
+                    .filter(|&count| count > 0)
                     .unwrap_or(words(skeleton, "joints")?.len()),
             )
         });
@@ -255,21 +258,22 @@ impl<'a> Walk<'a> {
             let (colors, opacities) = (read(|surface| &surface.color), read(|surface| &surface.opacity));
             let uv_names = geometry.uv_sets().iter().map(|set| set.name.clone()).collect();
             let material = surface.map(|surface| self.material(&MaterialUse { surface, uv_names, double_sided }));
-            let wanted = Wanted { material, colors, opacities, joints, origin, smooth_normals: &smooth_normals };
-            primitives.extend(geometry.primitive(&faces, &wanted, self.repairs)?);
+            let options =
+                PrimitiveOptions { material, colors, opacities, joints, origin, smooth_normals: &smooth_normals };
+            primitives.extend(geometry.primitive(&faces, &options, self.repairs)?);
         }
         if primitives.is_empty() {
             return Ok(None);
         }
         if let Some(skeleton) = skeleton {
-            let bind = geometry.primvar("skel:geomBindTransform").and_then(|own| own.numbers.matrix(0));
+            let bind = geometry.primvar("skel:geomBindTransform").and_then(|primvar| primvar.numbers.matrix(0));
             self.bound.push((node, prim.clone(), skeleton.clone(), bind.unwrap_or_default()));
         }
         let mesh = Mesh { morph_target_names: geometry.morph_names, ..Mesh::new(name(prim), primitives) };
         Ok(Some((self.builder.add_mesh(mesh), origin)))
     }
 
-    /// That of a material, or else the mesh's display colours. None if it has neither.
+    /// The surface of a material, or else one made from the mesh's display colours. None if there is neither.
     fn surface(&mut self, material: Option<&Prim>, geometry: &Geometry) -> Result<Option<Surface>, Invalid> {
         if let Some(material) = material {
             if !self.surfaces.contains_key(material.path()) {
@@ -281,7 +285,7 @@ impl<'a> Walk<'a> {
         }
         let display = |name: &str| {
             let Primvar { rate, numbers, .. } = geometry.primvar(name)?;
-            let value = DVec4::from([0, 1, 2, 3].map(|own| numbers.values[own.min(numbers.width - 1)]));
+            let value = DVec4::from([0, 1, 2, 3].map(|channel| numbers.values[channel.min(numbers.width - 1)]));
             Some(if *rate == Rate::Constant && value.is_finite() {
                 Input::Value(value)
             } else {
@@ -292,7 +296,7 @@ impl<'a> Walk<'a> {
         Ok(display("displayColor").map(|color| Surface::plain("Display colour", color, opacity)))
     }
 
-    /// Each reference to an asset brings its materials again, and those that are the same become one.
+    /// The index of a converted material. Each reference to an asset repeats its materials, so equal ones are merged.
     fn material(&mut self, usage: &MaterialUse) -> usize {
         *self.materials.entry(format!("{usage:?}")).or_insert_with(|| {
             let (material, lost) = material(usage, self.layers, &mut self.builder);
@@ -307,8 +311,8 @@ impl<'a> Walk<'a> {
         let [choices, positions, scales, ids, invisible] =
             ["protoIndices", "positions", "scales", "ids", "invisibleIds"].map(|name| numbers(instancer, name));
         let (choices, positions, scales, ids) = (choices?.indices(), positions?, scales?, ids?);
-        let turns = Some(numbers(instancer, "orientationsf")?)
-            .filter(|own| own.len() > 0)
+        let rotations = Some(numbers(instancer, "orientationsf")?)
+            .filter(|rotations| rotations.len() > 0)
             .map_or_else(|| numbers(instancer, "orientations"), Ok)?;
         let invisible = foldhash::HashSet::from_iter(invisible?.values.into_iter().map(|id| id as i64));
         within(choices.len(), "instances", MAX_NODES)?;
@@ -323,9 +327,11 @@ impl<'a> Walk<'a> {
             let lacking = |what: &str| invalid!("{}: instance {instance} has no {what}", instancer.path());
             let prototype = prototypes.get(choice).ok_or_else(|| lacking("prototype"))?;
             let position = positions.vector(instance).ok_or_else(|| lacking("position"))?;
-            let (turn, scale) =
-                (turns.rotation(instance).unwrap_or(DQuat::IDENTITY), scales.vector(instance).unwrap_or(DVec3::ONE));
-            let node = Node { rest: Transform::from_parts(position, turn, scale), ..Node::named(name(prototype)) };
+            let (rotation, scale) = (
+                rotations.rotation(instance).unwrap_or(DQuat::IDENTITY),
+                scales.vector(instance).unwrap_or(DVec3::ONE),
+            );
+            let node = Node { rest: Transform::from_parts(position, rotation, scale), ..Node::named(name(prototype)) };
             let holder = self.builder.add_node(inherited.node, node);
             match originals[choice] {
                 None => {
@@ -340,13 +346,13 @@ impl<'a> Walk<'a> {
     }
 
     fn copy(&mut self, original: usize, parent: usize) -> Result<(), Invalid> {
-        let mut due = vec![(original, parent)];
-        while let Some((original, parent)) = due.pop() {
+        let mut pending = vec![(original, parent)];
+        while let Some((original, parent)) = pending.pop() {
             within(self.builder.scene.nodes.len(), "prims", MAX_NODES)?;
             let mut node = self.builder.scene.nodes[original].clone();
             let children = std::mem::take(&mut node.children);
             let copy = self.builder.add_node(Some(parent), node);
-            due.extend(children.into_iter().rev().map(|child| (child, copy)));
+            pending.extend(children.into_iter().rev().map(|child| (child, copy)));
         }
         Ok(())
     }
@@ -357,10 +363,13 @@ impl<'a> Walk<'a> {
             let Some(mesh) = self.builder.scene.nodes[node].mesh else { continue };
             let Some(skeleton) = self.skeletons.get(skeleton.path()) else {
                 self.lost.insert("skins with no skeleton");
-                let is_skin = |own: &lodscope_asset::Semantic| {
-                    matches!(own, lodscope_asset::Semantic::Joints(_) | lodscope_asset::Semantic::Weights(_))
+                let is_skin = |semantic: &lodscope_asset::Semantic| {
+                    matches!(semantic, lodscope_asset::Semantic::Joints(_) | lodscope_asset::Semantic::Weights(_))
                 };
-                self.builder.meshes[mesh].primitives.iter_mut().for_each(|own| *own = own.clone().without(is_skin));
+                self.builder.meshes[mesh]
+                    .primitives
+                    .iter_mut()
+                    .for_each(|primitive| *primitive = primitive.clone().without(is_skin));
                 continue;
             };
             if !self.builder.meshes[mesh].primitives[0].influences().is_empty() {
@@ -381,13 +390,13 @@ impl<'a> Walk<'a> {
     }
 }
 
-/// None if it is in metres with Y up. A stage that does not say is in centimetres.
+/// The transform to metres with Y up, or None if none is needed. A stage that gives no unit is in centimetres.
 fn units(stage: &Stage) -> Result<Option<Transform>, Invalid> {
     let metres_per_unit = match stage.stage_metadata("metersPerUnit").map_err(malformed)? {
         Some(value) => value
             .cast::<f64>()
             .ok()
-            .filter(|own| own.is_normal() && *own > 0.0)
+            .filter(|metres| metres.is_normal() && *metres > 0.0)
             .ok_or_else(|| invalid!("metersPerUnit must be over 0"))?,
         None => 0.01,
     };
@@ -397,7 +406,8 @@ fn units(stage: &Stage) -> Result<Option<Transform>, Invalid> {
         .then(|| Transform::from_parts(DVec3::ZERO, upright, DVec3::splat(metres_per_unit))))
 }
 
-/// Its own material, and whether that overrides those below it. One for previews comes first, since it is for real time.
+/// A prim's bound material, and whether it overrides those of descendants. The preview binding wins, since it is for
+/// real time.
 fn binding(prim: &Prim) -> Result<Option<(Prim, bool)>, Invalid> {
     for name in ["material:binding:preview", "material:binding", "material:binding:full"] {
         if let Some(material) = targets(prim, name)?.pop() {

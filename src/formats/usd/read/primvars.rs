@@ -13,7 +13,7 @@ pub(super) enum Rate {
     Corner,
 }
 
-/// One corner of one face, by its places in the mesh's lists.
+/// One corner of one face, as indices into the mesh's lists.
 #[derive(Clone, Copy)]
 pub(super) struct Corner {
     pub face: usize,
@@ -26,22 +26,22 @@ pub(super) struct Primvar {
     pub name: String,
     pub numbers: Numbers,
     pub rate: Rate,
-    /// Empty if it is not indexed.
+    /// Empty if the primvar is not indexed.
     indices: Vec<usize>,
     /// How many rows each face, point or corner has.
     pub element_size: usize,
 }
 
 impl Primvar {
-    /// None if it holds no numbers.
-    pub(super) fn new(attribute: &Attribute, usual: Rate) -> Result<Option<Self>, Invalid> {
+    /// None if the attribute holds no numbers. `default_rate` applies if it gives no interpolation.
+    pub(super) fn new(attribute: &Attribute, default_rate: Rate) -> Result<Option<Self>, Invalid> {
         let Some(values) = numbers_of(attribute, None)? else { return Ok(None) };
         let rate = match words_in(metadata(attribute, "interpolation")?).first().map(String::as_str) {
             Some("constant") => Rate::Constant,
             Some("uniform") => Rate::Face,
             Some("vertex" | "varying") => Rate::Point,
             Some("faceVarying") => Rate::Corner,
-            _ => usual,
+            _ => default_rate,
         };
         let element_size = metadata(attribute, "elementSize")?.and_then(|size| size.cast::<i64>().ok());
         let element_size = element_size.unwrap_or(1).clamp(1, values.len() as i64) as usize;
@@ -56,7 +56,7 @@ impl Primvar {
         }))
     }
 
-    /// In the order of their names.
+    /// A prim's primvars, sorted by name.
     pub(super) fn all_of(prim: &Prim) -> Result<Vec<Self>, Invalid> {
         let mut names = prim.property_names().map_err(malformed)?;
         names.retain(|name| name.starts_with("primvars:") && !name.ends_with(":indices"));
@@ -64,7 +64,7 @@ impl Primvar {
         names.iter().filter_map(|name| Self::new(&prim.attribute(name), Rate::Constant).transpose()).collect()
     }
 
-    /// Its `element_size` rows there. None if the file has too few.
+    /// The `element_size` rows at a corner. None if the file has too few.
     pub(super) fn at(&self, Corner { face, corner, point }: Corner) -> Option<&[f64]> {
         let place = [0, face, point, corner][self.rate as usize];
         let place = if self.indices.is_empty() { place } else { *self.indices.get(place)? };

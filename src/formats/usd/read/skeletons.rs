@@ -18,7 +18,7 @@ pub(super) struct Skeleton {
 }
 
 impl Skeleton {
-    /// Adds its joints below `holder`, and their keys to `channels`.
+    /// Adds a skeleton's joints below `holder`, and their keys to `channels`.
     pub(super) fn add(
         (prim, animation): (&Prim, Option<Prim>),
         holder: usize,
@@ -53,7 +53,7 @@ impl Skeleton {
                 };
                 match (frames.iter().map(pose).collect::<Option<Vec<_>>>(), &timeline) {
                     (Some(poses), Some(timeline)) => channels.extend(timeline.channels(node, &poses)),
-                    // An animation that stands still is a pose.
+                    // An animation that never changes becomes the rest pose.
                     (Some(poses), None) => {
                         let (scale, rotation, translation) = poses[0];
                         builder.scene.nodes[node].rest =

@@ -8,8 +8,8 @@ use openusd::usd::{Attribute, Prim};
 
 use super::values::{Numbers, malformed, name, numbers_of, type_name, value, word, words_in};
 
-/// Connections may run in a circle.
-const MOST_LINKS: usize = 32;
+/// The most connections that are followed, since they may form a cycle.
+const MAX_CONNECTIONS: usize = 32;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct TextureInput {
@@ -35,13 +35,13 @@ impl Input {
         if let Self::Texture(texture) = self { Some(texture) } else { None }
     }
 
-    /// What multiplies its texture or its primvar.
+    /// The input's value, or the factor that multiplies its texture or primvar.
     pub(super) fn factor(&self) -> DVec4 {
         match self {
             Self::Value(value) => *value,
             Self::Primvar(_) => DVec4::ONE,
             Self::Texture(TextureInput { scale, channel, .. }) => {
-                channel.map_or(*scale, |own| DVec4::splat(scale[own]))
+                channel.map_or(*scale, |channel| DVec4::splat(scale[channel]))
             }
         }
     }
@@ -59,13 +59,13 @@ pub(super) struct Surface {
     pub opacity: Input,
     pub cutoff: f64,
     pub clearcoat: [f64; 2],
-    /// What it has that levels cannot hold.
+    /// The surface's features that levels cannot hold.
     pub lost: Vec<&'static str>,
 }
 
-/// The input with the value, or the shader's output, that an attribute is connected to in the end.
+/// Follows an attribute's connections to their end: an input with a value, or a shader's output.
 fn source_of(mut attribute: Attribute) -> Result<Attribute, Invalid> {
-    for _ in 0..MOST_LINKS {
+    for _ in 0..MAX_CONNECTIONS {
         let Some(next) = attribute.connections().map_err(malformed)?.into_iter().next() else { break };
         attribute = attribute.stage().attribute(next);
     }
@@ -76,19 +76,20 @@ fn input_of(shader: &Prim, input: &str) -> Result<Attribute, Invalid> {
     source_of(shader.attribute(format!("inputs:{input}")))
 }
 
-fn vector_of(shader: &Prim, input: &str, usual: f64) -> Result<DVec4, Invalid> {
-    let vector = |Numbers { values, .. }| DVec4::from([0, 1, 2, 3].map(|own| values[own.min(values.len() - 1)]));
+fn vector_of(shader: &Prim, input: &str, default: f64) -> Result<DVec4, Invalid> {
+    let vector =
+        |Numbers { values, .. }| DVec4::from([0, 1, 2, 3].map(|channel| values[channel.min(values.len() - 1)]));
     Ok(numbers_of(&input_of(shader, input)?, None)?
         .map(vector)
-        .filter(|own| own.is_finite())
-        .unwrap_or(DVec4::splat(usual)))
+        .filter(|vector| vector.is_finite())
+        .unwrap_or(DVec4::splat(default)))
 }
 
 fn word_of(shader: &Prim, input: &str) -> Result<String, Invalid> {
     Ok(words_in(value(&input_of(shader, input)?, None)?).pop().unwrap_or_default())
 }
 
-/// The id of the shader that an attribute is an output of, that shader, and the output's name.
+/// For a shader's output: the shader's id, its prim and the output's name.
 fn as_output(attribute: &Attribute) -> Result<Option<(String, Prim, String)>, Invalid> {
     let output = attribute.path().split_property().and_then(|(_, name)| name.strip_prefix("outputs:"));
     let Some(output) = output else { return Ok(None) };
@@ -96,7 +97,7 @@ fn as_output(attribute: &Attribute) -> Result<Option<(String, Prim, String)>, In
 }
 
 impl Surface {
-    /// As USD draws a mesh that has no material.
+    /// The surface that USD draws a mesh with if it has no material.
     pub(super) fn plain(name: &str, color: Input, opacity: Input) -> Self {
         let [zero, one] = [DVec4::ZERO, DVec4::ONE].map(Input::Value);
         Self {
@@ -114,7 +115,7 @@ impl Surface {
         }
     }
 
-    /// None if it is no material. One with only other kinds of shader is plain grey.
+    /// None if the prim is not a material. A material with no preview surface is plain grey.
     pub(super) fn of(material: &Prim) -> Result<Option<Self>, Invalid> {
         if type_name(material)? != "Material" {
             return Ok(None);
@@ -129,15 +130,15 @@ impl Surface {
             return Ok(Some(Self { lost: vec!["shaders other than UsdPreviewSurface"], ..grey }));
         };
         let mut lost = Vec::new();
-        let mut input = |name: &str, usual: f64| match as_output(&input_of(&shader, name)?)? {
-            None => Ok::<_, Invalid>(Input::Value(vector_of(&shader, name, usual)?)),
+        let mut input = |name: &str, default: f64| match as_output(&input_of(&shader, name)?)? {
+            None => Ok::<_, Invalid>(Input::Value(vector_of(&shader, name, default)?)),
             Some((id, texture, output)) if id.contains("UsdUVTexture") => texture_input(&texture, &output),
             Some((id, reader, _)) if id.contains("UsdPrimvarReader") => {
                 Ok(Input::Primvar(word_of(&reader, "varname")?))
             }
             Some(_) => {
                 lost.push("shaders other than UsdPreviewSurface");
-                Ok(Input::Value(DVec4::splat(usual)))
+                Ok(Input::Value(DVec4::splat(default)))
             }
         };
         let mut surface = Self {
@@ -172,15 +173,17 @@ fn texture_input(texture: &Prim, output: &str) -> Result<Input, Invalid> {
         }
         _ => {
             let fallback = vector_of(texture, "fallback", 0.0)?;
-            return Ok(Input::Value(channel.map_or(fallback, |own| DVec4::splat(fallback[own]))));
+            return Ok(Input::Value(channel.map_or(fallback, |channel| DVec4::splat(fallback[channel]))));
         }
     };
     let (mut reader, mut transform) = (as_output(&input_of(texture, "st")?)?, None);
-    if let Some((_, mover, _)) = reader.take_if(|(id, ..)| id.contains("UsdTransform2d")) {
-        let [scale, offset] = [vector_of(&mover, "scale", 1.0)?, vector_of(&mover, "translation", 0.0)?]
-            .map(|own| DVec2::new(own.x, own.y));
-        transform = UvTransform::from_v_up(scale, vector_of(&mover, "rotation", 0.0)?.x.to_radians(), offset);
-        reader = as_output(&input_of(&mover, "in")?)?;
+    if let Some((_, transform_shader, _)) = reader.take_if(|(id, ..)| id.contains("UsdTransform2d")) {
+        let [scale, offset] =
+            [vector_of(&transform_shader, "scale", 1.0)?, vector_of(&transform_shader, "translation", 0.0)?]
+                .map(|vector| DVec2::new(vector.x, vector.y));
+        transform =
+            UvTransform::from_v_up(scale, vector_of(&transform_shader, "rotation", 0.0)?.x.to_radians(), offset);
+        reader = as_output(&input_of(&transform_shader, "in")?)?;
     }
     let wrap = |input: &str| {
         Ok::<_, Invalid>(match word_of(texture, input)?.as_str() {

@@ -48,7 +48,7 @@ impl Numbers {
         self.values.len() / self.width.max(1)
     }
 
-    /// None if there is no such row, or it is narrower.
+    /// None if there is no such row, or rows are narrower than `WIDTH`.
     pub(super) fn row<const WIDTH: usize>(&self, row: usize) -> Option<[f64; WIDTH]> {
         let start = row.checked_mul(self.width).filter(|_| WIDTH <= self.width)?;
         self.values.get(start..)?.first_chunk().copied()
@@ -68,13 +68,13 @@ impl Numbers {
         self.row(row).map(|values| DAffine3::from_mat4(DMat4::from_cols_array(&values)))
     }
 
-    /// A negative number is out of every range.
+    /// The values as indices. A negative one becomes `usize::MAX`, which is out of every range.
     pub(super) fn indices(&self) -> Vec<usize> {
         self.values.iter().map(|&value| if value < 0.0 { usize::MAX } else { value as usize }).collect()
     }
 }
 
-/// With no time: its default, or else its first sample.
+/// An attribute's value at a time. With no time, its default or else its first sample.
 pub(super) fn value(attribute: &Attribute, time: Option<f64>) -> Result<Option<Value>, Invalid> {
     let at = |time: Option<TimeCode>| attribute.get_at::<Value>(time).map_err(malformed);
     match at(time.map(TimeCode::new))? {
@@ -88,8 +88,8 @@ pub(super) fn numbers_of(attribute: &Attribute, time: Option<f64>) -> Result<Opt
         Ok::<_, Invalid>(value(attribute, time)?.as_ref().and_then(Numbers::of).filter(|numbers| numbers.len() > 0))
     };
     let found = at(time)?;
-    // The library takes a text layer's sample such as `360` for an integer, and would hold it until the next.
-    if let Some(time) = time.filter(|_| found.as_ref().is_some_and(|own| own.values.len() == 1))
+    // Interpolate scalars here: openusd reads a text sample such as `360` as an integer, and holds it until the next.
+    if let Some(time) = time.filter(|_| found.as_ref().is_some_and(|numbers| numbers.values.len() == 1))
         && let Some((from, to)) = attribute.bracketing_time_samples(TimeCode::new(time)).map_err(malformed)?
         && let Some((before, after)) = at(Some(from))?.zip(at(Some(to))?).filter(|_| from < to)
     {
@@ -99,7 +99,7 @@ pub(super) fn numbers_of(attribute: &Attribute, time: Option<f64>) -> Result<Opt
     Ok(found)
 }
 
-/// Empty if it has none.
+/// An attribute's numbers. Empty if it has none.
 pub(super) fn numbers(prim: &Prim, name: &str) -> Result<Numbers, Invalid> {
     Ok(numbers_of(&prim.attribute(name), None)?.unwrap_or_default())
 }
@@ -118,7 +118,7 @@ pub(super) fn words(prim: &Prim, name: &str) -> Result<Vec<String>, Invalid> {
     Ok(words_in(value(&prim.attribute(name), None)?))
 }
 
-/// Empty if it has none.
+/// An attribute's token or string. Empty if it has none.
 pub(super) fn word(prim: &Prim, name: &str) -> Result<String, Invalid> {
     Ok(words(prim, name)?.pop().unwrap_or_default())
 }

@@ -12,12 +12,12 @@ use super::values::{malformed, words_in};
 pub(super) struct LodSet {
     prim: Prim,
     name: String,
-    /// The finest first.
+    /// The variants' names, the finest first.
     pub variants: Vec<String>,
 }
 
 impl LodSet {
-    /// Those that can be chosen from, which leaves out any inside an instance.
+    /// The LOD sets whose variant can be selected, which leaves out any inside an instance.
     pub(super) fn all_in(stage: &Stage) -> Result<Vec<Self>, Invalid> {
         let mut paths = Vec::new();
         stage.traverse(PrimPredicate::default(), |path| paths.push(path.clone())).map_err(malformed)?;
@@ -30,7 +30,7 @@ impl LodSet {
             let Some(layer) = prim.stage().layer(&layer) else { continue };
             let children = |spec: &sdf::Path, field: &str| {
                 Ok::<_, Invalid>(words_in(
-                    layer.data().try_field(spec, field).map_err(malformed)?.map(|own| own.into_owned()),
+                    layer.data().try_field(spec, field).map_err(malformed)?.map(|value| value.into_owned()),
                 ))
             };
             for name in
@@ -45,7 +45,7 @@ impl LodSet {
         Ok(found.filter(|_| !variants.is_empty()).map(|name| Self { prim, name, variants }))
     }
 
-    /// A set with fewer levels stays at its last. The choice is made in memory, and no file is written.
+    /// Selects a level's variant, in memory only. A set with fewer levels stays at its last.
     pub(super) fn select(&self, level: usize) -> Result<(), Invalid> {
         let variant = self.variants[level.min(self.variants.len() - 1)].clone();
         let choose = |known: Option<Value>| {
@@ -57,7 +57,7 @@ impl LodSet {
     }
 }
 
-/// By the number in its name, or else by a word such as `high` or `low`.
+/// A variant's rank, from the number in its name or else from a word such as `high` or `low`.
 fn coarseness(variant: &str) -> u64 {
     let by_word = || {
         let ranks = [["hi", "full"], ["med", "mid"], ["low", "proxy"]];

@@ -3,7 +3,7 @@
 use glam::{Affine2, Vec2, Vec4, vec2};
 use lodscope_asset::{Alpha, ResolvedMaterial, TextureMap, Wrap};
 
-use super::text::{Shared, prim, tuple};
+use super::text::{SharedPrims, prim, tuple};
 
 pub(super) fn uv_name(set: u32) -> String {
     if set == 0 { "st".to_owned() } else { format!("st{set}") }
@@ -14,28 +14,28 @@ fn shader(name: &str, id: &str, body: &str) -> String {
 }
 
 fn texture(name: &str, map: &TextureMap, file: &str, [scale, bias]: [Vec4; 2], is_srgb: bool) -> String {
-    let own = Shared::SELF;
+    let material_path = SharedPrims::SELF;
     let varname = format!("string inputs:varname = \"{}\"\nfloat2 outputs:result\n", uv_name(map.uv_set));
     let mut text = shader(&format!("{name}Uv"), "UsdPrimvarReader_float2", &varname);
-    let mut uvs = format!("{own}/{name}Uv.outputs:result");
+    let mut uvs = format!("{material_path}/{name}Uv.outputs:result");
     if map.transform != Affine2::IDENTITY {
         // USD's V runs up the image.
         let flip = Affine2::from_scale_angle_translation(vec2(1.0, -1.0), 0.0, Vec2::Y);
         let (scale, angle_rad, offset) = (flip * map.transform * flip).to_scale_angle_translation();
-        let [scale, offset] = [scale, offset].map(|own| tuple(&own.to_array()));
+        let [scale, offset] = [scale, offset].map(|vector| tuple(&vector.to_array()));
         let body = format!(
             "float2 inputs:in.connect = <{uvs}>\nfloat inputs:rotation = {}\nfloat2 inputs:scale = {scale}\nfloat2 inputs:translation = {offset}\nfloat2 outputs:result\n",
             angle_rad.to_degrees()
         );
         text += &shader(&format!("{name}Transform"), "UsdTransform2d", &body);
-        uvs = format!("{own}/{name}Transform.outputs:result");
+        uvs = format!("{material_path}/{name}Transform.outputs:result");
     }
     let [wrap_s, wrap_t] = map.sampled.wrap.map(|wrap| match wrap {
         Wrap::Repeat => "repeat",
         Wrap::Mirror => "mirror",
         Wrap::Clamp => "clamp",
     });
-    let [scale, bias] = [scale, bias].map(|own| tuple(&own.to_array()));
+    let [scale, bias] = [scale, bias].map(|vector| tuple(&vector.to_array()));
     let (space, mark) = (if is_srgb { "sRGB" } else { "raw" }, if file.contains('@') { "@@@" } else { "@" });
     let body = format!(
         "asset inputs:file = {mark}./{file}{mark}\nfloat2 inputs:st.connect = <{uvs}>\ntoken inputs:sourceColorSpace = \"{space}\"\n\
@@ -45,13 +45,14 @@ fn texture(name: &str, map: &TextureMap, file: &str, [scale, bias]: [Vec4; 2], i
     text + &shader(name, "UsdUVTexture", &body)
 }
 
-/// The body of its prim. With `reads_colors`, its colour is the mesh's display colour. `file` is that of an image.
+/// The body of a material's prim. With `reads_colors`, its colour is the mesh's display colour. `file` gives an image's
+/// path.
 pub(super) fn material(
     material: &ResolvedMaterial,
     reads_colors: bool,
     file: &mut dyn FnMut(usize) -> Option<String>,
 ) -> String {
-    let own = Shared::SELF;
+    let material_path = SharedPrims::SELF;
     let color = material.base_color.with_w(material.base_color.w * material.glass_opacity());
     let (bump, strength) = (material.normal_scale, material.occlusion_strength);
     let mut shaders = String::new();
@@ -69,13 +70,13 @@ pub(super) fn material(
     );
     let has_occlusion =
         has("Occlusion", material.occlusion_map, [Vec4::splat(strength), Vec4::splat(1.0 - strength)], false);
-    // Pixar's checks allow a normal map only its full strength.
+    // Pixar's validator allows a normal map only at full strength.
     let normal_map = material.normal_map.filter(|_| bump != 0.0);
     let has_normal =
         has("Normal", normal_map, [Vec4::new(2.0, 2.0, 2.0, 1.0), Vec4::new(-1.0, -1.0, -1.0, 0.0)], false);
 
     let input = |declared: &str, is_mapped: bool, output: &str, value: &[f32]| match is_mapped {
-        true => format!("{declared}.connect = <{own}/{output}>\n"),
+        true => format!("{declared}.connect = <{material_path}/{output}>\n"),
         false if value.is_empty() => String::new(),
         false => format!("{declared} = {}\n", tuple(value)),
     };
@@ -105,5 +106,5 @@ pub(super) fn material(
         );
     }
     let surface = shader("Preview", "UsdPreviewSurface", &(inputs + "token outputs:surface\n"));
-    format!("token outputs:surface.connect = <{own}/Preview.outputs:surface>\n{surface}{shaders}")
+    format!("token outputs:surface.connect = <{material_path}/Preview.outputs:surface>\n{surface}{shaders}")
 }

@@ -5,7 +5,7 @@ use lodscope_asset::{Array, Primitive, Semantic};
 use lodscope_base::geometry::Aabb;
 
 use super::materials::uv_name;
-use super::text::{Names, Shared, list, quoted, tuple};
+use super::text::{Names, SharedPrims, list, quoted, tuple};
 
 fn rows(array: &Array) -> String {
     list(array.values.chunks(array.width).map(tuple))
@@ -15,7 +15,7 @@ fn per_point(declared: &str, values: &str, more: &str) -> String {
     format!("{declared} = {values} (\ninterpolation = \"vertex\"\n{more})\n")
 }
 
-/// `tint` multiplies its vertex colours.
+/// A primitive's geometry attributes. `tint` multiplies its vertex colours.
 pub(super) fn geometry(primitive: &Primitive, tint: Vec4, double_sided: bool) -> String {
     let bounds = Aabb::around(primitive.positions().iter().map(|point| point.as_dvec3()));
     let mut text = format!(
@@ -64,8 +64,8 @@ pub(super) fn weights(primitive: &Primitive, places: &[usize]) -> String {
         + &per_point("float[] primvars:skel:jointWeights", &list(slots().flat_map(|(_, weights)| weights)), &size)
 }
 
-/// `names` are those that its skeleton's animation knows the shapes by.
-pub(super) fn blend_shapes(primitive: &Primitive, names: &[String], shapes: &mut Shared) -> String {
+/// `names` are the shapes' names in the skeleton's animation.
+pub(super) fn blend_shapes(primitive: &Primitive, names: &[String], shapes: &mut SharedPrims) -> String {
     let (mut tokens, mut targets) = (Vec::new(), Vec::new());
     for (target, offsets) in primitive.morphs(Semantic::Position) {
         let moved = Vec::from_iter((0..offsets.rows() as u32).filter(|&row| offsets.row(row as usize) != [0.0; 3]));
@@ -77,7 +77,7 @@ pub(super) fn blend_shapes(primitive: &Primitive, names: &[String], shapes: &mut
             rows(&offsets.gather(&moved)),
             list(&moved)
         );
-        for (_, normals) in primitive.morphs(Semantic::Normal).filter(|(own, _)| *own == target) {
+        for (_, normals) in primitive.morphs(Semantic::Normal).filter(|(index, _)| *index == target) {
             body += &format!("uniform vector3f[] normalOffsets = {}\n", rows(&normals.gather(&moved)));
         }
         targets.push(format!("<{}>", shapes.add("def BlendShape", &names[target], &body)));

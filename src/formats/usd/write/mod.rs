@@ -14,11 +14,11 @@ use lodscope_asset::{
 use lodscope_base::error::Invalid;
 use rig::{FRAMES_PER_S, Skeleton};
 use serde_json::Value;
-use text::{Names, Shared, dictionary, matrix, prim, quoted, samples};
+use text::{Names, SharedPrims, dictionary, matrix, prim, quoted, samples};
 
 use crate::signature::generator;
 
-/// The scopes beside the variants, each after its specifier. A class is not drawn.
+/// The specifier and name of each scope beside the variants. A class is not drawn.
 const SCOPES: [(&str, &str); 4] =
     [("def Scope", "Materials"), ("def Scope", "Clips"), ("class", "Meshes"), ("def Scope", "BlendShapes")];
 const MATERIALS: usize = 0;
@@ -26,7 +26,7 @@ const CLIPS: usize = 1;
 const MESHES: usize = 2;
 const BLEND_SHAPES: usize = 3;
 
-/// Each takes about 100 bytes of text.
+/// The limit on frames times nodes. Each such pose takes about 100 bytes of text.
 const MAX_POSES: usize = 5_000_000;
 
 pub struct UsdChain {
@@ -37,13 +37,14 @@ pub struct UsdChain {
 
 struct Writer<'a> {
     root: String,
-    /// As [`SCOPES`] lists them.
-    shared: [Shared; SCOPES.len()],
+    /// One for each of [`SCOPES`].
+    shared: [SharedPrims; SCOPES.len()],
     texture_file: &'a mut dyn FnMut(&Image) -> Option<String>,
     lost: BTreeSet<String>,
 }
 
-/// The levels are in metres with Y up, and have no GPU instances. `switches` is kept as the default prim's `lodscope`.
+/// The levels must be in metres with Y up, and have no GPU instances. `switches` goes in the default prim's
+/// `customData`, as `lodscope`.
 pub fn write(
     name: &str,
     levels: &[Asset],
@@ -55,7 +56,7 @@ pub fn write(
         within((frames as usize).saturating_mul(scene.nodes.len()), "poses of nodes in its clips' frames", MAX_POSES)?;
     }
     let root = Names::default().take(name);
-    let shared = SCOPES.map(|(_, scope)| Shared::new(format!("/{root}/{scope}")));
+    let shared = SCOPES.map(|(_, scope)| SharedPrims::new(format!("/{root}/{scope}")));
     let mut writer = Writer { root: root.clone(), shared, texture_file, lost: BTreeSet::new() };
     let variant = |(number, level)| format!("\"LOD{number}\" {{\n{}}}\n", writer.level(level));
     let variants = String::from_iter(levels.iter().enumerate().map(variant));
@@ -65,7 +66,8 @@ pub fn write(
         "kind = \"component\"\ncustomData = {}\nvariants = {{\nstring LOD = \"LOD0\"\n}}\nprepend variantSets = \"LOD\"\n",
         dictionary(&serde_json::json!({ "lodscope": switches }))
     );
-    let is_rigged = levels.iter().any(|level| level.placements().iter().any(|own| deforms(level, own.node)));
+    let is_rigged =
+        levels.iter().any(|level| level.placements().iter().any(|placement| deforms(level, placement.node)));
     let top = prim(
         if is_rigged { "def SkelRoot" } else { "def Xform" },
         &root,
@@ -92,12 +94,12 @@ fn deforms(level: &Asset, node: usize) -> bool {
 /// What is known of one level while it is written.
 struct Level<'a> {
     asset: &'a Asset,
-    /// Of its first clip.
+    /// The pose at each frame of the first clip.
     frames: Vec<LocalPose>,
     moved_nodes: BTreeSet<usize>,
     /// How many nodes have each mesh.
     uses: Vec<usize>,
-    /// By their skins, each with its name.
+    /// Each skin's skeleton, with its name.
     skeletons: BTreeMap<Option<usize>, (String, Skeleton)>,
     top_names: Names,
     shape_names: Names,
@@ -124,7 +126,7 @@ impl Writer<'_> {
         SCOPES.iter().for_each(|(_, scope)| _ = level.top_names.take(scope));
         self.note_losses(asset);
 
-        // Children come before their parents, so that no call goes as deep as the hierarchy.
+        // Visit children before parents, so that a deep hierarchy needs no recursion.
         let (is_shown, bones) = (asset.below(scene.roots()), scene.skins.iter().flat_map(|skin| &skin.joints));
         let bones = BTreeSet::from_iter(bones.map(|joint| joint.node));
         let mut bodies = Vec::from_iter(scene.nodes.iter().map(|_| (Names::default(), Vec::new())));
@@ -134,7 +136,7 @@ impl Writer<'_> {
             inside.reverse();
             let is_skinned = scene.nodes[node].skin.is_some();
             for (metadata, body) in self.meshes(&mut level, node) {
-                // A skin alone places its mesh.
+                // A skinned mesh goes at the top, since only its skin places it.
                 let (names, list) =
                     if is_skinned { (&mut level.top_names, &mut tops) } else { (&mut names, &mut inside) };
                 list.push(prim("def Mesh", &names.take(asset.label(node)), &metadata, &body));
@@ -171,7 +173,7 @@ impl Writer<'_> {
         tops.concat()
     }
 
-    /// The metadata and the body of each of a node's.
+    /// The metadata and body of a mesh prim for each of a node's primitives.
     fn meshes(&mut self, level: &mut Level, node: usize) -> Vec<(String, String)> {
         let asset = level.asset;
         let Some(mesh) = asset.scene().nodes[node].mesh else { return Vec::new() };
@@ -192,7 +194,7 @@ impl Writer<'_> {
         for primitive in primitives.iter().filter(|primitive| !primitive.faces().is_empty()) {
             let material = primitive.material().map(|material| &asset.resolved_materials()[material]);
             let (tint, double_sided) =
-                material.map_or((glam::Vec4::ONE, false), |own| (own.base_color, own.double_sided));
+                material.map_or((glam::Vec4::ONE, false), |material| (material.base_color, material.double_sided));
             let (mut metadata, mut body, mut schemas) =
                 (String::new(), meshes::geometry(primitive, tint, double_sided), Vec::new());
             if level.uses[mesh] > 1 {
@@ -223,7 +225,7 @@ impl Writer<'_> {
         all
     }
 
-    /// Returns its path.
+    /// Adds a material, and returns its prim's path.
     fn material(&mut self, asset: &Asset, material: &ResolvedMaterial, primitive: &Primitive) -> String {
         let colors = primitive.stream(&Semantic::Color(0));
         let is_tinted =
@@ -241,23 +243,36 @@ impl Writer<'_> {
         let primitives = || asset.placed_primitives().map(|(_, primitive)| primitive);
         let carries_rigid_mesh = |node: usize| {
             let is_below = asset.below(&[node]);
-            asset.placements().iter().any(|own| is_below[own.node] && scene.nodes[own.node].skin.is_none())
+            asset
+                .placements()
+                .iter()
+                .any(|placement| is_below[placement.node] && scene.nodes[placement.node].skin.is_none())
         };
         let later_motions =
             BTreeSet::from_iter(scene.animations.iter().skip(1).flat_map(|clip| clip.motions()).map(|(node, ..)| node));
         let lost = [
-            ("points and lines", primitives().any(|own| own.faces().is_empty() && !own.indices().is_empty())),
+            (
+                "points and lines",
+                primitives().any(|primitive| primitive.faces().is_empty() && !primitive.indices().is_empty()),
+            ),
             ("cameras", !scene.cameras.is_empty()),
             ("lights", scene.passthrough.extension("KHR_lights_punctual").is_some()),
-            ("material variants", primitives().any(|own| own.all_materials().count() > 1)),
+            ("material variants", primitives().any(|primitive| primitive.all_materials().count() > 1)),
             (
                 "strengths of normal maps",
-                asset.resolved_materials().iter().any(|own| own.normal_map.is_some() && own.normal_scale != 1.0),
+                asset
+                    .resolved_materials()
+                    .iter()
+                    .any(|material| material.normal_map.is_some() && material.normal_scale != 1.0),
             ),
             ("rigid parts' motion in all clips but the first", later_motions.into_iter().any(carries_rigid_mesh)),
             (
                 "animation of materials and visibility",
-                scene.animations.iter().flat_map(|clip| &clip.channels).any(|own| own.target.motion().is_none()),
+                scene
+                    .animations
+                    .iter()
+                    .flat_map(|clip| &clip.channels)
+                    .any(|channel| channel.target.motion().is_none()),
             ),
         ];
         self.lost.extend(lost.into_iter().filter(|(_, has)| *has).map(|(name, _)| name.to_owned()));

@@ -3,7 +3,7 @@
 use glam::DAffine3;
 use lodscope_asset::{Animation, Asset, LocalPose};
 
-use super::text::{Names, Shared, list, matrix, quaternion, quoted, samples, tuple};
+use super::text::{Names, SharedPrims, list, matrix, quaternion, quoted, samples, tuple};
 
 pub(super) const FRAMES_PER_S: f32 = 30.0;
 
@@ -12,19 +12,19 @@ pub(super) fn frames(asset: &Asset, clip: &Animation) -> Vec<LocalPose> {
     (0..=last).map(|frame| LocalPose::animated(asset, clip, frame as f32 / FRAMES_PER_S)).collect()
 }
 
-/// A skin's joints with all nodes above them, so that it needs no transform of its own.
+/// A skin's joints and all their ancestors, so that the skeleton needs no transform of its own.
 pub(super) struct Skeleton {
-    /// Parents first, each with its path.
+    /// Each joint's node and path, parents first.
     joints: Vec<(usize, String)>,
-    /// Its index of each of the skin's joints.
+    /// For each of the skin's joints, its index in `joints`.
     pub places: Vec<usize>,
-    /// Each node's morph target, with its name in the animation.
+    /// Each blend shape's node, morph target and name in the animation.
     pub shapes: Vec<(usize, usize, String)>,
     world_from_bound_joint: Vec<DAffine3>,
 }
 
 impl Skeleton {
-    /// With no skin it has no joints, and only carries the weights of blend shapes.
+    /// With no skin, the skeleton has no joints and only carries blend shape weights.
     pub(super) fn new(asset: &Asset, skin: Option<usize>) -> Self {
         let bound = skin.map_or(&[][..], |skin| &asset.scene().skins[skin].joints);
         let mut is_needed = vec![false; asset.scene().nodes.len()];
@@ -48,8 +48,8 @@ impl Skeleton {
         Self { joints, places, shapes: Vec::new(), world_from_bound_joint }
     }
 
-    /// The body of its prim. Every clip is added to `clips`, and the first is the one that plays.
-    pub(super) fn body(&self, asset: &Asset, clips: &mut Shared) -> String {
+    /// The body of the skeleton's prim. Every clip is added to `clips`, and the first is the one that plays.
+    pub(super) fn body(&self, asset: &Asset, clips: &mut SharedPrims) -> String {
         let joints = format!("uniform token[] joints = {}\n", list(self.joints.iter().map(|(_, path)| quoted(path))));
         let mut add = |name: &str, poses: &[LocalPose]| {
             clips.add("def SkelAnimation", name, &(joints.clone() + &self.keys(poses)))
@@ -86,18 +86,20 @@ impl Skeleton {
         };
         let mut text = [
             track("float3[] translations", &|pose| {
-                list(parts(pose).iter().map(|own| tuple(&own.2.as_vec3().to_array())))
+                list(parts(pose).iter().map(|(.., translation)| tuple(&translation.as_vec3().to_array())))
             }),
             track("quatf[] rotations", &|pose| {
+                list(parts(pose).iter().map(|&(_, rotation, _)| {
+                    quaternion(if rotation.is_finite() { rotation } else { glam::DQuat::IDENTITY })
+                }))
+            }),
+            // Scales are half floats, which hold under four digits.
+            track("half3[] scales", &|pose| {
                 list(
                     parts(pose)
                         .iter()
-                        .map(|own| quaternion(if own.1.is_finite() { own.1 } else { glam::DQuat::IDENTITY })),
+                        .map(|(scales, ..)| tuple(&scales.to_array().map(|scale| format!("{scale:.4e}")))),
                 )
-            }),
-            // They are halves, which have under four digits.
-            track("half3[] scales", &|pose| {
-                list(parts(pose).iter().map(|own| tuple(&own.0.to_array().map(|scale| format!("{scale:.4e}")))))
             }),
         ]
         .concat();

@@ -14,7 +14,7 @@ pub(super) fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     text + "]"
 }
 
-/// A lone number has no brackets.
+/// A tuple. A single number has no brackets.
 pub(super) fn tuple<T: Display>(values: &[T]) -> String {
     let listed = list(values);
     let inner = &listed[1..listed.len() - 1];
@@ -39,13 +39,13 @@ pub(super) fn samples(values: impl IntoIterator<Item = String>) -> String {
     format!("{{{}}}", &listed[1..listed.len() - 1])
 }
 
-/// `head` is such as `def Xform`. Each line of `metadata` and `body` ends in a line break.
+/// `head` is a specifier and a type, such as `def Xform`. Each line of `metadata` and `body` ends in a line break.
 pub(super) fn prim(head: &str, name: &str, metadata: &str, body: &str) -> String {
     let metadata = if metadata.is_empty() { String::new() } else { format!(" (\n{metadata})") };
     format!("{head} \"{name}\"{metadata}\n{{\n{body}}}\n")
 }
 
-/// A JSON object's entries. A list of objects becomes a dictionary by their places.
+/// A JSON object as a USD dictionary. A list keeps only its numbers, and nulls are left out.
 pub(super) fn dictionary(object: &Value) -> String {
     let entry = |(key, value): (&String, &Value)| {
         let (kind, value) = match value {
@@ -61,7 +61,7 @@ pub(super) fn dictionary(object: &Value) -> String {
     format!("{{\n{}}}", String::from_iter(object.as_object().into_iter().flatten().filter_map(entry)))
 }
 
-/// The names of some siblings, which must be identifiers and differ.
+/// Hands out names for sibling prims, which must be distinct identifiers.
 #[derive(Default)]
 pub(super) struct Names {
     taken: HashSet<String>,
@@ -84,15 +84,15 @@ impl Names {
 }
 
 /// Prims that the levels share, in a scope outside the variants.
-pub(super) struct Shared {
-    /// Of the scope.
+pub(super) struct SharedPrims {
+    /// The scope's path.
     path: String,
     names: Names,
     paths: foldhash::HashMap<String, String>,
     pub text: String,
 }
 
-impl Shared {
+impl SharedPrims {
     /// Stands for a prim's own path in its body.
     pub(super) const SELF: &str = "\0";
 
@@ -100,7 +100,7 @@ impl Shared {
         Self { path, names: Names::default(), paths: Default::default(), text: String::new() }
     }
 
-    /// The path of the prim with this body, which is added unless it is here.
+    /// Adds a prim, unless one with this name and body exists. Returns its path.
     pub(super) fn add(&mut self, head: &str, name: &str, body: &str) -> String {
         let add = || {
             let name = self.names.take(name);
