@@ -17,7 +17,7 @@ const FLAGS = ['--headless', '--no-sandbox', '--use-angle=swiftshader', '--enabl
 export async function inBrowser(folder, work, ...values) {
   const page = `<script type="importmap">${JSON.stringify({ imports: IMPORTS })}</script>
 <script type="module">
-console.error = (...words) => fetch('/failed', { method: 'POST', body: words.map((own) => own?.stack ?? own).join(' ') });
+console.error = (...words) => fetch('/failed', { method: 'POST', body: words.map((word) => word?.stack ?? word).join(' ') });
 (${work})(...${JSON.stringify(values)}).then((body) => fetch('/done', { method: 'POST', body }), console.error);
 </script>`;
   let settle;
@@ -36,7 +36,7 @@ console.error = (...words) => fetch('/failed', { method: 'POST', body: words.map
   const browser = spawn('chromium', [...FLAGS, `--user-data-dir=${profile}`, `http://127.0.0.1:${server.address().port}/`], { stdio: 'ignore', detached: true });
   setTimeout(() => settle(['/failed', 'It took too long.']), 400_000).unref();
   const [end, body] = await outcome;
-  // With its helpers, which would go on writing to the profile while that is removed.
+  // Kill the whole process group: Chromium's child processes would keep writing to the profile as it is removed.
   process.kill(-browser.pid, 'SIGKILL');
   await new Promise((resolve) => browser.on('close', resolve));
   server.close().closeAllConnections();

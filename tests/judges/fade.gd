@@ -23,9 +23,9 @@ func _initialize() -> void:
 	wall.mesh = QuadMesh.new()
 	wall.transform = Transform3D(Basis.from_scale(Vector3.ONE * 9.0), Vector3(0, 0, -4))
 	view.add_child(wall)
-	var own := ShaderMaterial.new()
-	own.shader = Shader.new()
-	own.shader.code = SHADER
+	var custom := ShaderMaterial.new()
+	custom.shader = Shader.new()
+	custom.shader.code = SHADER
 	var tinted := StandardMaterial3D.new()
 	tinted.disable_receive_shadows = true
 	var objects: Array[Node3D] = []
@@ -35,19 +35,19 @@ func _initialize() -> void:
 		view.add_child(objects[-1])
 	var meshes := objects.map(func(object: Node3D) -> Array: return object.find_children("*", "MeshInstance3D"))
 	for level in 2:
-		meshes[0][level].material_override = own
+		meshes[0][level].material_override = custom
 		meshes[1][level].set_surface_override_material(0, tinted)
 	var qualities: Array = JSON.parse_string(FileAccess.get_file_as_string("res://qualities.json"))
 	var strip := Image.create_empty(128, 128 * 26, false, Image.FORMAT_RGB8)
 	# The colours change after the first round, when the fade has made its copies of the materials.
 	for color: Color in [Color.RED, Color.CYAN]:
 		tinted.albedo_color = color
-		own.set_shader_parameter("tint", Vector3(color.g, color.r, color.b))
+		custom.set_shader_parameter("tint", Vector3(color.g, color.r, color.b))
 		for frame in range(-2, 26):
 			await process_frame
 			objects[0].quality = qualities[int(frame in range(1, 14))]
 			await RenderingServer.frame_post_draw
-			assert(meshes[0][0].material_override == own and meshes[1][1].get_active_material(0) == tinted)
+			assert(meshes[0][0].material_override == custom and meshes[1][1].get_active_material(0) == tinted)
 			var image := view.get_texture().get_image()
 			image.convert(Image.FORMAT_RGB8)
 			strip.blit_rect(image, Rect2i(0, 0, 128, 128), Vector2i(0, 128 * frame))

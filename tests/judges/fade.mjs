@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import { inBrowser } from './browser.mjs';
 
-// Each returns its canvas, and a function that draws a frame at a quality and with a colour.
+// Each engine's function returns its canvas, and a function that draws a frame at a quality and with a colour.
 async function three() {
   const three = await import('three');
   const { GLTFLoader } = await import('three/addons/loaders/GLTFLoader.js');
@@ -15,14 +15,14 @@ async function three() {
   sun.position.set(0, 8, 8);
   const wall = Object.assign(new three.Mesh(new three.PlaneGeometry(9, 9), new three.MeshStandardMaterial()), { receiveShadow: true });
   const scene = new three.Scene().add(sun, wall.translateZ(-4));
-  const own = new three.ShaderMaterial({
+  const custom = new three.ShaderMaterial({
     uniforms: { tint: { value: new three.Color() } },
     vertexShader: 'varying vec3 n; void main() { n = position; gl_Position = projectionMatrix * modelViewMatrix * vec4(position, 1.0); }',
     fragmentShader: 'varying vec3 n; uniform vec3 tint; void main() { gl_FragColor = vec4(tint * (normalize(cross(dFdx(n), dFdy(n))) * 0.5 + 0.5), 1.0); }',
   });
   const patched = new three.MeshStandardMaterial({ flatShading: true });
   patched.onBeforeCompile = (shader) => (shader.fragmentShader = shader.fragmentShader.replace('vec4( diffuse,', 'vec4( diffuse.gbr,'));
-  const meshes = [own, patched].flatMap((material, index) => {
+  const meshes = [custom, patched].flatMap((material, index) => {
     const object = chain.create().translateX(index * 4 - 2).translateY(2);
     scene.add(object);
     return object.getObjectsByProperty('isMesh', true).map((mesh) => Object.assign(mesh, { material, castShadow: true }));
@@ -30,9 +30,9 @@ async function three() {
   const camera = new three.OrthographicCamera(-4, 4, 4, -4, 1, 20).translateZ(10);
   const draw = (quality, color) => {
     settings.quality = quality;
-    [own.uniforms.tint.value, patched.color] = [new three.Color(...color), new three.Color(...color)];
+    [custom.uniforms.tint.value, patched.color] = [new three.Color(...color), new three.Color(...color)];
     renderer.render(scene, camera);
-    if (!meshes.every((mesh) => [own, patched].includes(mesh.material) && mesh.castShadow)) throw new Error('A mesh was left changed.');
+    if (!meshes.every((mesh) => [custom, patched].includes(mesh.material) && mesh.castShadow)) throw new Error('A mesh was left changed.');
   };
   return [renderer.domElement, draw];
 }
@@ -49,19 +49,19 @@ async function babylon() {
   const shadows = new babylon.ShadowGenerator(512, sun);
   Object.assign(babylon.CreatePlane('wall', { size: 9 }, scene), { receiveShadows: true }).position.z = 4;
   const chain = await loadChain('rock.babylon.export.json', scene);
-  const own = new babylon.StandardMaterial('own', scene);
+  const custom = new babylon.StandardMaterial('own', scene);
   for (const x of [-2, 2]) {
     const object = chain.create();
     object.position.set(x, 2, 0);
     for (const mesh of object.getChildMeshes().filter((each) => each.material)) {
       shadows.addShadowCaster(mesh);
-      if (x < 0) mesh.material = own;
+      if (x < 0) mesh.material = custom;
     }
   }
   const draw = async (quality, color) => {
     settings.quality = quality;
-    own.diffuseColor.set(...color);
-    // Shaders are compiled meanwhile.
+    custom.diffuseColor.set(...color);
+    // Give the shaders time to compile.
     await new Promise((done) => setTimeout(done, 60));
     scene.render();
   };

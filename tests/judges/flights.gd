@@ -21,14 +21,14 @@ func count(object: Node, type: String) -> int:
 	return object.find_children("*", type, true, false).size()
 
 
-func aim(own: Camera3D, at: Dictionary, flight: Dictionary) -> void:
+func aim(lens: Camera3D, at: Dictionary, flight: Dictionary) -> void:
 	var far: float = vector(at.eye).distance_to(vector(flight.target)) + flight.radius * 8.0
-	own.get_viewport().size = Vector2i.ONE * int(at.side_px)
+	lens.get_viewport().size = Vector2i.ONE * int(at.side_px)
 	if at.view_height == null:
-		own.set_perspective(at.fov_deg, far * 1e-3, far)
+		lens.set_perspective(at.fov_deg, far * 1e-3, far)
 	else:
-		own.set_orthogonal(at.view_height, far * 1e-3, far)
-	own.look_at_from_position(vector(at.eye), vector(flight.target))
+		lens.set_orthogonal(at.view_height, far * 1e-3, far)
+	lens.look_at_from_position(vector(at.eye), vector(flight.target))
 
 
 func fly(flight: Dictionary) -> Dictionary:
@@ -104,8 +104,8 @@ func crowd(flight: Dictionary) -> Array:
 ## The heights that the script takes a window to draw at.
 func window_heights_px(watcher: Node) -> Array:
 	var heights := []
-	var own := Camera3D.new()
-	root.add_child(own)
+	var lens := Camera3D.new()
+	root.add_child(lens)
 	root.size = Vector2i(400, 400)
 	root.content_scale_size = Vector2i(100, 100)
 	var modes := [Window.CONTENT_SCALE_MODE_CANVAS_ITEMS, Window.CONTENT_SCALE_MODE_VIEWPORT, Window.CONTENT_SCALE_MODE_DISABLED]
@@ -113,7 +113,7 @@ func window_heights_px(watcher: Node) -> Array:
 		root.content_scale_mode = mode
 		root.scaling_3d_scale = 0.5 if mode == modes[2] else 1.0
 		await RenderingServer.frame_post_draw
-		heights.append(watcher._views()[own.get_instance_id()].height_px)
+		heights.append(watcher._views()[lens.get_instance_id()].height_px)
 	return heights
 
 

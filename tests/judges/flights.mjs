@@ -15,15 +15,15 @@ async function three(flights) {
     const loader = new GLTFLoader();
     const object = record.includes('.scene.') ? await loadScene(record, loader) : (await loadChain(record, loader)).create();
     const scene = new three.Scene().add(object, new three.AmbientLight());
-    // A game has one camera, whatever its lens. A headset's holds one for each eye.
+    // A game has one camera, whatever its lens. A headset's camera holds one for each eye.
     const [camera, headset] = [new three.PerspectiveCamera(), new three.ArrayCamera()];
     const aimed = ({ eye, fov_deg, view_height, side_px }) => {
       const [half, far] = [view_height / 2, new three.Vector3(...eye).distanceTo(new three.Vector3(...target)) + radius * 8];
-      const own = view_height ? new three.OrthographicCamera(-half, half, half, -half, 0, far) : new three.PerspectiveCamera(fov_deg, 1, far / 1e3, far);
-      own.position.fromArray(eye);
-      own.lookAt(...target);
-      own.updateMatrixWorld();
-      return Object.assign(own, { viewport: new three.Vector4(0, 0, side_px, side_px) });
+      const lens = view_height ? new three.OrthographicCamera(-half, half, half, -half, 0, far) : new three.PerspectiveCamera(fov_deg, 1, far / 1e3, far);
+      lens.position.fromArray(eye);
+      lens.lookAt(...target);
+      lens.updateMatrixWorld();
+      return Object.assign(lens, { viewport: new three.Vector4(0, 0, side_px, side_px) });
     };
     renderer.render(scene, camera);
     let hooked = 0;
@@ -42,10 +42,11 @@ async function three(flights) {
         renderer.render(scene, camera);
         return renderer.info.render.triangles;
       }
-      // Each camera keeps a level of its own, so this one is brought to the other's first, and that one to its after.
-      const render = (own, level = null) => {
+      // Each camera remembers its own level, so copy the level to the headset first, and back to the plain camera
+      // after.
+      const render = (viewer, level = null) => {
         object.forcedLevel = level;
-        renderer.render(scene, own);
+        renderer.render(scene, viewer);
         return renderer.info.render.triangles;
       };
       three.Camera.prototype.copy.call(Object.assign(headset, { cameras: eyes }), eyes[0]);
@@ -65,7 +66,7 @@ async function three(flights) {
     const [roots, images] = [new Set(), new Set()];
     object.traverse((node) => {
       if (node.isSkinnedMesh) roots.add(node.skeleton.bones[0]);
-      Object.values(node.material ?? {}).forEach((own) => own?.isTexture && images.add(own.source));
+      Object.values(node.material ?? {}).forEach((value) => value?.isTexture && images.add(value.source));
     });
     const [lights, loot] = [object.getObjectsByProperty('isLight', true).length, []];
     object.traverse((node) => node.userData.loot && loot.push(node.userData.loot));
@@ -79,7 +80,7 @@ async function babylon(flights) {
   const babylon = await import('@babylonjs/core');
   const { loadChain, loadScene, settings } = await import('/lodscope_babylon.js');
   const engine = new babylon.Engine(Object.assign(document.createElement('canvas'), { width: 32, height: 32 }));
-  // It is left-handed.
+  // Babylon.js is left-handed.
   const mirrored = ([x, y, z]) => new babylon.Vector3(-x, y, z);
   const results = [];
   for (const { record, scale, stops, target, radius } of flights) {
@@ -105,7 +106,7 @@ async function babylon(flights) {
       const drawn = scene.getActiveMeshes();
       triangles.push(drawn.data.slice(0, drawn.length).reduce((sum, mesh) => sum + mesh.getTotalIndices() / 3, 0));
     }
-    const roots = new Set(scene.skeletons.map((own) => own.bones[0].getTransformNode()));
+    const roots = new Set(scene.skeletons.map((skeleton) => skeleton.bones[0].getTransformNode()));
     const loot = object.getDescendants().flatMap((node) => node.metadata?.gltf?.extras?.loot ?? []);
     results.push({ triangles, lights: scene.lights.length, loot, skeletons: roots.size, clips: object.animationGroups?.length ?? 0 });
     await scene.whenReadyAsync();

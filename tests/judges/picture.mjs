@@ -63,7 +63,7 @@ async function babylon(record, level, turns) {
   const { radius, center } = await (await fetch(record)).json();
   for (const [column, turn] of turns.entries()) {
     const object = new babylon.TransformNode('object', scene);
-    Object.assign(chain.create(), { forcedLevel: level, parent: object }).position.set(...center.map((own) => -own));
+    Object.assign(chain.create(), { forcedLevel: level, parent: object }).position.set(...center.map((coordinate) => -coordinate));
     object.rotation.set(...turn);
     object.scaling.setAll(1 / radius);
     object.position.x = column * 2.5 - 3.75;

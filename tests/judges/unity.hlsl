@@ -1,12 +1,12 @@
-// The names of Unity's that our shader uses, with their types. They do nothing.
+// Typed stubs of the Unity names that our shader uses. They do nothing.
 #define CBUFFER_START(name) cbuffer name {
 #define CBUFFER_END };
 #define UNITY_VERTEX_INPUT_INSTANCE_ID
 #define UNITY_VERTEX_OUTPUT_STEREO
-#define UNITY_SETUP_INSTANCE_ID(own)
+#define UNITY_SETUP_INSTANCE_ID(data)
 #define UNITY_TRANSFER_INSTANCE_ID(from, to)
-#define UNITY_INITIALIZE_VERTEX_OUTPUT_STEREO(own)
-#define UNITY_SETUP_STEREO_EYE_INDEX_POST_VERTEX(own)
+#define UNITY_INITIALIZE_VERTEX_OUTPUT_STEREO(data)
+#define UNITY_SETUP_STEREO_EYE_INDEX_POST_VERTEX(data)
 #define UNITY_NEAR_CLIP_VALUE 1.0
 
 float4x4 UNITY_MATRIX_P, UNITY_MATRIX_I_V, unity_WorldToObject;

@@ -15,7 +15,7 @@ UNITY = Path(__file__).with_name("unity.hlsl").read_text()
 SURFACE_STAGES = """
 float4 SurfaceVertex(appdata_full corner, out Input pixel : TEXCOORD0) : SV_POSITION { Vertex(corner, pixel); return corner.vertex; }
 float4 SurfaceFragment(Input pixel : TEXCOORD0) : SV_Target {
-    SurfaceOutputStandard own = (SurfaceOutputStandard)0; Surface(pixel, own); return float4(own.Albedo, own.Alpha); }
+    SurfaceOutputStandard shaded = (SurfaceOutputStandard)0; Surface(pixel, shaded); return float4(shaded.Albedo, shaded.Alpha); }
 """
 
 
@@ -33,7 +33,7 @@ for program in programs:
     stages = dict(re.findall(r"#pragma (vert|frag)\w+ (\w+)", program))
     stages = {"vert": "SurfaceVertex", "frag": "SurfaceFragment"} if is_surface else stages
     code = with_includes(re.sub(r"#pragma .*", "", program)) + SURFACE_STAGES * is_surface
-    # A keyword that the code asks about.
+    # The keywords that the code tests for.
     keywords = set(re.findall(r"#\s*if(?:n?def)? (\w+)", code)) - {"LODSCOPE_SURFACE"}
     for name in re.findall(r"\b_[A-Z][a-z]\w*", text.split("SubShader")[0]):
         assert re.search(rf"\b{name}\b", code) or f"[{name}]" in text, f"nothing reads {name}"

@@ -64,18 +64,18 @@ def find(name):
     if name in classes:
         return classes[name]
     tree = ast.parse(SOURCES[name]).body[0]
-    parent = next((find(own.id) for own in tree.bases if getattr(own, "id", None) in SOURCES), Object)
-    functions = [own for own in tree.body if isinstance(own, ast.FunctionDef)]
+    parent = next((find(base.id) for base in tree.bases if getattr(base, "id", None) in SOURCES), Object)
+    functions = [node for node in tree.body if isinstance(node, ast.FunctionDef)]
 
     def marked(mark):
-        return {own.name for own in functions if any(ast.unparse(each).endswith(mark) for each in own.decorator_list)}
+        return {node.name for node in functions if any(ast.unparse(each).endswith(mark) for each in node.decorator_list)}
 
     members = {
         "properties": parent.properties | dict(re.findall(r"- ``(\w+)`` \(([^)]*)\)", ast.get_docstring(tree) or "")),
         "attributes": parent.attributes | marked("property"),
         "settable": parent.settable | marked(".setter"),
-        "methods": parent.methods | {own.name: own.args for own in functions},
-        "constants": {own.target.id for own in tree.body if isinstance(own, ast.AnnAssign)},
+        "methods": parent.methods | {node.name: node.args for node in functions},
+        "constants": {node.target.id for node in tree.body if isinstance(node, ast.AnnAssign)},
     }
     return classes.setdefault(name, Known(name, (parent,), members))
 
@@ -88,13 +88,13 @@ def check_call(kind, name, arguments):
         raise TypeError(f"{kind.__name__}.{name} does not take {len(arguments)} arguments")
 
 
-def method(kind, own, name):
+def method(kind, instance, name):
     if name not in kind.methods:
         raise AttributeError(f"{kind.__name__} has no {name}")
 
     def call(*arguments):
         check_call(kind, name, arguments)
-        return EFFECTS[name](*arguments) if name in EFFECTS else "Asset" if own else 0
+        return EFFECTS[name](*arguments) if name in EFFECTS else "Asset" if instance else 0
 
     return call
 

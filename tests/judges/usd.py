@@ -49,7 +49,7 @@ def facts(stage, time):
 def faults(stage):
     # The wheel has no definitions of shaders, which that one check needs.
     validators = UsdValidation.ValidationRegistry().GetOrLoadAllValidators()
-    usable = [own for own in validators if not own.GetMetadata().name.endswith("ShaderSdrCompliance")]
+    usable = [check for check in validators if not check.GetMetadata().name.endswith("ShaderSdrCompliance")]
     return [error.GetMessage() for error in UsdValidation.ValidationContext(usable).Validate(stage)]
 
 

@@ -5,7 +5,7 @@ use lodscope_asset::{Mesh, Node, Primitive};
 use lodscope_test_support::*;
 use serde_json::{Value, json};
 
-/// Boxes that are this far outside the source's, with ever fewer triangles.
+/// How far each level's box lies outside the source's. Each has fewer triangles than the last.
 const GAPS: [f64; 3] = [0.0, 0.01, 0.1];
 
 fn level(number: usize) -> Primitive {

@@ -43,7 +43,7 @@ fn threads_and_shards_change_no_byte() {
     assert_eq!(folder.contents("flat1"), folder.contents("flat3"));
     let whole = props();
     assert!(whole.succeed(&format!("bake props {QUICK}")).stdout.contains("3 baked, 0 up to date, 0 failed"));
-    let shares = [2, 1].map(|own| skipped(&folder.report(&format!("bake props {QUICK} --shard {own}/2"))));
+    let shares = [2, 1].map(|shard| skipped(&folder.report(&format!("bake props {QUICK} --shard {shard}/2"))));
     assert_eq!(shares, [vec![false], vec![false; 2]]);
     assert_eq!(folder.contents("props"), whole.contents("props"));
     folder.write("speck.obj", "v 0 0 0\nv 1e-13 0 0\nv 0 1e-13 0\nf 1 2 3\n");
@@ -132,7 +132,7 @@ fn ninja_and_make_bake_again_when_a_texture_changes() {
                 String::from_utf8_lossy(&folder.read("hero.d"))
             );
             folder.succeed("check out --quality preview");
-            // File times are coarser than this loop is quick.
+            // Wait, since file times are too coarse for a loop this quick.
             std::thread::sleep(std::time::Duration::from_millis(50));
         }
     }

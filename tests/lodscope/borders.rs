@@ -151,7 +151,7 @@ fn no_face_of_a_height_field_points_down() {
         dvec3(x, y, (0.08 * (8.0 * x).sin() * (9.0 * y).cos() + 0.02 * (29.0 * x - 19.0 * y).sin()).max(0.0))
     };
     let source = source(&asset(grid(56, 56, ground).build()));
-    for (quality, lock_border) in QUALITIES.into_iter().flat_map(|own| [(own, None), (own, Some(false))]) {
+    for (quality, lock_border) in QUALITIES.into_iter().flat_map(|quality| [(quality, None), (quality, Some(false))]) {
         for level in bake_at(quality, &source, &BakeSettings { lock_border, ..four_ratios() }).levels() {
             for face in corners(&level.asset, Semantic::Position).into_iter().map(Triangle) {
                 assert!(face.normal().z > -1e-6 && face.area() > 1e-8, "{quality:?}: {face:?}");

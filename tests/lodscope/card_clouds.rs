@@ -88,7 +88,7 @@ fn cards(triangles: usize) -> BakeSettings {
 fn plants_are_known_by_their_leaves_and_nothing_else_is() {
     let plank = |index: u32| cube(1, move |point| point * dvec3(0.05, 1.0, 0.01) + DVec3::X * f64::from(index) * 0.2);
     let fence = asset((1..30).map(plank).fold(plank(0), Soup::and).build());
-    let found = [shrub(), fern(), truss(), fence, asset(lump().build())].map(|own| source(&own).structure());
+    let found = [shrub(), fern(), truss(), fence, asset(lump().build())].map(|model| source(&model).structure());
     use Structure::{Foliage, Openwork, Solid};
     assert_eq!(found, [Foliage, Foliage, Openwork, Openwork, Solid]);
 }
@@ -130,7 +130,7 @@ fn the_trunk_stays_a_mesh_in_the_same_budget_and_wind_weights_carry_over() {
             level.asset.resolved_materials()[primitive.material().unwrap()].alpha
         };
         let [trunk, cards] = Vec::from_iter(level.asset.posed(level.asset.rest_pose())).try_into().ok().unwrap();
-        // So small a crown is of chips, unless its textures have a set size.
+        // A crown this small becomes flat-coloured leaf triangles, unless a texture size is set.
         let is_cut_out = matches!(alpha(cards.primitive), Alpha::Mask { .. });
         assert_eq!((alpha(trunk.primitive), is_cut_out), (Alpha::Opaque, texture_px.is_some()));
         assert!(
@@ -148,7 +148,7 @@ fn the_trunk_stays_a_mesh_in_the_same_budget_and_wind_weights_carry_over() {
 #[test]
 fn a_cloud_keeps_its_coverage_in_its_mipmaps() {
     let source = source(&shrub());
-    // With fewer triangles it would be of chips.
+    // With fewer triangles the crown would be flat-coloured leaf triangles, not cards.
     let level = only_level(&source, &cards(1100));
     let covered = |size_px| {
         Silhouette::at_size(&level.draw_mesh(source.bounds.center), &level.materials, source.bounds.radius, size_px)

@@ -19,7 +19,7 @@ use serde_json::json;
 const BONES: [(&str, f64); 5] = [("Hip", 0.0), ("Knee", 2.0), ("Ankle", 3.6), ("Toe", 3.85), ("Nail", 3.95)];
 
 fn limb(from: f64, to: f64, material: usize) -> Primitive {
-    let bone = |y: f64| BONES.iter().rposition(|own| own.1 <= y + 1e-6).unwrap_or(0);
+    let bone = |y: f64| BONES.iter().rposition(|bone| bone.1 <= y + 1e-6).unwrap_or(0);
     let radius = |y: f64| 0.3 * (1.0 - (y / 4.02).powi(4)) * (1.0 + 0.1 * (y * 5.0).sin());
     let tube = grid(20, 40, move |u, v| {
         let y = from + (to - from) * v;
@@ -55,8 +55,8 @@ pub(crate) fn leg() -> Asset {
     let mut below = 0.0;
     for (name, height) in BONES {
         let turn = DQuat::from_rotation_x(if name == "Toe" { 1.0 } else { 0.0 });
-        let own = node(json!({ "name": name, "translation": [0.0, height - below, 0.0], "rotation": turn }));
-        let node = builder.add_node(joints.last().map(|parent| parent.node), own);
+        let joint_node = node(json!({ "name": name, "translation": [0.0, height - below, 0.0], "rotation": turn }));
+        let node = builder.add_node(joints.last().map(|parent| parent.node), joint_node);
         joints.push(Joint { node, joint_from_mesh: DAffine3::from_translation(-DVec3::Y * height) });
         below = height;
     }
@@ -73,7 +73,7 @@ pub(crate) fn leg() -> Asset {
         (
             joint.node,
             Property::Rotation,
-            Array::from_rows([rest, rest * DQuat::from_rotation_z(0.6)].map(|own| own.as_quat().to_array())),
+            Array::from_rows([rest, rest * DQuat::from_rotation_z(0.6)].map(|rotation| rotation.as_quat().to_array())),
         )
     };
     let kick = clip(joints.iter().map(turn).collect());
@@ -86,7 +86,7 @@ fn bones(source: &Source, level: &Level) -> Vec<String> {
     level.bones.iter().map(|&bone| source.asset().label(bone).to_owned()).collect()
 }
 
-/// Measured afresh, at a time of the clip.
+/// The distance between a source and its level, measured afresh at a time of the clip.
 fn distance_at(seconds: f32, source: &Asset, level: &Asset) -> f64 {
     let pose = LocalPose::animated(source, &source.scene().animations[0], seconds);
     let [a, b] = [source, level].map(|asset| Bvh::new(asset.surface(&pose.pose(source, asset))));
@@ -102,7 +102,7 @@ fn bones_go_by_count_by_error_and_not_by_name_and_the_error_covers_their_loss() 
         only_level(&source, &settings)
     };
     assert_eq!(level(&|_| {}).bones.len(), 5, "a chain by ratio keeps its bones");
-    let three = level(&|own| own.levels[0].max_bones = Some(3));
+    let three = level(&|settings| settings.levels[0].max_bones = Some(3));
     assert_eq!(bones(&source, &three), ["Hip", "Knee", "Ankle"]);
     assert_eq!(three.asset.scene().skins, source.asset().scene().skins);
     assert_eq!(three.asset.scene().animations, source.asset().scene().animations);
@@ -110,10 +110,13 @@ fn bones_go_by_count_by_error_and_not_by_name_and_the_error_covers_their_loss() 
     let error = three.measured().unwrap().error(ErrorMetric::Worst);
     assert!(at_rest < 0.02 && kicked > 0.03 && kicked <= error, "{at_rest}, {kicked}, {error}");
 
-    assert_eq!(bones(&source, &level(&|own| own.levels[0].bone_error = Some(0.06))), ["Hip", "Knee", "Ankle", "Toe"]);
-    let kept = level(&|own| {
-        own.levels[0].max_bones = Some(3);
-        own.keep_bones = BTreeSet::from(["Nail".to_owned()]);
+    assert_eq!(
+        bones(&source, &level(&|settings| settings.levels[0].bone_error = Some(0.06))),
+        ["Hip", "Knee", "Ankle", "Toe"]
+    );
+    let kept = level(&|settings| {
+        settings.levels[0].max_bones = Some(3);
+        settings.keep_bones = BTreeSet::from(["Nail".to_owned()]);
     });
     assert_eq!(bones(&source, &kept), ["Hip", "Knee", "Nail"]);
 }
@@ -122,7 +125,7 @@ fn bones_go_by_count_by_error_and_not_by_name_and_the_error_covers_their_loss() 
 fn an_unseen_morph_target_leaves_and_the_others_keep_their_places() {
     let source = source(&leg());
     let level = only_level(&source, &BakeSettings { reduce_rig: Some(true), ..ratios(&[0.1]) });
-    let thigh = primitives(&level.asset).find(|own| own.morph_target_count() > 0).unwrap();
+    let thigh = primitives(&level.asset).find(|primitive| primitive.morph_target_count() > 0).unwrap();
     let moving = thigh.morphs(Semantic::Position).map(|(target, deltas)| (target, !deltas.is_zero()));
     assert_eq!(BTreeSet::from_iter(moving), BTreeSet::from([(0, false), (1, true)]));
 }
@@ -140,7 +143,7 @@ fn a_crowds_far_level_is_one_skinned_draw_but_for_a_part_that_is_kept_apart() {
 
     settings.parts.entry("Spur".to_owned()).or_default().apart = true;
     let level = only_level(&source, &settings);
-    let drawn = level.asset.placed_primitives().map(|own| level.asset.label(own.0.node));
+    let drawn = level.asset.placed_primitives().map(|(placement, _)| level.asset.label(placement.node));
     assert_eq!(Vec::from_iter(drawn), ["Thigh", "Spur"]);
 }
 

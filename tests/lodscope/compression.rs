@@ -60,7 +60,7 @@ fn quantising_moves_no_vertex_by_over_a_step_and_writing_loses_nothing_more() {
             [(Semantic::Position, side / 1e4), (Semantic::Uv(0), 1.0 / 4096.0), (Semantic::Normal, 0.025)]
         {
             let [original, rounded, read] =
-                [&original, &rounded, &read].map(|own| corners(own, semantic.clone()).into_flattened());
+                [&original, &rounded, &read].map(|version| corners(version, semantic.clone()).into_flattened());
             let is_among =
                 |all: &[DVec3], point: &DVec3, reach: f64| all.iter().any(|other| other.distance(*point) <= reach);
             assert_eq!(read.len(), original.len());

@@ -28,7 +28,7 @@ pub(crate) fn judge(command: &mut Command) -> Value {
     serde_json::from_slice(&output.stdout).unwrap()
 }
 
-/// The baked levels' records.
+/// Bakes a mesh, and returns its levels' records.
 fn bake_into(folder: &Folder, mesh: &Path, flags: &str) -> Vec<Value> {
     let arguments =
         ["bake", mesh.to_str().unwrap(), "--out", ".", "--json"].into_iter().chain(flags.split_whitespace());
@@ -183,9 +183,10 @@ fn blender_finds_the_materials_bones_and_shape_keys_in_every_level() {
                 "{name}: {found}"
             );
             // A part that is smaller than the level's error may be gone, and Blender loads only the materials in use.
-            let own = formats::read(&folder.at(level["file"].as_str().unwrap())).unwrap().asset;
-            let in_use: foldhash::HashSet<_> = primitives(&own).filter_map(|primitive| primitive.material()).collect();
-            assert_eq!(own.scene().materials.len(), scene.materials.len(), "{name}");
+            let level_asset = formats::read(&folder.at(level["file"].as_str().unwrap())).unwrap().asset;
+            let in_use: foldhash::HashSet<_> =
+                primitives(&level_asset).filter_map(|primitive| primitive.material()).collect();
+            assert_eq!(level_asset.scene().materials.len(), scene.materials.len(), "{name}");
             assert_eq!(found["materials"], in_use.len(), "{name}");
             assert_eq!(found["shape_keys"], asset.morph_target_count(), "{name}");
             assert_eq!(found["actions"] == 0, scene.animations.is_empty(), "{name}");

@@ -1,4 +1,4 @@
-//! glTF files whose shape is sound, and whose skins, clips or attributes are not.
+//! glTF files with a valid shape but damaged skins, clips or attributes.
 
 use glam::{DVec3, Mat4, Quat, Vec3};
 use lodscope_asset::{Array, Semantic};
@@ -17,7 +17,7 @@ const UPPER: [f32; 4] = [0.0, 1.0, 0.0, 0.0];
 struct Strip(Value);
 
 impl Strip {
-    /// Its foot is on one joint, and the rest on another at its waist, which a clip turns.
+    /// The strip's foot is on one joint. The rest is on a second joint at its waist, which a clip turns.
     fn new() -> Self {
         let mut strip = Self(json!({
             "asset": { "version": "2.0" },
@@ -103,7 +103,7 @@ fn a_vertex_with_bad_weights_moves_as_its_neighbours_do() {
         assert!(primitives(&import.asset).eq(primitives(&sound.asset)));
     }
     let source = lodscope_bake::Source::new(with_head([NAN; 4]).open()).unwrap();
-    assert!(source.findings.iter().any(|own| (own.kind, own.count) == (HealthKind::InvalidSkinWeights, 2)));
+    assert!(source.findings.iter().any(|finding| (finding.kind, finding.count) == (HealthKind::InvalidSkinWeights, 2)));
 
     let all_bad = Strip::new().attribute("WEIGHTS_0", &[[NAN; 4]; 6]).open();
     assert_eq!(stream(&all_bad, Semantic::Weights(0)).values, [LOWER; 6].as_flattened());

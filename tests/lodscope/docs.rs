@@ -22,7 +22,7 @@ fn every_command_of_the_manual_runs_on_the_samples() {
     folder.succeed("samples demo");
     for (path, text) in pages() {
         let blocks = text.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
-        // Those that build lodscope itself, or open its window, are left to `.ci/run` and the window's own tests.
+        // Commands that build lodscope or open its window are left to `.ci/run` and the window's tests.
         let is_headless = |line: &&str| !line.starts_with("cargo") && !line.contains("window");
         for line in blocks.flat_map(str::lines).filter(is_headless) {
             let run = folder.shell(line);

@@ -5,7 +5,7 @@ use lodscope_test_support::*;
 const FIRST: &str = "bake hero.obj --quality preview --ratios 0.6,0.3,0.15";
 const SECOND: &str = "bake hero.obj --quality preview --ratios 0.5,0.2";
 
-/// What users see, without the folder that a save is staged in.
+/// A folder's contents as users see them, without the hidden folder that a save is staged in.
 fn visible(folder: &Folder) -> Vec<(String, String)> {
     folder.contents("").into_iter().filter(|(name, _)| !name.starts_with('.')).collect()
 }
@@ -26,7 +26,8 @@ fn a_killed_bake_leaves_no_mix_that_passes_and_the_next_run_recovers() {
     let mut caught = 0;
     let before = visible(&folder);
     let staging = folder.at(".hero.lod.json.saving");
-    // Each of these is there at a later moment of the save than the one before, and the last goes as files are moved.
+    // Each staged file marks a later moment of the save. The last case waits for `0` to go, as files are moved into
+    // place.
     for (sign, goes) in [("", false), ("0", false), ("1", false), ("journal.json", false), ("0", true)].repeat(2) {
         let mut bake =
             folder.command(program()).args(SECOND.split(' ')).stdout(std::process::Stdio::null()).spawn().unwrap();

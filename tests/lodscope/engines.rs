@@ -9,7 +9,7 @@ use super::impostors::balls;
 
 pub(crate) const JUDGES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/judges");
 
-/// Returns the last line that it prints.
+/// Runs a shell script, and returns the last line that it prints.
 #[track_caller]
 pub(crate) fn run(folder: &Folder, script: &str) -> String {
     let display = std::env::var("DISPLAY").unwrap_or_default();
@@ -19,8 +19,8 @@ pub(crate) fn run(folder: &Folder, script: &str) -> String {
     run.stdout.lines().rfind(|line| !line.is_empty()).unwrap_or_default().to_owned()
 }
 
-/// Makes the folder `godot` a project, and imports it as the editor does: that compresses each texture that it sees
-/// in 3D, unless the texture's settings say otherwise. A headless import never sees one.
+/// Makes the folder `godot` a project and imports it as the editor would. The editor compresses each texture that it
+/// sees used in 3D, unless the texture's settings say otherwise, but a headless import never sees one.
 pub(crate) fn import_in_godot(folder: &Folder) {
     folder.write("godot/project.godot", "config_version=5\n");
     run(folder, "godot --headless --path godot --import");
@@ -55,20 +55,23 @@ pub(crate) fn mill() -> Asset {
 pub(crate) fn flip_of_pictures(folder: &Folder, names: [&str; 2]) -> f64 {
     let [a, b] = names.map(|name| image::load_from_memory(&folder.read(name)).unwrap().into_rgb8());
     let is_shown: Vec<_> = a.pixels().zip(b.pixels()).map(|pixels| pixels != (&a[(0, 0)], &a[(0, 0)])).collect();
-    assert!(is_shown.iter().filter(|&&own| own).count() > 2000, "something is drawn");
-    let [a, b] =
-        [a, b].map(|own| flip_rs::RgbImage::new(own.width() as usize, own.height() as usize, own.into_raw()).unwrap());
+    assert!(is_shown.iter().filter(|&&shown| shown).count() > 2000, "something is drawn");
+    let [a, b] = [a, b].map(|picture| {
+        flip_rs::RgbImage::new(picture.width() as usize, picture.height() as usize, picture.into_raw()).unwrap()
+    });
     let scores = flip_rs::ldr_flip(&a, &b, flip_rs::DEFAULT_PPD).unwrap().into_pixels();
-    let shown: Vec<_> = scores.into_iter().zip(is_shown).filter(|own| own.1).map(|own| f64::from(own.0)).collect();
+    let shown: Vec<_> =
+        scores.into_iter().zip(is_shown).filter(|&(_, shown)| shown).map(|(score, _)| f64::from(score)).collect();
     shown.iter().sum::<f64>() / shown.len() as f64
 }
 
-/// In a folder of the target's name.
+/// A folder with an impostor exported for `target`, in a subfolder of that name.
 fn exported_impostor(target: &str) -> Folder {
     let folder = Folder::new();
     // Godot's Compatibility renderer takes vertex colours for sRGB, and would draw the source too dark.
     let mut plain = AssetBuilder::from(&balls());
-    plain.meshes[0].primitives[0] = plain.meshes[0].primitives[0].clone().without(|own| *own == Semantic::Color(0));
+    plain.meshes[0].primitives[0] =
+        plain.meshes[0].primitives[0].clone().without(|semantic| *semantic == Semantic::Color(0));
     plain.scene.materials[0].base_color = glam::vec4(0.6, 0.2, 0.05, 1.0);
     folder.write("balls.glb", glb(&plain.finish().unwrap()));
     folder.succeed("bake balls.glb --ratios 0.5 --impostor");
@@ -109,8 +112,8 @@ fn an_impostor_looks_like_its_source_in_three_js() {
     assert_impostor_looks_like_its_source(&exported_impostor("three"), &draw);
 }
 
-/// For each coarser level, and for turning, hiding and tinting: how far the pixels that this changes are those that it
-/// changes in level 0, from 0 to 1.
+/// For each coarser level, and for turning, hiding and tinting: the overlap, from 0 to 1, of the pixels that the action
+/// changes in that level and in level 0.
 fn answers_to_code_in_godot(flags: &str) -> Vec<[f64; 3]> {
     let folder = Folder::new();
     folder.write("vehicle.glb", glb(&vehicle()));
@@ -121,16 +124,16 @@ fn answers_to_code_in_godot(flags: &str) -> Vec<[f64; 3]> {
     let levels: usize = run(&folder, &draw).parse().unwrap();
     let changed = |level: usize, action: &str| {
         let [rest, acted] = ["rest", action]
-            .map(|own| image::load_from_memory(&folder.read(&format!("{level}_{own}.png"))).unwrap().into_rgb8());
+            .map(|state| image::load_from_memory(&folder.read(&format!("{level}_{state}.png"))).unwrap().into_rgb8());
         let differs =
             |(a, b): (&image::Rgb<u8>, &image::Rgb<u8>)| (0..3).any(|channel| a[channel].abs_diff(b[channel]) > 40);
         Vec::from_iter(rest.pixels().zip(acted.pixels()).map(differs))
     };
     let agreement = |level: usize, action: &str| {
         let pairs = Vec::from_iter(changed(0, action).into_iter().zip(changed(level, action)));
-        let either = pairs.iter().filter(|own| own.0 || own.1).count();
+        let either = pairs.iter().filter(|pair| pair.0 || pair.1).count();
         assert!(either > 50, "{action} changes level 0");
-        pairs.iter().filter(|own| own.0 && own.1).count() as f64 / either as f64
+        pairs.iter().filter(|pair| pair.0 && pair.1).count() as f64 / either as f64
     };
     (1..levels).map(|level| ["turn", "hide", "tint"].map(|action| agreement(level, action))).collect()
 }
@@ -141,7 +144,10 @@ fn a_script_turns_hides_and_tints_a_vehicle_at_every_level_in_godot() {
     for flags in ["", &format!("--static {VEHICLE_EXCEPTIONS}")] {
         let found = answers_to_code_in_godot(flags);
         println!("{flags}: {found:.2?}");
-        assert!(found.len() >= 3 && found.as_flattened().iter().all(|&own| own > 0.4), "{flags}: {found:?}");
+        assert!(
+            found.len() >= 3 && found.as_flattened().iter().all(|&agreement| agreement > 0.4),
+            "{flags}: {found:?}"
+        );
     }
     assert_eq!(answers_to_code_in_godot("--static").last(), Some(&[0.0; 3]), "a proxy answers to nothing");
 }

@@ -13,11 +13,14 @@ use serde_json::{Value, json};
 
 use crate::corpus::{blender, meshes, validator_errors};
 
-/// For a cube of 2 m, at 60 degrees and 15% hysteresis.
+/// An engine's rule for a cube of 2 m, at 60 degrees and 15% hysteresis.
 fn rule_of_cube(engine: Engine, distances: &[f64], cull: Option<f64>, (can_move, lod_bias): (bool, f64)) -> EngineRule {
     let tuned: Selector = SelectionSettings::default().selector(distances.iter().map(|_| 0.01), 3f64.sqrt());
-    let tuned =
-        tuned.adjusted(distances.iter().map(|&own| Some(Threshold::Distance(own))), cull.map(Threshold::Distance), 1.0);
+    let tuned = tuned.adjusted(
+        distances.iter().map(|&distance| Some(Threshold::Distance(distance))),
+        cull.map(Threshold::Distance),
+        1.0,
+    );
     let extent = Extent { center: DVec3::Y, longest_side: 2.0, box_radius: 3f64.sqrt() };
     EngineRule::new(engine, &tuned, RuleInputs { extent, triangles: Vec::new(), can_move, lod_bias })
 }
@@ -64,7 +67,7 @@ fn levels_of(folder: &Folder, file: &str) -> Vec<Asset> {
     [vec![import.asset], import.artist_levels].concat()
 }
 
-/// Its area, its mean facing and its box: at rest, with every morph target, and part way through the first animation.
+/// An asset's area, mean normal and bounds: at rest, with every morph target, and half way through the first animation.
 fn shapes(asset: &Asset) -> Vec<(f64, DVec3, Aabb)> {
     let animated =
         asset.scene().animations.first().map(|clip| LocalPose::animated(asset, clip, clip.duration_s() / 2.0));
@@ -95,9 +98,12 @@ fn assert_come_back(folder: &Folder, stem: &str) {
         assert_eq!(found.len(), wanted.len(), "{target}");
         for (found, wanted) in found.iter().zip(&wanted) {
             let facts = |asset: &Asset| {
-                let materials =
-                    primitives(asset).filter_map(|own| own.material()).map(|index| &asset.resolved_materials()[index]);
-                let textured = materials.filter(|own| own.base_color_map.is_some()).map(|own| own.name.clone());
+                let materials = primitives(asset)
+                    .filter_map(|primitive| primitive.material())
+                    .map(|index| &asset.resolved_materials()[index]);
+                let textured = materials
+                    .filter(|material| material.base_color_map.is_some())
+                    .map(|material| material.name.clone());
                 (
                     asset.counts().triangles,
                     asset.morph_target_count() > 0,
@@ -174,12 +180,16 @@ fn an_export_harms_no_file_and_refuses_a_stale_chain() {
     folder.refuse(line, &["has been altered"]);
 }
 
-/// In metres: those going out, then those coming back.
+/// A manifest's switch distances in metres: moving away, then coming back.
 fn switches(manifest: &Value) -> Vec<f64> {
     let all: Vec<_> = manifest["levels"].as_array().unwrap()[1..].iter().chain([&manifest["cull"]]).collect();
-    let distances =
-        all.iter().map(|own| &own["coarsen_distance"]).chain(all.iter().rev().map(|own| &own["refine_distance"]));
-    distances.map(|own| own.as_f64().unwrap() * manifest["units"]["metres_per_unit"].as_f64().unwrap()).collect()
+    let distances = all
+        .iter()
+        .map(|level| &level["coarsen_distance"])
+        .chain(all.iter().rev().map(|level| &level["refine_distance"]));
+    distances
+        .map(|distance| distance.as_f64().unwrap() * manifest["units"]["metres_per_unit"].as_f64().unwrap())
+        .collect()
 }
 
 #[test]
@@ -201,14 +211,14 @@ fn the_table_switches_as_the_manifest_says_and_the_options_do_their_jobs() {
     for distance in (0..80).map(|step| 1.13f64.powi(step)) {
         let views = [View::Perspective { lens, distance }];
         assert_eq!(
-            [&table, &stored].map(|own| own.level_in(&views, Some(1))),
+            [&table, &stored].map(|table| table.level_in(&views, Some(1))),
             [table.level(distance as f32, Some(1)); 2]
         );
     }
     let [whole, shadow, coarser] =
         ["LOD1", "LOD1_shadow", "LOD2"].map(|name| levels_of(&folder, &format!("out/hero_{name}.glb")).remove(0));
     assert!(shadow.counts().triangles < whole.counts().triangles && shadow.counts().vertices < whole.counts().vertices);
-    assert!(primitives(&shadow).all(|own| own.streams().len() == 1) && shadow.scene().images.is_empty());
+    assert!(primitives(&shadow).all(|primitive| primitive.streams().len() == 1) && shadow.scene().images.is_empty());
     let color = |asset| primitives(asset).next().unwrap().stream(&Semantic::Color(0)).unwrap().vec3(0);
     assert_ne!(color(&whole), color(&coarser));
 }
@@ -303,7 +313,7 @@ fn godot_and_bevy_get_no_extension_that_they_lack() {
             document["nodes"].as_array().unwrap().iter().filter_map(|node| node["extras"]["lodscope_level"].as_u64());
         assert_eq!(marked.count(), 4);
         let levels = levels_of(&folder, &format!("{target}/it.glb"));
-        assert_eq!(Vec::from_iter(levels.iter().map(|own| own.counts().triangles as u64)), triangles);
+        assert_eq!(Vec::from_iter(levels.iter().map(|level| level.counts().triangles as u64)), triangles);
     }
 }
 

@@ -6,11 +6,11 @@ use serde_json::json;
 
 use super::engines::{JUDGES, bevy, import_in_godot, run};
 
-/// Of a quarter of a second, at 40 frames a second.
+/// A fade of a quarter of a second, at 40 frames a second.
 const FADE_FRAMES: usize = 10;
 
-/// A rock with a level that is plainly another. Each judge draws two, side by side, with their shadows on a wall below.
-/// It changes the quality from the first of `qualities` to the second and back, with a few frames between.
+/// Exports a rock whose two levels clearly differ. Each judge draws two rocks side by side, with their shadows on a
+/// wall below, and changes the quality from the first of `qualities` to the second and back, with a few frames between.
 fn exported(target: &str) -> Folder {
     let folder = Folder::new();
     let mut builder = draft(vec![(json!({ "name": "Rock" }), vec![lump().material(0).build()])]);
@@ -35,21 +35,21 @@ fn assert_fades(folder: &Folder, name: &str) {
     let frame = |index| image::imageops::crop_imm(&strip, 0, index * 128, 128, 128).to_image();
     let all = Vec::from_iter((0..strip.height() / 128).map(frame));
     assert_eq!(all.len(), 2 * (FADE_FRAMES + 3));
-    let is_same = |a: &RgbImage, b: &RgbImage, at| (0..3).all(|own| a[at][own].abs_diff(b[at][own]) <= 3);
+    let is_same = |a: &RgbImage, b: &RgbImage, at| (0..3).all(|channel| a[at][channel].abs_diff(b[at][channel]) <= 3);
     for frames in all.chunks(FADE_FRAMES + 3) {
         let (first, last) = (&frames[0], &frames[frames.len() - 1]);
         let pixels = |columns: std::ops::Range<u32>, rows: std::ops::Range<u32>| {
             rows.flat_map(move |y| columns.clone().map(move |x| (x, y)))
         };
-        // A hole, a flicker and another material each show as a third colour, or as a pixel that goes back.
+        // A hole, a flicker or a wrong material shows as a third colour, or as a pixel that changes back.
         let is_steady = |&at: &(u32, u32)| {
-            frames.iter().skip_while(|own| is_same(own, first, at)).all(|own| is_same(own, last, at))
-                || frames.iter().all(|own| is_same(own, last, at))
+            frames.iter().skip_while(|frame| is_same(frame, first, at)).all(|frame| is_same(frame, last, at))
+                || frames.iter().all(|frame| is_same(frame, last, at))
         };
         let strays = pixels(0..128, 0..128).filter(|at| !is_steady(at)).count();
         assert!(strays <= 4, "{name}: {strays} pixels");
         let changed = |columns: std::ops::Range<u32>, rows: std::ops::Range<u32>| {
-            let count = |own| pixels(columns.clone(), rows.clone()).filter(|&at| !is_same(own, first, at)).count();
+            let count = |frame| pixels(columns.clone(), rows.clone()).filter(|&at| !is_same(frame, first, at)).count();
             Vec::from_iter(frames.iter().map(count))
         };
         for mut counts in [changed(0..64, 0..64), changed(64..128, 0..64)] {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::engines::{JUDGES, mill, run};
 
-/// Its record, the level 0 that is read back, and its warnings.
+/// Exports `it.glb`. Returns the record, level 0 as read back, and the warnings.
 fn exported(folder: &Folder, target: &str) -> (Value, Asset, String) {
     let run = folder.succeed(&format!("export it.glb --quality preview --target {target} --out {target}"));
     let asset = formats::read(&folder.at(&format!("{target}/it.fbx"))).unwrap().asset;
@@ -30,10 +30,11 @@ fn parts_stay_apart_with_their_pivots_and_a_hull_is_named_for_its_part() {
     let folder = baked(&builder.finish().unwrap(), "--ratios 0.3");
     for target in ["unity", "unreal"] {
         let (record, asset, _) = exported(&folder, target);
-        let pivot = |own: &lodscope_asset::Placement| {
-            asset.rest_pose().asset_from_node(own.node).translation.round().to_array()
+        let pivot = |placement: &lodscope_asset::Placement| {
+            asset.rest_pose().asset_from_node(placement.node).translation.round().to_array()
         };
-        let parts: Vec<_> = asset.placements().iter().map(|own| (asset.node_name(own.node), pivot(own))).collect();
+        let parts: Vec<_> =
+            asset.placements().iter().map(|placement| (asset.node_name(placement.node), pivot(placement))).collect();
         assert!(parts.len() == 2 && parts.contains(&("Sail_LOD0", [0.0, 1.0, 1.0])), "{target}: {parts:?}");
         let name = if target == "unreal" { "UCX_Sail_LOD0_01" } else { "UCX_Sail_01" };
         assert_eq!(record["helpers"], json!([{ "name": name, "is_collider": true }]));
@@ -45,7 +46,7 @@ fn every_map_and_the_alpha_mode_are_in_the_record_and_transforms_are_in_the_uvs(
     let mut builder = draft(vec![(json!({}), vec![lump().with_grid_uvs().material(0).build()])]);
     let transform = Some(UvTransform { scale: DVec2::splat(16.0), offset: DVec2::X, ..UvTransform::default() });
     let [color, surface, occlusion] = [[1.0, 0.0, 0.0, 1.0], [0.0, 0.4, 1.0, 1.0], [0.2, 0.0, 0.0, 1.0]]
-        .map(|own| Some(TextureRef { transform, ..builder.add_texture(painted(4, |_| own), None) }));
+        .map(|texel| Some(TextureRef { transform, ..builder.add_texture(painted(4, |_| texel), None) }));
     let material = &mut builder.scene.materials[0];
     (material.base_color_map, material.metallic_roughness_map, material.occlusion_map) = (color, surface, occlusion);
     (material.metallic, material.alpha, material.double_sided) = (0.5, Alpha::Mask { cutoff: 0.25 }, true);
@@ -54,13 +55,13 @@ fn every_map_and_the_alpha_mode_are_in_the_record_and_transforms_are_in_the_uvs(
     let folder = baked(&builder.finish().unwrap(), "--ratios 0.3");
     for (target, roles) in [("unity", &["color", "mask"][..]), ("unreal", &["color", "surface", "occlusion"])] {
         let (record, asset, warnings) = exported(&folder, target);
-        let own = &record["materials"][0];
+        let material = &record["materials"][0];
         assert_eq!(
-            [&own["alpha_mode"], &own["cutoff"], &own["double_sided"]],
+            [&material["alpha_mode"], &material["cutoff"], &material["double_sided"]],
             [&json!("mask"), &json!(0.25), &json!(true)]
         );
         assert_eq!(
-            Vec::from_iter(own["maps"].as_array().unwrap().iter().map(|map| map["role"].as_str().unwrap())),
+            Vec::from_iter(material["maps"].as_array().unwrap().iter().map(|map| map["role"].as_str().unwrap())),
             roles
         );
         assert!(warnings.contains("KHR_materials_sheen") && !warnings.contains("transform"), "{warnings}");
@@ -85,7 +86,7 @@ fn wind_weights_go_to_the_first_colours_alpha_and_other_data_to_uvs() {
         assert_eq!(record["vertex_data"], json!({ "COLOR_1": ["alpha"], "_PHASE": ["uv1"] }));
         let part = asset.placed_primitives().next().unwrap().1;
         assert_near(part.stream(&Semantic::Color(0)).unwrap().vec4(0).w.into(), 0.25, 0.01);
-        // Our reader turns V over, as Unreal does and Unity does not.
+        // Our reader flips V, as Unreal does and Unity does not.
         assert_eq!(part.stream(&Semantic::Uv(1)).unwrap().row(0), [1.5, v]);
     }
 }
@@ -107,7 +108,7 @@ fn the_best_eight_levels_are_exported() {
     }
 }
 
-/// With a convex hull, a shape that is not convex, a navigation mesh, and a socket that has a mesh.
+/// The mill with a convex hull, a concave shape, a navigation mesh, and a socket that has a mesh.
 fn with_helpers() -> Asset {
     let mut builder = AssetBuilder::from(&mill());
     builder.scene.animations.clear();
@@ -129,18 +130,19 @@ fn unreal_gets_no_helper_that_it_would_make_an_asset_of() {
 #[ignore = "needs Python, and Unreal's stubs in UNREAL_STUBS"]
 fn the_unreal_script_uses_only_names_that_5_5_and_5_6_have() {
     let folder = Folder::new();
-    let mut dressed = draft(vec![(
+    let mut all_maps = draft(vec![(
         json!({}),
         vec![lump().with_grid_uvs().with(Semantic::Color(0), |_| [1.0; 3]).material(0).build()],
     )]);
     let sampler = lodscope_asset::Sampler { mag_filter: Some(lodscope_asset::Filter::Nearest), ..Default::default() };
     let [color, normal, data] =
-        [0.1, 0.5, 0.9].map(|own| Some(dressed.add_texture(painted(4, |_| [own; 4]), Some(sampler.clone()))));
-    let material = &mut dressed.scene.materials[0];
+        [0.1, 0.5, 0.9].map(|grey| Some(all_maps.add_texture(painted(4, |_| [grey; 4]), Some(sampler.clone()))));
+    let material = &mut all_maps.scene.materials[0];
     (material.emissive_map, material.occlusion_map, material.alpha) = (color.clone(), data.clone(), Alpha::Blend);
     (material.base_color_map, material.normal_map, material.metallic_roughness_map) = (color, normal, data);
-    let dressed = dressed.finish().unwrap();
-    for (name, asset) in [("mill", &mill()), ("helped", &with_helpers()), ("a/rock", &dressed), ("b/rock", &dressed)] {
+    let all_maps = all_maps.finish().unwrap();
+    for (name, asset) in [("mill", &mill()), ("helped", &with_helpers()), ("a/rock", &all_maps), ("b/rock", &all_maps)]
+    {
         folder.write(&format!("art/{name}.glb"), glb(asset));
     }
     folder.succeed(&format!("bake art {QUICK} --fade 0.2"));

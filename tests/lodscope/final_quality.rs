@@ -26,12 +26,12 @@ fn final_has_much_less_error_and_gives_up_nothing_for_it() {
         for (preview, fitted) in preview.levels().zip(fitted.levels()) {
             let ratio = fitted.surface_error().unwrap() / preview.surface_error().unwrap();
             assert!(ratio <= 1.0 && fitted.counts.triangles.abs_diff(preview.counts.triangles) <= 2);
-            let [own, other] = [fitted, preview].map(|level| fidelity(source.asset(), &level.asset));
+            let [at_final, at_preview] = [fitted, preview].map(|level| fidelity(source.asset(), &level.asset));
             assert!(
-                own.rms <= other.rms * 1.06
-                    && own.normal_deg <= other.normal_deg * 1.05 + 0.05
-                    && own.uv_drift <= other.uv_drift * 1.05 + 1e-5,
-                "{own:?} against {other:?}"
+                at_final.rms <= at_preview.rms * 1.06
+                    && at_final.normal_deg <= at_preview.normal_deg * 1.05 + 0.05
+                    && at_final.uv_drift <= at_preview.uv_drift * 1.05 + 1e-5,
+                "{at_final:?} against {at_preview:?}"
             );
             product *= ratio;
         }
@@ -122,7 +122,7 @@ fn the_farthest_places_are_pulled_in_for_no_more_triangles() {
         (level.counts().triangles, distance.lower)
     };
     let (triangles, distance) = reduced(f64::INFINITY);
-    // Its faces allow no less than 0.88: each farthest place is then pulled both ways.
+    // This many faces allow no less than 0.88. Below that, each farthest point is pulled both ways.
     let pulled_in = reduced(distance * 0.89);
     assert!(pulled_in.0 == triangles && pulled_in.1 <= distance * 0.89, "{pulled_in:?} from {distance}");
 }

@@ -22,7 +22,7 @@ const ASSETS: [(&str, &str); 6] = [
     ("proxy", "--triangles 600,150 --technique proxy"),
     ("balls", "--ratios 0.5 --impostor"),
 ];
-/// It is set after an object is in the engine's scene.
+/// An object's scale, which is set after it is in the engine's scene.
 const SCALE: f64 = 2.0;
 
 /// Two textured parts far from the origin, with Godot's and Unreal's colliders and a light.
@@ -44,12 +44,12 @@ fn prop() -> Asset {
     builder.finish().unwrap()
 }
 
-/// It has a square picture, and looks at the flight's target.
+/// A camera with a square picture, which looks at the flight's target.
 #[derive(Debug, Clone, Copy, Serialize)]
 struct Camera {
     eye: DVec3,
     fov_deg: f64,
-    /// Set if it is orthographic.
+    /// Set for an orthographic camera.
     view_height: Option<f64>,
     side_px: u32,
 }
@@ -66,7 +66,7 @@ impl Camera {
         }
     }
 
-    /// An engine does not draw the parts that are out of view.
+    /// Whether the whole object is in view. An engine does not draw the parts that are not.
     fn sees_all(&self, middle: DVec3, radius: f64) -> bool {
         let room = self.eye.distance(middle) * (self.fov_deg / 2.0).to_radians().sin();
         self.view_height.map_or(room, |height| height / 2.0) > radius * 1.1
@@ -76,7 +76,7 @@ impl Camera {
 /// One frame.
 #[derive(Debug, Clone, Serialize)]
 struct Stop {
-    /// What the first draws is counted.
+    /// The triangles that the first camera draws are counted.
     cameras: Vec<Camera>,
     quality: f64,
     forced_level: Option<usize>,
@@ -89,12 +89,13 @@ struct Flight {
     levels: Vec<usize>,
 }
 
-/// Out and back past each side of each switch. Then cuts, after each of which the camera stays where it is while it
-/// zooms, is resized, turns orthographic and gets a second one, and while the game forces a level and sets its quality.
+/// Stops out and back past each side of each switch, then camera cuts. After each cut the camera stays in place while
+/// it zooms, is resized, turns orthographic and gets a second camera, and while the game forces a level and sets its
+/// quality.
 fn chain_stops(table: &Table, middle: DVec3) -> Vec<Stop> {
     let radius = f64::from(table.radius) * SCALE;
     let bands = table.levels[1..].iter().map(|row| [row.refine_distance, row.coarsen_distance]).chain([table.cull]);
-    let switches = Vec::from_iter(table.limits[1..].iter().zip(bands).filter(|own| own.1[0].is_finite()));
+    let switches = Vec::from_iter(table.limits[1..].iter().zip(bands).filter(|switch| switch.1[0].is_finite()));
     let at = |distance: f64| middle + dvec3(0.6, 0.0, 0.8) * distance;
     let plain = Stop {
         cameras: vec![Camera { eye: at(radius * 4.0), fov_deg: 90.0, view_height: None, side_px: 320 }],
@@ -160,7 +161,7 @@ fn chain_flight(folder: &Folder, name: &str, target: &str) -> Flight {
         *level.insert(stop.forced_level.unwrap_or(table.level_in(&views, level)))
     };
     let levels: Vec<_> = stops.iter().map(choose).collect();
-    assert!(levels.iter().any(|&own| own != levels[0]), "{name} switches");
+    assert!(levels.iter().any(|&level| level != levels[0]), "{name} switches");
     Flight {
         triangles: levels.iter().map(|&level| table.levels.get(level).map_or(0, |row| row.triangles.into())).collect(),
         levels,
@@ -171,7 +172,8 @@ fn chain_flight(folder: &Folder, name: &str, target: &str) -> Flight {
     }
 }
 
-/// Up from the town and down again, at heights where nothing is within a band. Last, a scope from the top.
+/// A flight up from the town and down again, at heights where nothing is within a hysteresis band. It ends with a
+/// zoomed view from the top.
 fn town_flight(folder: &Folder, target: &str) -> Flight {
     const QUALITY: f64 = 9.0;
     let file = format!("hamlet.scene.{target}.export.json");
@@ -187,17 +189,17 @@ fn town_flight(folder: &Folder, target: &str) -> Flight {
             limits.margin(camera.view(middle, QUALITY), radius.as_f64().unwrap()) >= band
         };
         let is_far = |group: &Value| is_past(group, &group["radius"], point(&group["center"]));
-        let above = |own: &Value| std::iter::successors(own.as_u64(), |&at| groups[at as usize]["parent"].as_u64());
-        let is_open = |own: &Value| above(own).all(|at| !is_far(&groups[at as usize]));
-        let proxies = groups.iter().filter(|own| is_far(own) && is_open(&own["parent"]));
+        let above = |index: &Value| std::iter::successors(index.as_u64(), |&at| groups[at as usize]["parent"].as_u64());
+        let is_open = |index: &Value| above(index).all(|at| !is_far(&groups[at as usize]));
+        let proxies = groups.iter().filter(|group| is_far(group) && is_open(&group["parent"]));
         let level = |object: &Value| {
             let chain = &chains[object["asset"].as_u64().unwrap() as usize];
             let placed: DMat4 = serde_json::from_value(object["matrix"].clone()).unwrap();
             let middle = placed.transform_point3(point(&chain["center"]));
             chain["levels"].as_array().unwrap().iter().rfind(|level| is_past(level, &chain["radius"], middle)).unwrap()
         };
-        let levels = objects.iter().filter(|own| is_open(&own["group"])).map(level);
-        proxies.chain(levels).map(|own| own["triangles"].as_u64().unwrap()).sum::<u64>()
+        let levels = objects.iter().filter(|object| is_open(&object["group"])).map(level);
+        proxies.chain(levels).map(|drawn| drawn["triangles"].as_u64().unwrap()).sum::<u64>()
     };
     let (center, radius) = (point(&groups[0]["center"]), groups[0]["radius"].as_f64().unwrap());
     let eyes = (0..50).map(|step| center + dvec3(0.1, 1.0, 0.05) * radius * 1.3 * 1.13f64.powi(step));
@@ -211,13 +213,17 @@ fn town_flight(folder: &Folder, target: &str) -> Flight {
     let farthest = groups[0]["triangles"].as_u64().unwrap();
     assert_eq!(drawn(&top, 1.0), farthest, "{groups:#?}");
     assert!(triangles[0] > farthest * 4 && drawn(&scopes[0], 1.0) > farthest, "{triangles:?}");
-    let stops =
-        Vec::from_iter(cameras.iter().map(|&&own| Stop { cameras: vec![own], quality: QUALITY, forced_level: None }));
+    let stops = Vec::from_iter(cameras.iter().map(|&&camera| Stop {
+        cameras: vec![camera],
+        quality: QUALITY,
+        forced_level: None,
+    }));
     let json = json!({ "record": file, "scene": record["file"], "scale": 1, "target": center, "radius": radius, "stops": stops });
     Flight { json, triangles, levels: Vec::new() }
 }
 
-/// Exports everything, has the engine fly, and checks its triangles. Returns all that it said of each flight.
+/// Exports everything, has the engine fly, and checks its triangles. Returns the flights and the engine's report of
+/// each.
 fn fly(folder: &Folder, target: &str, flags: &str, command: &str) -> (Vec<Flight>, Value) {
     folder.succeed(&format!("export art --target {target} --out {target} {flags}"));
     folder.succeed(&format!("export hamlet.scene.json --target {target} --out {target} {flags}"));
@@ -225,7 +231,7 @@ fn fly(folder: &Folder, target: &str, flags: &str, command: &str) -> (Vec<Flight
     flights.push(town_flight(folder, target));
     folder.write(
         &format!("{target}/flights.json"),
-        Value::from_iter(flights.iter().map(|own| own.json.clone())).to_string(),
+        Value::from_iter(flights.iter().map(|flight| flight.json.clone())).to_string(),
     );
     if target == "godot" {
         import_in_godot(folder);
@@ -274,8 +280,8 @@ fn godot_draws_one_whole_level_where_lodscope_does() {
         for (index, (name, _)) in ASSETS.into_iter().enumerate() {
             let record = folder.json(&format!("godot/{name}.godot.export.json"));
             let cast = |&level: &usize| {
-                let own = &record["levels"][level];
-                own["shadow_triangles"].as_u64().or(own["triangles"].as_u64()).unwrap_or(0)
+                let entry = &record["levels"][level];
+                entry["shadow_triangles"].as_u64().or(entry["triangles"].as_u64()).unwrap_or(0)
             };
             assert_eq!(
                 found[index]["shadows"],
@@ -304,7 +310,7 @@ fn the_other_engines_draw_one_whole_level_where_lodscope_does() {
         assert_eq!([&found[2]["skeletons"], &found[2]["clips"], &found[1]["clips"]], [1, 1, 1], "{engine}");
         if engine == "three" {
             assert_eq!([&found[0]["images"], &found[5]["casters"]], [1, 2], "a copy of an impostor keeps its shadow");
-            assert!(found.as_array().unwrap()[..2].iter().all(|own| own["levels_hit"] == 1), "{found}");
+            assert!(found.as_array().unwrap()[..2].iter().all(|flight| flight["levels_hit"] == 1), "{found}");
         }
     }
     let (_, found) = fly(&folder, "bevy", "", &bevy("flights bevy/flights.json"));

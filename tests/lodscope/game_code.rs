@@ -23,13 +23,14 @@ fn part(asset: &Asset, name: &str) -> Surface {
     surface
 }
 
-/// Wherever the game moves each part, it is about as near its source as the level's error says.
+/// Checks that each part by itself is within about the level's error of its source, so that a game can move it
+/// anywhere.
 #[track_caller]
 fn assert_parts_stand_alone(source: &Source, chain: &Chain, names: &[&str]) {
     for (entry, name) in chain.entries.iter().flat_map(|entry| names.iter().map(move |name| (entry, name))) {
         let [whole, reduced] = [source.asset(), &entry.level.asset].map(|asset| Bvh::new(part(asset, name)));
         assert!(!reduced.surface().faces.is_empty(), "{name} is gone from {:?}", entry.level.counts);
-        // What the part hides of itself stays hidden.
+        // Skip the faces that the part itself hides, which stay hidden wherever it moves.
         let is_outside = |face: &Triangle| {
             let ray = Ray { origin: face.centroid() + face.normal() * 1e-4, direction: face.normal().as_vec3() };
             whole.first_hit(ray, 0, f64::INFINITY, |_| true).is_none()
@@ -75,7 +76,7 @@ fn a_static_vehicle_is_merged_and_baked_but_for_its_exceptions() {
     let whole = only_level(&source, &settings);
     assert!(whole.is_rebaked() && whole.counts.draw_calls == 1, "{:?}", whole.counts);
     let usage = Usage::new(source.asset(), Some(&whole));
-    assert!(usage.nodes.iter().chain(&usage.materials).all(|&own| own == Drawn::Elsewhere), "{usage:?}");
+    assert!(usage.nodes.iter().chain(&usage.materials).all(|&drawn| drawn == Drawn::Elsewhere), "{usage:?}");
 
     settings.parts.entry("Turret".to_owned()).or_default().apart = true;
     settings.keep_materials.insert("Paint".to_owned());
@@ -84,10 +85,10 @@ fn a_static_vehicle_is_merged_and_baked_but_for_its_exceptions() {
         let level = &chain.entries[0].level;
         assert!(level.is_rebaked() && level.counts.draw_calls == 4, "{quality:?}: {:?}", level.counts);
         assert_parts_stand_alone(&source, &chain, &["Turret"]);
-        let painted = level.asset.placed_primitives().filter(|(_, own)| {
-            level.asset.scene().materials[own.material().unwrap()] == source.asset().scene().materials[0]
+        let painted = level.asset.placed_primitives().filter(|(_, primitive)| {
+            level.asset.scene().materials[primitive.material().unwrap()] == source.asset().scene().materials[0]
         });
-        let paint_triangles = painted.map(|own| own.1.faces().len()).sum();
+        let paint_triangles = painted.map(|(_, primitive)| primitive.faces().len()).sum();
         let usage = Usage::new(source.asset(), Some(level));
         assert!(paint_triangles > 12);
         assert_eq!(usage.materials, [Drawn::Triangles(paint_triangles), Drawn::Elsewhere, Drawn::Elsewhere]);
@@ -109,7 +110,7 @@ fn a_kept_material_keeps_its_texture_and_its_uvs_in_every_technique() {
         let level = lodscope_formats::read(&folder.at("shrub_LOD1.glb")).unwrap().asset;
         let is_bark = |material: usize| level.material_label(material) == "Bark";
         let bark =
-            level.posed(level.rest_pose()).find(|own| is_bark(own.primitive.material().unwrap())).expect(technique);
+            level.posed(level.rest_pose()).find(|posed| is_bark(posed.primitive.material().unwrap())).expect(technique);
         assert!(level.resolved_materials()[bark.primitive.material().unwrap()].base_color_map.is_some());
         let uvs = bark.primitive.stream(&Semantic::Uv(0)).unwrap();
         for (row, point) in bark.positions().iter().enumerate() {
@@ -198,9 +199,15 @@ fn a_static_level_reads_the_sources_lightmap_at_the_same_places() {
     let [planned, level] = [None, Some(Technique::Rebake)]
         .map(|technique| only_level(&source, &BakeSettings { technique, ..sizes(&[48], static_chain()) }));
     for level in [&planned, &level] {
-        assert_eq!(level.asset.placed_primitives().map(|own| own.0.node).collect::<BTreeSet<_>>(), (0..6).collect());
+        assert_eq!(
+            level.asset.placed_primitives().map(|(placement, _)| placement.node).collect::<BTreeSet<_>>(),
+            (0..6).collect()
+        );
     }
-    assert!(primitives(&level.asset).all(|own| own.stream(&Semantic::Uv(1)) != own.stream(&Semantic::Uv(0))));
+    assert!(
+        primitives(&level.asset)
+            .all(|primitive| primitive.stream(&Semantic::Uv(1)) != primitive.stream(&Semantic::Uv(0)))
+    );
 }
 
 #[test]
@@ -237,7 +244,9 @@ fn a_gentle_clip_costs_a_rig_no_bone() {
                 (
                     joint,
                     Property::Rotation,
-                    Array::from_rows([rest, rest * glam::Quat::from_rotation_z(turn)].map(|own| own.to_array())),
+                    Array::from_rows(
+                        [rest, rest * glam::Quat::from_rotation_z(turn)].map(|rotation| rotation.to_array()),
+                    ),
                 )
             };
             clip(joints.iter().map(keys).collect())
@@ -262,7 +271,9 @@ fn a_bake_says_what_static_would_save_and_an_earlier_chain_is_told_once() {
     assert!(bake("").stdout.contains("--static"), "a chain that is up to date says so too");
 
     let as_earlier = || {
-        folder.edit_json("toy.lod.json", |own| own["built_from"]["simplifier"] = json!("meshoptimizer 1.3, method 5"))
+        folder.edit_json("toy.lod.json", |manifest| {
+            manifest["built_from"]["simplifier"] = json!("meshoptimizer 1.3, method 5")
+        })
     };
     as_earlier();
     assert_eq!([bake(""), bake("")].map(|run| run.stderr.contains("--static")), [true, false]);

@@ -28,9 +28,12 @@ fn factors_that_were_made_from_a_metalness_come_back() {
         let body =
             json!({ "diffuseFactor": diffuse.extend(0.5), "specularFactor": specular, "glossinessFactor": 0.75 });
         let asset = open("it.glb", with_extension(body, Vec::new())).asset;
-        let own = &asset.resolved_materials()[0];
-        assert!(own.base_color.xyz().abs_diff_eq(base, 1e-3) && (own.metallic - metalness).abs() < 1e-3, "{own:?}");
-        assert_eq!((own.base_color.w, own.roughness), (0.5, 0.25));
+        let material = &asset.resolved_materials()[0];
+        assert!(
+            material.base_color.xyz().abs_diff_eq(base, 1e-3) && (material.metallic - metalness).abs() < 1e-3,
+            "{material:?}"
+        );
+        assert_eq!((material.base_color.w, material.roughness), (0.5, 0.25));
     }
 }
 
@@ -67,10 +70,10 @@ fn maps_are_converted_once_and_exported_without_the_extension() {
             "{document}"
         );
         let asset = formats::read(&folder.at(&path)).unwrap().asset;
-        let own = &asset.resolved_materials()[0];
-        assert_eq!(ends(&asset, own.base_color_map), [[0, 200, 0], [255, 227, 158]]);
-        assert_eq!(ends(&asset, own.metallic_roughness_map), [[255, 204, 0], [255, 51, 255]]);
-        assert_eq!((own.metallic, own.roughness), (1.0, 1.0));
+        let material = &asset.resolved_materials()[0];
+        assert_eq!(ends(&asset, material.base_color_map), [[0, 200, 0], [255, 227, 158]]);
+        assert_eq!(ends(&asset, material.metallic_roughness_map), [[255, 204, 0], [255, 51, 255]]);
+        assert_eq!((material.metallic, material.roughness), (1.0, 1.0));
     }
     for (target, role) in [("unity", "mask"), ("unreal", "surface")] {
         let run = folder.succeed(&format!("export it.glb --quality preview --target {target} --out {target}"));

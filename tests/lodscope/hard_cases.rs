@@ -289,7 +289,7 @@ fn small_islands_do_not_take_the_budget_from_the_large_shape() {
 fn blended_faces_keep_the_order_that_they_are_drawn_in() {
     let heights = [5, 2, 7, 0, 3, 6, 1, 4];
     let sheet = |height: i32| grid(8, 8, move |x, z| dvec3(x, f64::from(height) * 0.3 + 0.05 * x * z, z));
-    let sheets = heights.map(sheet).into_iter().reduce(|all, own| all.and(own)).unwrap();
+    let sheets = heights.map(sheet).into_iter().reduce(|all, next| all.and(next)).unwrap();
     let mut builder = draft(vec![(json!({}), vec![sheets.material(0).build()])]);
     builder.scene.materials[0].alpha = lodscope_asset::Alpha::Blend;
     builder.scene.materials[0].base_color.w = 0.4;

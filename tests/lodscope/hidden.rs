@@ -27,8 +27,8 @@ fn with_trigger() -> Asset {
 fn a_hidden_node_counts_in_no_figure() {
     let [plain, hiding] = [balls(&[("Prop", 10)]).finish().unwrap(), with_trigger()].map(|asset| source(&asset));
     assert_eq!((hiding.counts, hiding.bounds), (plain.counts, plain.bounds));
-    let [own, other] = [&plain, &hiding].map(|source| bake(source, &ratios(&[0.2])).entries.remove(0).level);
-    assert_eq!((other.counts, other.measured()), (own.counts, own.measured()));
+    let [plain_level, other] = [&plain, &hiding].map(|source| bake(source, &ratios(&[0.2])).entries.remove(0).level);
+    assert_eq!((other.counts, other.measured()), (plain_level.counts, plain_level.measured()));
     assert_eq!(other.asset.role(1), Role::Hidden);
 }
 
@@ -48,7 +48,7 @@ fn a_hidden_node_shows_in_no_level_export_or_tile() {
     for path in meshes {
         let asset = formats::read(&path).unwrap().asset;
         assert!(asset.bounds().1.radius < 1.5, "{path:?}");
-        let reads_the_flag = ["made/gltf", "made/godot"].iter().any(|own| path.starts_with(folder.at(own)));
+        let reads_the_flag = ["made/gltf", "made/godot"].iter().any(|output| path.starts_with(folder.at(output)));
         assert!(asset.hidden_placements().is_empty() || reads_the_flag, "{path:?}");
     }
 }

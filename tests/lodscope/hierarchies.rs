@@ -26,8 +26,8 @@ fn ball(u: f64, v: f64) -> DVec3 {
     point * (0.8 + 0.3 * samples::noise(point * 2.5 + 7.0, 3))
 }
 
-/// Closed, so that any open edge is a crack: plain, of two materials with a UV seam, and with a belt that cannot be
-/// simplified, since each of its faces has a UV island of its own.
+/// Closed shapes, so that any open edge is a crack: a plain one, one of two materials with a UV seam, and one with a
+/// belt that cannot be simplified, since each of its faces is a UV island.
 fn closed_shapes() -> [Asset; 3] {
     let half = |from: f64| grid(120, 40, move |u, v| ball(u, from + v / 2.0)).with_grid_uvs();
     let stuck = grid(160, 100, ball).with(Semantic::Uv(0), |corner| match corner.face.centroid() {
@@ -38,7 +38,7 @@ fn closed_shapes() -> [Asset; 3] {
     [asset(grid(120, 80, ball).build()), draft(vec![(json!({}), parts)]).finish().unwrap(), asset(stuck.build())]
 }
 
-/// From inside the bounds to far off, with a tolerance that gives a mix of depths.
+/// Cameras from inside the bounds to far off, with tolerances that give a mix of depths.
 fn cameras(bounds: Aabb, count: u64) -> impl Iterator<Item = (DVec3, ErrorProjection)> {
     (0..count).map(move |camera| {
         let [x, y, z, far, tolerance, fov] = [0, 1, 2, 3, 4, 5].map(|draw| random(camera * 6 + draw));
@@ -230,10 +230,10 @@ fn the_written_hierarchy_gives_the_same_cut_by_its_documented_rule() {
         .flat_map(|cluster| cluster["runs"].as_array().unwrap())
     {
         let [primitive, first, count]: [usize; 3] = serde_json::from_value(run.clone()).unwrap();
-        let own = &all.meshes()[1].primitives[primitive];
-        let faces = own.faces()[first..][..count].to_vec();
-        *area.entry(own.material()).or_insert(0.0) +=
-            Surface { points: own.positions().iter().map(|point| point.as_dvec3()).collect(), faces }.area();
+        let part = &all.meshes()[1].primitives[primitive];
+        let faces = part.faces()[first..][..count].to_vec();
+        *area.entry(part.material()).or_insert(0.0) +=
+            Surface { points: part.positions().iter().map(|point| point.as_dvec3()).collect(), faces }.area();
     }
     let cut = formats::read(&folder.at("cut.glb")).unwrap().asset;
     assert!(

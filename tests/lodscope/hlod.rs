@@ -47,8 +47,8 @@ fn names(report: &Value, is_wanted: impl Fn(&Value) -> bool) -> BTreeSet<&str> {
         .as_array()
         .unwrap()
         .iter()
-        .filter(|own| is_wanted(own))
-        .map(|own| own["name"].as_str().unwrap())
+        .filter(|group| is_wanted(group))
+        .map(|group| group["name"].as_str().unwrap())
         .collect()
 }
 
@@ -67,10 +67,10 @@ fn a_scene_is_grouped_checked_and_baked_again_only_where_it_changed() {
     let shards = [1, 2].map(|shard| folder.report(&format!("{HLOD} --shard {shard}/2")));
     let [first, second] = shards.each_ref().map(|report| names(report, |_| true));
     let all = folder.report(&format!("{HLOD} --depfile groups.d"));
-    assert!(first.is_disjoint(&second) && &first | &second == names(&all, |own| own["up_to_date"] == true));
+    assert!(first.is_disjoint(&second) && &first | &second == names(&all, |group| group["up_to_date"] == true));
     assert!(String::from_utf8(folder.read("groups.d")).unwrap().contains("hut.lod.json"));
-    assert_eq!(names(&all, |own| own["objects"] == 9).len(), 4);
-    assert_eq!(names(&all, |own| own["draw_calls"] != 1 || own["occluder"].is_null()), BTreeSet::new());
+    assert_eq!(names(&all, |group| group["objects"] == 9).len(), 4);
+    assert_eq!(names(&all, |group| group["draw_calls"] != 1 || group["occluder"].is_null()), BTreeSet::new());
 
     let review = folder.report("review hamlet.scene.json --csv frames.csv");
     assert!(review["passed"] == true && review["texture_bytes"].as_u64() > Some(0), "{review}");
@@ -85,12 +85,15 @@ fn a_scene_is_grouped_checked_and_baked_again_only_where_it_changed() {
     assert_eq!(folder.run("review hamlet.scene.json").code, Some(1));
     folder.refuse("export hamlet.scene.json --target godot --out out", &["cell0_0_0"]);
     let again = folder.report(HLOD);
-    assert_eq!(names(&again, |own| own["up_to_date"] == true), BTreeSet::from(["cell0_0_1", "cell0_1_0", "cell0_1_1"]));
+    assert_eq!(
+        names(&again, |group| group["up_to_date"] == true),
+        BTreeSet::from(["cell0_0_1", "cell0_1_0", "cell0_1_1"])
+    );
     folder.succeed("check .");
 
     folder.succeed("export hamlet.scene.json --target tiles --out tiles");
     let tileset = folder.json("tiles/tileset.json");
-    let placed = pointers(&tileset, "").into_iter().filter(|own| own.ends_with("/transform")).count();
+    let placed = pointers(&tileset, "").into_iter().filter(|pointer| pointer.ends_with("/transform")).count();
     assert!(placed >= 36, "{placed}");
     folder.succeed("export hamlet.scene.json --target unreal --out unreal");
     let record = folder.json("unreal/hamlet.scene.unreal.export.json");
@@ -149,13 +152,13 @@ fn a_level_in_one_file_becomes_a_prop_for_each_mesh_and_their_placements() {
     assert_eq!(folder.json("level.scene.json")["hlod"]["cell_size"], 30, "the scene is the user's");
 }
 
-/// By rays from all round: the share of the asset's silhouette that the occluder covers, and the share that it adds.
+/// The share of the asset's silhouette that the occluder covers, and the share that it adds, by rays from all round.
 fn covered_and_outside(asset: &Asset, occluder: &Occluder) -> [f64; 2] {
-    let points: Vec<_> = occluder.triangles.iter().flat_map(|own| own.0).collect();
+    let points: Vec<_> = occluder.triangles.iter().flat_map(|triangle| triangle.0).collect();
     let faces = (0..points.len() as u32 / 3).map(|face| [0, 1, 2].map(|corner| 3 * face + corner)).collect();
     let both = [Bvh::new(asset.rest_surface()), Bvh::new(Surface { points, faces })];
     let (sphere, mut dice, mut sums) = (asset.bounds().1, Dice::new(3), DVec3::ZERO);
-    for direction in directions(40).filter(|own| own.y >= 0.0).collect::<Vec<_>>() {
+    for direction in directions(40).filter(|direction| direction.y >= 0.0).collect::<Vec<_>>() {
         for _ in 0..3000 {
             let origin = sphere.center + (dice.point().reject_from(direction) + direction * 2.0) * sphere.radius;
             let ray = Ray { origin, direction: -direction.as_vec3() };
@@ -170,8 +173,9 @@ fn covered_and_outside(asset: &Asset, occluder: &Occluder) -> [f64; 2] {
 fn an_occluder_fills_most_of_a_building_and_never_shows_outside_it() {
     let mut shed = cube(6, |at| at * dvec3(3.0, 2.0, 2.0)).build();
     // No floor, and a doorway that goes right through.
-    let middle =
-        |face: usize| shed.faces()[face].iter().map(|&own| shed.positions()[own as usize]).sum::<glam::Vec3>() / 3.0;
+    let middle = |face: usize| {
+        shed.faces()[face].iter().map(|&vertex| shed.positions()[vertex as usize]).sum::<glam::Vec3>() / 3.0
+    };
     shed = shed.with_faces(|face| middle(face).y > -1.99 && (middle(face).x.abs() > 1.0 || middle(face).y > 0.7));
     for building in [samples::house().unwrap(), asset(shed), hut()] {
         let occluder = to_completion(|task| Occluder::new(&building, &Movable::NONE, DVec3::Y, task)).unwrap();
@@ -182,7 +186,7 @@ fn an_occluder_fills_most_of_a_building_and_never_shows_outside_it() {
     let mut glass = AssetBuilder::from(&hut());
     glass.scene.materials.iter_mut().for_each(|material| material.alpha = Alpha::Blend);
     let reasons = [glass.finish().unwrap(), super::card_clouds::shrub()]
-        .map(|own| to_completion(|task| Occluder::new(&own, &Movable::NONE, DVec3::Y, task)).unwrap_err());
+        .map(|model| to_completion(|task| Occluder::new(&model, &Movable::NONE, DVec3::Y, task)).unwrap_err());
     assert_eq!(reasons, [NoOccluder::NothingSolid, NoOccluder::Foliage]);
 }
 
@@ -192,7 +196,7 @@ fn a_shadow_mesh_is_coarser_than_its_level_and_stays_under_its_surface() {
     let caster = shadow_mesh(&level, 0.1, false, &Task::default()).unwrap();
     assert!(
         caster.counts().triangles * 3 < level.counts().triangles
-            && primitives(&caster).all(|own| own.streams().len() == 1)
+            && primitives(&caster).all(|primitive| primitive.streams().len() == 1)
     );
     assert_eq!(open_edges(&caster), Vec::<[DVec3; 2]>::new());
     let (drawn, mut dice) = (Bvh::new(level.rest_surface()), Dice::new(5));
@@ -230,7 +234,7 @@ fn groups_erase_no_finding_change_no_count_and_are_shipped_only_if_they_can_be_d
         let report: Value =
             serde_json::from_str(&folder.run("review hamlet.scene.json --json --report r.html").stdout).unwrap();
         assert!(String::from_utf8(folder.read("r.html")).unwrap().contains("36 objects of 1 asset"));
-        report["findings"].as_array().unwrap().iter().find(|own| own["kind"] == "unused_level").unwrap()["message"]
+        report["findings"].as_array().unwrap().iter().find(|finding| finding["kind"] == "unused_level").unwrap()["message"]
             .clone()
     };
     let before = unused();

@@ -38,7 +38,7 @@ fn at_64_px_an_impostor_looks_far_more_like_its_source_than_crossed_billboards()
         let source = source(&asset);
         let billboard = BillboardOptions { planes: Some(3), ..Default::default() };
         let [crossed, impostor] = [Rebuild::Billboard(billboard), Rebuild::Impostor(Default::default())]
-            .map(|own| only_level(&source, &ending(own)));
+            .map(|rebuild| only_level(&source, &ending(rebuild)));
         assert_eq!((impostor.counts.triangles, impostor.counts.draw_calls), (2, 1));
         assert_near(impostor.measured().unwrap().coverage, 1.0, 0.1);
         let [crossed, impostor] = [crossed, impostor].map(|level| flip(&source, &level.asset, &level.materials, 64.0));

@@ -1,5 +1,5 @@
-//! What the compiler does not hold of the architecture: files form no cycle, a type's methods are in its file, and no
-//! test stands where it would never run.
+//! Rules of the architecture that the compiler does not check: files form no cycle, a type's methods are in its file,
+//! and no test stands where it would never run.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -13,11 +13,11 @@ type ModulePath = Vec<String>;
 #[derive(Default)]
 struct File {
     defined: BTreeSet<String>,
-    /// By the name that each has here.
+    /// The imported paths, by their local names.
     imported: BTreeMap<String, ModulePath>,
-    /// Every path in it, but for those that it only passes on with `pub use`.
+    /// Every path in the file, except those that it only re-exports with `pub use`.
     used: BTreeSet<ModulePath>,
-    /// The types that it has inherent `impl` blocks for.
+    /// The types that the file has inherent `impl` blocks for.
     implemented: BTreeSet<String>,
 }
 
@@ -50,18 +50,18 @@ impl Visit<'_> for File {
                 return;
             }
             Item::Impl(block) => {
-                if let (None, syn::Type::Path(own)) = (&block.trait_, &*block.self_ty) {
-                    self.implemented.extend(segments(&own.path).pop());
+                if let (None, syn::Type::Path(self_type)) = (&block.trait_, &*block.self_ty) {
+                    self.implemented.extend(segments(&self_type.path).pop());
                 }
                 None
             }
-            Item::Const(own) => Some(&own.ident),
-            Item::Enum(own) => Some(&own.ident),
-            Item::Fn(own) => Some(&own.sig.ident),
-            Item::Macro(own) => own.ident.as_ref(),
-            Item::Struct(own) => Some(&own.ident),
-            Item::Trait(own) => Some(&own.ident),
-            Item::Type(own) => Some(&own.ident),
+            Item::Const(item) => Some(&item.ident),
+            Item::Enum(item) => Some(&item.ident),
+            Item::Fn(item) => Some(&item.sig.ident),
+            Item::Macro(item) => item.ident.as_ref(),
+            Item::Struct(item) => Some(&item.ident),
+            Item::Trait(item) => Some(&item.ident),
+            Item::Type(item) => Some(&item.ident),
             _ => None,
         };
         self.defined.extend(name.map(ToString::to_string));
@@ -76,7 +76,7 @@ impl Visit<'_> for File {
 
 fn source_files() -> impl Iterator<Item = PathBuf> {
     let entries = walkdir::WalkDir::new(source_folder()).into_iter().map(|entry| entry.unwrap().into_path());
-    entries.filter(|path| path.extension().is_some_and(|own| own == "rs"))
+    entries.filter(|path| path.extension().is_some_and(|extension| extension == "rs"))
 }
 
 fn source_folder() -> PathBuf {
@@ -149,18 +149,20 @@ fn files_form_no_cycle() {
     assert!(count > 1000, "only {count} uses were understood");
     let mut cycles = BTreeSet::new();
     for &start in uses.keys() {
-        // Breadth first, so that the shortest way back is the one that is reported.
-        let mut ways = std::collections::VecDeque::from([vec![start]]);
+        // Breadth first, so that the shortest cycle is reported.
+        let mut chains = std::collections::VecDeque::from([vec![start]]);
         let mut seen = BTreeSet::new();
-        while let Some(mut way) = ways.pop_front() {
-            let next = &uses[way[way.len() - 1]];
+        while let Some(mut chain) = chains.pop_front() {
+            let next = &uses[chain[chain.len() - 1]];
             if next.contains(start) {
-                let least = (0..way.len()).min_by_key(|&place| way[place]).unwrap();
-                way.rotate_left(least);
-                cycles.insert(way.iter().map(|module| module.join("::")).collect::<Vec<_>>().join(" -> "));
+                let least = (0..chain.len()).min_by_key(|&place| chain[place]).unwrap();
+                chain.rotate_left(least);
+                cycles.insert(chain.iter().map(|module| module.join("::")).collect::<Vec<_>>().join(" -> "));
                 break;
             }
-            ways.extend(next.iter().filter(|module| seen.insert(*module)).map(|module| [&way[..], &[module]].concat()));
+            chains.extend(
+                next.iter().filter(|module| seen.insert(*module)).map(|module| [&chain[..], &[module]].concat()),
+            );
         }
     }
     assert!(cycles.is_empty(), "{cycles:#?}");

@@ -27,11 +27,14 @@ fn write_level(folder: &Folder, builder: AssetBuilder) {
     folder.write("level.glb", glb(&builder.finish().unwrap()));
 }
 
-/// Each prop's height and cull, from the lowest.
+/// Each prop's height and cull coverage, from the lowest prop.
 fn culls(folder: &Folder) -> Vec<(f64, Option<f64>)> {
     let manifests = folder.contents("level_props").into_keys().filter(|file| file.ends_with(".lod.json"));
-    let of = |own: Value| {
-        (own["built_from"]["source"]["size"][1].as_f64().unwrap() / 2.0, own["selection"]["cull_coverage"].as_f64())
+    let of = |manifest: Value| {
+        (
+            manifest["built_from"]["source"]["size"][1].as_f64().unwrap() / 2.0,
+            manifest["selection"]["cull_coverage"].as_f64(),
+        )
     };
     let mut all = Vec::from_iter(manifests.map(|file| of(folder.json(&format!("level_props/{file}")))));
     all.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -43,7 +46,7 @@ fn culls(folder: &Folder) -> Vec<(f64, Option<f64>)> {
 fn settings_follow_a_prop_that_is_shuffled_renamed_changed_or_away() {
     let folder = Folder::new();
     let again = |kinds: &[(&str, f64)]| {
-        write_level(&folder, boxes(&Vec::from_iter(kinds.iter().map(|own| (own.0, DVec3::splat(own.1))))));
+        write_level(&folder, boxes(&Vec::from_iter(kinds.iter().map(|kind| (kind.0, DVec3::splat(kind.1))))));
         folder.succeed(SCENE);
         culls(&folder)
     };
@@ -136,7 +139,7 @@ fn the_first_path_starts_among_the_objects_however_large_the_ground() {
     assert!(start.length() < 12.0 && start.y > 0.0, "{start}");
 }
 
-/// Of the top group. Each asset comes with its places.
+/// The record and the proxy of the top group, in a scene of these assets at these places.
 fn grouped(assets: &[(&str, Asset, Vec<DVec3>)]) -> (Value, Asset) {
     let folder = Folder::new();
     let mut objects = Vec::new();
@@ -147,7 +150,7 @@ fn grouped(assets: &[(&str, Asset, Vec<DVec3>)]) -> (Value, Asset) {
     folder.succeed("bake . --ratios 0.5");
     folder.write("s.scene.json", json!({ "objects": objects, "hlod": { "cell_size": 128 } }).to_string());
     let report = folder.report("hlod s.scene.json");
-    let top = report["groups"].as_array().unwrap().iter().rfind(|own| own["objects"] == objects.len()).unwrap();
+    let top = report["groups"].as_array().unwrap().iter().rfind(|group| group["objects"] == objects.len()).unwrap();
     (top.clone(), formats::read(&folder.at("s_hlod").join(top["file"].as_str().unwrap())).unwrap().asset)
 }
 
@@ -180,7 +183,7 @@ fn clear_water_stays_clear() {
     );
     let (group, proxy) = grouped(&[("bed", bed, ponds.clone()), ("water", water, ponds)]);
     assert!(group["draw_calls"] == 2 && group["error"].as_f64().unwrap() < 1.0, "{group}");
-    assert!(proxy.resolved_materials().iter().any(|own| own.is_blended() && own.base_color.w == 0.45));
+    assert!(proxy.resolved_materials().iter().any(|material| material.is_blended() && material.base_color.w == 0.45));
 }
 
 #[test]

@@ -24,7 +24,7 @@ pub(crate) fn normal_mapped_prop() -> Asset {
     scene.finish().unwrap()
 }
 
-/// By meshopt, which weighs normals and UVs and may cross seams, as gltfpack has it do at its best.
+/// Simplifies with meshopt, weighing normals and UVs and crossing seams, as gltfpack does at its best.
 fn by_meshopt(asset: &Asset, triangles: usize) -> Asset {
     let whole = asset.meshes()[0].primitives[0].compacted();
     let [normals, uvs] = [Semantic::Normal, Semantic::Uv(0)].map(|semantic| whole.stream(&semantic).unwrap());
@@ -51,8 +51,8 @@ fn a_normal_mapped_prop_looks_as_good_as_meshopts_with_far_fewer_triangles() {
     let source = source(&normal_mapped_prop());
     let against_peer = |(level, size_px): (&std::sync::Arc<lodscope_bake::Level>, f64)| {
         let peer = by_meshopt(source.asset(), level.counts.triangles * 10 / 7);
-        let [own, other] = [&level.asset, &peer].map(|asset| flip(&source, asset, &source.materials, size_px));
-        own / other
+        let [ours, other] = [&level.asset, &peer].map(|asset| flip(&source, asset, &source.materials, size_px));
+        ours / other
     };
     let chain = bake(&source, &ratios(&[0.25, 0.1, 0.03]));
     let shares: Vec<_> = chain.levels().zip([192.0, 128.0, 64.0]).map(against_peer).collect();
@@ -68,7 +68,7 @@ fn fitted_normals_are_unit_long_and_tangents_stay_across_them() {
     let ball = grid(48, 32, globe).with_grid_uvs().with(Semantic::Normal, |corner| corner.position.normalize().into());
     for level in reduced_levels(&asset(ball.with(Semantic::Tangent, along).build())) {
         let [normals, tangents] =
-            [Semantic::Normal, Semantic::Tangent].map(|own| corners(&level, own).into_flattened());
+            [Semantic::Normal, Semantic::Tangent].map(|semantic| corners(&level, semantic).into_flattened());
         for (normal, tangent) in normals.into_iter().zip(tangents) {
             assert!((normal.length() - 1.0).abs() < 1e-4 && (tangent.length() - 1.0).abs() < 1e-4);
             assert!(normal.dot(tangent).abs() < 0.02, "{normal} {tangent}");

@@ -22,7 +22,7 @@ fn through_fbx(asset: &Asset) -> Asset {
     formats::read(&folder.at("a.fbx")).unwrap().asset
 }
 
-/// With `red.png`, `holes.png`, whose left half is black, and `grey.png` beside it.
+/// A folder with `red.png`, `grey.png`, and `holes.png`, whose left half is black.
 fn textured_folder() -> Folder {
     let folder = Folder::new();
     folder.write("red.png", png([200, 0, 0]));
@@ -85,10 +85,10 @@ fn with_fbx_material(properties: Properties, textures: &[(&str, &str, Properties
     objects +=
         &format!("Material: 3, \"Material::a\", \"\" {{\nShadingModel: \"phong\"\n{} }}\n", fbx_properties(properties));
     let mut links = vec![(1, 2, ""), (2, 0, ""), (3, 2, "")];
-    for (&(slot, file, own), id) in textures.iter().zip(4..) {
+    for (&(slot, file, settings), id) in textures.iter().zip(4..) {
         objects += &format!(
             "Texture: {id}, \"Texture::t\", \"\" {{\nRelativeFilename: \"{file}\"\n{} }}\n",
-            fbx_properties(own)
+            fbx_properties(settings)
         );
         links.push((id, 3, slot));
     }
@@ -123,7 +123,7 @@ fn fbx_texture_transforms_are_read_and_wrap_modes_are_written_too() {
     for (properties, wanted) in [(&turned[..], Vec2::new(-5.5, 2.0)), (&swapped, Vec2::new(4.0, 3.0))] {
         let read = with_fbx_material(&[], &[("DiffuseColor", "red.png", properties)]);
         let [map, written] =
-            [&read, &through_fbx(&read)].map(|own| own.resolved_materials()[0].base_color_map.unwrap());
+            [&read, &through_fbx(&read)].map(|version| version.resolved_materials()[0].base_color_map.unwrap());
         let found = map.transform.transform_point2(Vec2::new(1.0, 1.0 - 2.0));
         assert!(Vec2::new(found.x, 1.0 - found.y).abs_diff_eq(wanted, 1e-4), "{found}");
         assert_eq!([map.sampled.wrap, written.sampled.wrap], [[Wrap::Repeat, Wrap::Clamp]; 2]);
@@ -144,7 +144,7 @@ fn names_in_a_code_page_stay_different() {
             encoding.encode(&format!("mtllib a.mtl\n{TRIANGLE}usemtl {a}\nf 1 2 3\nusemtl {b}\nf 3 2 1\n")).0,
         );
         let asset = formats::read(&folder.at("a.obj")).unwrap().asset;
-        assert_eq!(Vec::from_iter(asset.resolved_materials().iter().map(|own| own.base_color.x)), [1.0, 0.0]);
+        assert_eq!(Vec::from_iter(asset.resolved_materials().iter().map(|material| material.base_color.x)), [1.0, 0.0]);
         assert_eq!(asset.counts().triangles, 2);
 
         let objects = fbx_triangle(1, DVec3::ZERO, "") + &fbx_model(2, a, &[]) + &fbx_model(3, b, &[]);
@@ -165,7 +165,7 @@ fn names_in_a_code_page_stay_different() {
         }
     }
     let asset = open("a.fbx", binary).asset;
-    assert_eq!(Vec::from_iter(asset.resolved_materials().iter().map(|own| &own.name)), ["woodà", "woodá"]);
+    assert_eq!(Vec::from_iter(asset.resolved_materials().iter().map(|material| &material.name)), ["woodà", "woodá"]);
     assert_eq!(open("a.obj", [b"o caf\xE9\n", TRIANGLE.as_bytes(), b"f 1 2 3"].concat()).asset.node_name(0), "café");
 }
 
@@ -283,7 +283,7 @@ fn an_fbx_node_that_a_take_shows_is_drawn_and_one_that_stays_hidden_is_written_s
     let source = open("a.fbx", text_fbx(&(fbx_triangle(1, DVec3::ZERO, "") + &models.concat() + take), &links)).asset;
     let level = open("a.glb", glb(&source)).asset;
     assert_eq!(
-        Vec::from_iter(level.placements().iter().map(|own| level.node_name(own.node))),
+        Vec::from_iter(level.placements().iter().map(|placement| level.node_name(placement.node))),
         ["Gun", "Flash", "Smoke"]
     );
     let exported = through_fbx(&level);

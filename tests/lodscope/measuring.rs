@@ -41,7 +41,7 @@ fn one_surface_cut_two_ways_is_no_distance_from_itself() {
 
 #[test]
 fn the_worst_point_is_found_where_there_is_no_vertex() {
-    // Every vertex of each lies on the other. Only the middle of the hole is off: 0.1 from its edge.
+    // Every vertex of each surface lies on the other. Only the middle of the hole is off: 0.1 from its edge.
     let mut holed = square(5);
     holed
         .faces

@@ -76,7 +76,7 @@ Connections: {
 
 #[test]
 fn an_fbx_comes_in_metres_with_y_up_and_keeps_its_motion() {
-    // By way of GLB, to show that all of it is in the levels too.
+    // Go through GLB, to show that the levels keep all of it too.
     let wall = read("wall.glb", glb(&read("Wall.FBX", FBX)));
     let bounds = |local_pose: &LocalPose| wall.surface(&local_pose.pose(&wall, &wall)).aabb();
     let rest = bounds(&LocalPose::rest(&wall));

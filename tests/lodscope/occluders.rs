@@ -19,7 +19,7 @@ fn occluder_of(asset: &Asset, movable: &Movable) -> Result<Occluder, NoOccluder>
 /// Of the sight lines between random places that `walls` leave clear, how many the occluder cuts.
 fn wrongly_hidden(walls: &Asset, occluder: &Occluder, mut place: impl FnMut(&mut Dice) -> DVec3) -> usize {
     let [walls, occluder] =
-        [walls, &occluder::as_asset(&occluder.triangles).unwrap()].map(|own| Bvh::new(own.rest_surface()));
+        [walls, &occluder::as_asset(&occluder.triangles).unwrap()].map(|model| Bvh::new(model.rest_surface()));
     let mut dice = Dice::new(7);
     let lines = (0..3000).map(|_| [(); 2].map(|()| place(&mut dice)));
     let is_cut = |bvh: &Bvh, [from, to]: [DVec3; 2]| {
@@ -70,7 +70,7 @@ fn a_room_in_a_rock_stays_empty_whether_its_walls_or_its_furniture_show_it() {
     let lined = rock().and(grid(24, 8, |u, v| globe(u, 0.5) * 5.0 + DVec3::Y * (30.0 * v - 7.0)));
     for room in [one_node(cave, false), one_node(lined, true), one_node(furnished, true)] {
         let hidden =
-            occluder_of(&room, &Movable::NONE).map(|own| wrongly_hidden(&room, &own, |dice| dice.point() * 2.8));
+            occluder_of(&room, &Movable::NONE).map(|found| wrongly_hidden(&room, &found, |dice| dice.point() * 2.8));
         assert_eq!(hidden.unwrap_or(0), 0);
     }
 }
@@ -99,7 +99,7 @@ fn a_bent_tunnel_that_is_narrower_than_the_slices_lie_apart_stays_open() {
 fn a_door_that_the_game_may_open_hides_nothing() {
     let slab = |size: DVec3, x: f64| cube(1, move |at| at * size + DVec3::X * x);
     let wall = || slab(dvec3(2.0, 2.0, 0.2), -3.0).and(slab(dvec3(2.0, 2.0, 0.2), 3.0));
-    let parts = [wall(), slab(dvec3(1.0, 2.0, 0.1), 0.0)].map(|own| (json!({}), vec![own.build()]));
+    let parts = [wall(), slab(dvec3(1.0, 2.0, 0.1), 0.0)].map(|soup| (json!({}), vec![soup.build()]));
     let house = draft(parts.into()).finish().unwrap();
     let near_the_door = |dice: &mut Dice| dice.point() * dvec3(0.9, 1.9, 3.0);
     let hidden =

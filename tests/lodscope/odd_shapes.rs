@@ -32,11 +32,11 @@ fn piece(kind: usize, dice: &mut Dice) -> Soup {
             move |at| at * size
         }),
         2 => ball(dvec3(1.0, power(dice, -6.0, -2.0), 1.0), DVec3::ZERO),
-        // A stray far off, and dust.
+        // A stray ball far off, and specks of dust.
         3 => ball(DVec3::ONE, dice.point() * power(dice, 2.0, 4.0)),
         4 => (0..30)
             .map(|_| dice.point() * 50.0)
-            .map(|at| cube(1, move |own| own * 0.01 + at))
+            .map(|at| cube(1, move |corner| corner * 0.01 + at))
             .fold(Soup::default(), Soup::and),
         // Faces with no area, and a lone triangle.
         5 => grid(6, 6, |u, v| DVec3::X * (u + 0.37 * v)),
@@ -54,7 +54,7 @@ fn shape(seed: usize) -> Asset {
     let turn = if dice.below(2) == 0 { DQuat::IDENTITY } else { DQuat::from_scaled_axis(dice.point() * 3.0) };
     let kinds = [seed % KINDS, if seed < KINDS { seed } else { dice.below(KINDS) }];
     let pieces = [0, 1].map(|index| piece(kinds[index], &mut dice).moved(|at| turn * at).material(index).build());
-    let nodes = if dice.below(2) == 0 { vec![pieces.to_vec()] } else { pieces.map(|own| vec![own]).to_vec() };
+    let nodes = if dice.below(2) == 0 { vec![pieces.to_vec()] } else { pieces.map(|piece| vec![piece]).to_vec() };
     let mut scene = draft(nodes.into_iter().map(|primitives| (json!({}), primitives)).collect());
     scene.scene.materials = vec![matt("Red", [0.8, 0.1, 0.1, 1.0]), matt("Blue", [0.1, 0.1, 0.8, 1.0])];
     scene.scene.materials[0].double_sided = dice.below(2) == 0;
@@ -69,7 +69,7 @@ fn bake_every_way(source: &Source, seed: usize) {
     let with_targets = Technique::ALL.into_iter().flat_map(|technique| {
         [Target::Triangles(80), Target::Screen(32)].map(|target| (Some(technique), LevelRequest::from(target)))
     });
-    for (technique, level) in with_targets.chain(pictures.map(|own| (None, LevelKind::Rebuild(own).into()))) {
+    for (technique, level) in with_targets.chain(pictures.map(|rebuild| (None, LevelKind::Rebuild(rebuild).into()))) {
         let settings =
             BakeSettings { technique, levels: vec![level], min_triangles: 4, texture_px: Some(32), ..static_chain() };
         let chain = bake_at(QUALITIES[seed / KINDS % 2], source, &settings);

@@ -112,7 +112,8 @@ fn a_text_fbx_reads_the_same_however_it_was_saved() {
     }
 }
 
-/// With comments, trailing commas, whole numbers as floats and Windows line ends, in UTF-16.
+/// JSON as a person might save it: with comments, trailing commas, whole numbers as floats and Windows line ends, in
+/// UTF-16.
 fn as_edited(value: &Value) -> Vec<u8> {
     fn spelt(value: &Value) -> String {
         match value {
@@ -150,7 +151,7 @@ fn edited_json_means_the_same() {
     }
 }
 
-/// 4 by 4 pixels. `model` is the descriptor's colour model, and `scheme` the supercompression.
+/// A KTX2 of 4 by 4 pixels. `model` is the descriptor's colour model, and `scheme` the supercompression.
 fn ktx2(format: u32, model: u32, scheme: u32, stored: &[u8], unpacked_bytes: usize) -> Vec<u8> {
     let header = [format, 1, 4, 4, 0, 0, 1, 1, scheme, 104, 44, 0, 0, 0, 0, 0, 0];
     let level = [160, 0, stored.len() as u32, 0, unpacked_bytes as u32, 0];
@@ -171,7 +172,7 @@ fn ktx2_and_dds_are_decoded_and_damaged_ones_are_errors() {
     const RED: [u8; 4] = [255, 0, 0, 255];
     let pixels = RED.repeat(16);
     let bc1 = [0, 0xF8, 0, 0, 0, 0, 0, 0];
-    // A frame of one block that is stored as it is.
+    // A zstd frame of one uncompressed block.
     let zstd = [&[0x28, 0xB5, 0x2F, 0xFD, 0x20, 64, 1, 2, 0], &pixels[..]].concat();
     // UASTC's mode for a solid colour has a code of five bits.
     let uastc = (0x17 | u128::from(u32::from_le_bytes(RED)) << 5).to_le_bytes();

@@ -110,7 +110,7 @@ fn no_output_takes_the_files_of_another_with_its_name() {
     }
     folder.succeed(&format!("bake a b c {QUICK}"));
     let export = |input: &str, target: &str| format!("export {input} --quality preview --target {target} --out out");
-    // These two can share one file, and go on doing so.
+    // The three.js and Babylon.js exports share one model file, and still do after a new bake.
     for ratio in [0.5, 0.4] {
         folder.succeed(&format!("bake a --quality preview --ratios {ratio}"));
         ["three", "babylon"].into_iter().for_each(|target| _ = folder.succeed(&export("a/rock.glb", target)));
@@ -158,7 +158,7 @@ fn a_scene_fails_for_groups_that_were_never_finished_and_for_a_broken_limit() {
     folder.succeed("bake art --out built --ratios 0.5");
     folder.succeed("hlod art/s.scene.json --out built");
     folder.succeed("check built");
-    // As a run that is killed leaves it.
+    // Leave the folder as a killed run would.
     for file in folder.contents("built/s_hlod").into_keys().filter(|file| file.starts_with("cell")) {
         fs::remove_file(folder.at("built/s_hlod").join(file)).unwrap();
     }

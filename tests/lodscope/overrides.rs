@@ -1,4 +1,4 @@
-//! What one level can have of its own, what frees a level that is held, and the flags on levels.
+//! Settings that one level can override, what frees a level that is held, and the flags on levels.
 
 use glam::DVec3;
 use lodscope_asset::Semantic;
@@ -29,14 +29,14 @@ fn an_override_gives_one_level_what_the_setting_gives_them_all() {
         ("format", json!("obj")),
         ("attribute_weights", json!({ "uv": 30 })),
     ] {
-        let mut own = json!({ "levels": [{ "ratio": 0.4 }, { "ratio": 0.05 }], "chained": false });
+        let mut one_level = json!({ "levels": [{ "ratio": 0.4 }, { "ratio": 0.05 }], "chained": false });
         let mut all = json!(null);
-        all.clone_from(&own);
-        own["levels"][1][key] = value.clone();
+        all.clone_from(&one_level);
+        one_level["levels"][1][key] = value.clone();
         all[key] = value;
-        let own = bake(own);
+        let one_level = bake(one_level);
         let all = bake(all);
-        assert!(own[0] == plain[0] && own[1] != plain[1] && own[1] == all[1], "{key}");
+        assert!(one_level[0] == plain[0] && one_level[1] != plain[1] && one_level[1] == all[1], "{key}");
     }
     folder.edit_json("hero.lod.json", |manifest| manifest["bake"]["levels"][1]["seam_penalty"] = json!(-1));
     folder.refuse("bake hero.lod.json", &["bake.levels[1].seam_penalty"]);

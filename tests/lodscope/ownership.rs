@@ -43,7 +43,7 @@ fn a_copy_that_chains_share_is_replaced_or_deleted_only_for_all_of_them() {
     folder.succeed(&format!("bake art --out anew {QUICK}"));
     assert_eq!(folder.contents("game"), folder.contents("anew"));
 
-    // One at a time, as Ninja runs them.
+    // Bake one chain at a time, as Ninja does.
     folder.write("art/atlas.png", png(RED));
     folder.succeed(&format!("bake art/a.obj --out game {QUICK}"));
     assert_eq!([shown(&folder, "game/a"), shown(&folder, "game/b")], [png(RED), png(GREEN)]);
@@ -80,7 +80,7 @@ fn a_copied_manifest_has_no_say_over_the_files_that_it_lists() {
     assert_eq!(folder.report("bake rock.lod.json --quality preview")["assets"][0]["removed"], json!([]));
     folder.succeed("check . --quality preview");
 
-    // Into another folder, which has the user's own copy of the texture.
+    // Copy the manifest into another folder, which has the user's own copy of the texture.
     folder.succeed(&format!("bake rock.obj --out pc {QUICK}"));
     folder.write("phone/rock.lod.json", folder.read("pc/rock.lod.json"));
     folder.write("phone/atlas.png", png(RED));

@@ -153,7 +153,7 @@ fn files(chain: &lodscope_bake::Chain) -> Vec<Vec<u8>> {
 #[test]
 fn changing_one_level_leaves_the_others_alone_unless_they_are_chained() {
     let asset = asset(grid(60, 40, |u, v| globe(u, v) * (1.0 + 0.1 * (9.0 * u).sin() * (20.0 * v).sin())).build());
-    // Each from a source of its own, so that no cache is what makes them equal.
+    // Each bake gets a new source, so that the results are not equal just because of a cache.
     let baked = |settings: &BakeSettings| files(&bake(&source(&asset), settings));
     let mut planned = BakeSettings::default();
     let before = baked(&planned);
@@ -187,7 +187,7 @@ fn a_draft_keeps_the_finished_levels_that_have_not_changed() {
     let finished = bake(&source, &settings);
     settings.levels[1].set_target(Target::Triangles(finished.entries[1].level.counts.triangles - 10));
     let draft = lodscope_bake::preview(&source, &settings, &Default::default(), drop).unwrap();
-    let is_kept = |level| finished.levels().any(|own| std::sync::Arc::ptr_eq(own, level));
+    let is_kept = |level| finished.levels().any(|kept| std::sync::Arc::ptr_eq(kept, level));
     assert_eq!(Vec::from_iter(draft.levels().take(3).map(is_kept)), [true, false, true]);
 }
 
@@ -220,7 +220,7 @@ fn the_program_takes_no_inexact_function_from_the_systems_maths_library() {
     let symbols = String::from_utf8(output.stdout).unwrap();
     let names = Vec::from_iter(symbols.split_whitespace().filter_map(|symbol| Some(symbol.split_once('@')?.0)));
     let inexact = "acos asin atan atan2 cos sin tan sincos cosh sinh tanh hypot exp exp2 exp10 expm1 log log2 log10 log1p pow cbrt";
-    let is_inexact = |name: &&&str| inexact.split(' ').any(|own| own == name.strip_suffix('f').unwrap_or(name));
+    let is_inexact = |name: &&&str| inexact.split(' ').any(|listed| listed == name.strip_suffix('f').unwrap_or(name));
     assert!(names.contains(&"malloc"));
     assert_eq!(Vec::from_iter(names.iter().filter(is_inexact)), Vec::<&&str>::new());
 }

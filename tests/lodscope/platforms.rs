@@ -26,7 +26,7 @@ pub(crate) fn ornament(side_px: u32) -> Asset {
     scene.finish().unwrap()
 }
 
-/// With `art/ornament.glb`, whose levels have about 1,440, 480 and 120 triangles.
+/// A folder with `art/ornament.glb`, whose levels have about 1,440, 480 and 120 triangles.
 pub(crate) fn studio(platforms: Value) -> Folder {
     let folder = Folder::new();
     folder.write("art/ornament.glb", glb(&ornament(256)));

@@ -9,7 +9,7 @@ use lodscope_measure::{ConnectedSurface, hausdorff, uncovered};
 use lodscope_scene::samples::noise;
 use lodscope_test_support::*;
 
-/// By trying every face, from some points of each.
+/// The distance between two surfaces, by testing some points of each face against every face of the other.
 fn brute_force(from: &Surface, to: &Surface, rng: &mut Dice) -> f64 {
     let nearest =
         |point: DVec3| to.triangles().map(|face| face.distance_squared(point)).fold(f64::MAX, f64::min).sqrt();
@@ -79,9 +79,9 @@ fn the_measure_brackets_any_two_soups_wherever_they_lie() {
         let turn = DQuat::from_scaled_axis(rng.point() * 3.0);
         let scale = 10f64.powf(rng.within(-4.0, 4.0));
         let shift = rng.point() * 1e3;
-        let moved = |own: &Surface| Surface {
-            points: own.points.iter().map(|&point| (turn * point + shift) * scale).collect(),
-            ..own.clone()
+        let moved = |surface: &Surface| Surface {
+            points: surface.points.iter().map(|&point| (turn * point + shift) * scale).collect(),
+            ..surface.clone()
         };
         let again = measure(&moved(&b), &moved(&a));
         assert!(again.lower <= found.upper * scale && found.lower * scale <= again.upper, "seed {seed}");
@@ -136,8 +136,8 @@ fn a_face_counts_as_covered_only_if_all_of_it_is_near() {
         let shift = rng.point() * 50.0;
         let hole = rng.point().abs();
         let limit = rng.within(0.005, 0.04);
-        // With hills, folds and a hole.
-        let bumps = |at: DVec3| DVec3::from_array([9.0, 7.0, 0.0].map(|own| noise(at * 5.0 + shift + own, 2)));
+        // A sheet with hills, folds and a hole.
+        let bumps = |at: DVec3| DVec3::from_array([9.0, 7.0, 0.0].map(|offset| noise(at * 5.0 + shift + offset, 2)));
         let mut fine = sheet(40, &|at| at + bumps(at) * DVec3::new(0.1, 0.1, 0.04));
         fine.faces.retain(|face| fine.points[face[0] as usize].truncate().distance(hole.truncate()) > 0.06);
         let coarse = sheet(9, &|at| at);
@@ -145,7 +145,8 @@ fn a_face_counts_as_covered_only_if_all_of_it_is_near() {
         let fine = ConnectedSurface::new(Bvh::new(fine), &places);
         let left = uncovered(&coarse, &fine, limit);
         for (face, number) in coarse.triangles().zip(0..) {
-            let points = (0..200).map(|_| rng.point().abs().powf(2.0)).map(|own| face.at(own / own.element_sum()));
+            let points =
+                (0..200).map(|_| rng.point().abs().powf(2.0)).map(|weights| face.at(weights / weights.element_sum()));
             let worst = points.map(|point| fine.bvh.nearest(point, 0).distance).fold(0.0, f64::max);
             assert!(left.contains(&number) || worst <= limit, "seed {seed}: {worst} and {limit}");
             covered += usize::from(!left.contains(&number));

@@ -7,7 +7,7 @@ use lodscope::scene::{SampleScene, Scene};
 use lodscope::select::{Lens, Selector, Switch, Threshold, Tolerance};
 use lodscope::*;
 
-// This file compiles only while each of them is there.
+// This file compiles only while each of these names is public.
 type _Baking = (Asset, BakeSettings, SelectionSettings, Target, Tuning, Chain, Source, Quality, Task);
 type _Errors = (BakeError, Cancelled, Cause, FileError, Invalid, Panicked, Conflict, SaveError);
 type _Files = (Import, LevelFormat, Links, Manifest, Saved, Destination<'static>, Scene, SampleScene);

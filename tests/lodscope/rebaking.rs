@@ -48,7 +48,7 @@ fn color_along(level: &Level, origin: DVec3, direction: Vec3) -> Option<Vec4> {
     let texel = material
         .base_color_map
         .and_then(|map| lodscope_measure::raster::filtered_texel(&level.materials, map, uv, 0.0));
-    Some(material.base_color * texel.map_or(Vec4::ONE, |own| own.truncate().map(linear_from_srgb).extend(own.w)))
+    Some(material.base_color * texel.map_or(Vec4::ONE, |color| color.truncate().map(linear_from_srgb).extend(color.w)))
 }
 
 #[track_caller]
@@ -111,9 +111,9 @@ fn only_the_maps_that_are_needed_are_written() {
             && material.base_color.abs_diff_eq(Vec4::new(0.5, 0.3, 0.1, 1.0), 0.01)
             && material.metallic == 0.0
     );
-    assert_eq!(maps(|own| own.base_color.z = 0.9).0, [true, false, false, false]);
-    assert_eq!(maps(|own| own.metallic = 1.0).0, [false, false, true, false]);
-    assert_eq!(maps(|own| own.emissive = Vec3::X).0, [false, false, false, true]);
+    assert_eq!(maps(|material| material.base_color.z = 0.9).0, [true, false, false, false]);
+    assert_eq!(maps(|material| material.metallic = 1.0).0, [false, false, true, false]);
+    assert_eq!(maps(|material| material.emissive = Vec3::X).0, [false, false, false, true]);
 }
 
 #[test]
@@ -172,14 +172,17 @@ fn glass_stays_clear_in_a_second_draw() {
     for technique in BAKED {
         let level = baked(&tinted, technique, 200);
         assert_eq!(
-            Vec::from_iter(level.asset.scene().materials.iter().map(|own| own.alpha)),
+            Vec::from_iter(level.asset.scene().materials.iter().map(|material| material.alpha)),
             [Alpha::Opaque, Alpha::Blend]
         );
         let pane = color_along(&level, dvec3(1.6, 1.6, 5.0), -Vec3::Z);
         assert_color(pane, [0.1, 0.2, 0.9]);
         assert_near(pane.unwrap().w.into(), 0.3, 0.1);
         let level = baked(&refractive, technique, 200);
-        assert_eq!(Vec::from_iter(level.asset.resolved_materials().iter().map(|own| own.transmission)), [0.0, 1.0]);
+        assert_eq!(
+            Vec::from_iter(level.asset.resolved_materials().iter().map(|material| material.transmission)),
+            [0.0, 1.0]
+        );
     }
 }
 
@@ -218,14 +221,14 @@ fn charts_lie_apart_and_a_lightmap_set_is_kept() {
         .with_grid_uvs()
         .with(Semantic::Uv(1), |corner| (corner.place * 0.1).into());
     for level in BAKED.map(|technique| baked(&asset(mapped.clone().material(0).build()), technique, 150)) {
-        let primitive = primitives(&level.asset).find(|own| !own.faces().is_empty()).unwrap();
+        let primitive = primitives(&level.asset).find(|primitive| !primitive.faces().is_empty()).unwrap();
         // A proxy has no place in the source's lightmap, and offers its atlas for a new one.
         let is_in_the_sources =
             corners(&level.asset, Semantic::Uv(1)).as_flattened().iter().all(|uv| uv.max_element() < 0.101);
         let is_the_atlas = primitive.stream(&Semantic::Uv(1)) == primitive.stream(&Semantic::Uv(0));
         assert_eq!(
             [is_the_atlas, is_in_the_sources],
-            [Origin::Proxy, Origin::Rebaked].map(|own| own == level.origin())
+            [Origin::Proxy, Origin::Rebaked].map(|origin| origin == level.origin())
         );
         let faces = corners(&level.asset, Semantic::Uv(0));
         assert!(faces.as_flattened().iter().all(|uv| uv.min_element() >= 0.0 && uv.max_element() <= 1.0));
@@ -272,8 +275,8 @@ fn morphs_stay_and_parts_that_move_are_not_merged() {
     let drawn: Vec<_> =
         level.asset.placed_primitives().map(|(placement, _)| level.asset.node_name(placement.node)).collect();
     assert_eq!((drawn, level.asset.morph_target_count()), (vec!["Ball 1", "Lid", "merged"], 1));
-    // Left behind, the ball would be off by 3 and the lid by a half. The error at rest is no part of that: it is
-    // 0.29, from a corner of a face that lies inside another ball.
+    // If the motion were lost, the ball would be off by 3 and the lid by a half. So subtract the error at rest, which
+    // is 0.29, from a corner of a face that lies inside another ball.
     let measured = level.measured().unwrap();
     assert!(measured.posed_error.unwrap() - measured.visible_error < 0.01, "{measured:?}");
 }
@@ -314,7 +317,7 @@ fn a_scan_becomes_a_game_mesh_that_is_exported_in_its_place() {
     let game_mesh = lodscope_formats::read(&folder.at("out/scan_LOD0.glb")).unwrap().asset;
     let material = &game_mesh.scene().materials[0];
     assert!(game_mesh.counts().triangles <= 800 && material.normal_map.is_some() && material.base_color_map.is_some());
-    let has = |semantic| primitives(&game_mesh).all(|own| own.stream(&semantic).is_some());
+    let has = |semantic| primitives(&game_mesh).all(|primitive| primitive.stream(&semantic).is_some());
     assert!(has(Semantic::Normal) && has(Semantic::Tangent) && has(Semantic::Uv(0)) && !has(Semantic::Color(0)));
     assert_eq!(folder.json("out/scan.table.export.json")["levels"].as_array().unwrap().len(), 2);
     folder.refuse("bake scan.glb --texture-size 300", &["texture_px", "power of two"]);

@@ -191,7 +191,10 @@ fn merged_levels_each_have_the_lights_and_further_scenes_stay() {
     let mut spare = lodscope_asset::AssetBuilder::from(&merged);
     spare.scene.default_root_set = Some(1);
     let spare = spare.finish().unwrap();
-    assert_eq!(Vec::from_iter(spare.placements().iter().map(|own| spare.node_name(own.node))), ["Face", "Body"]);
+    assert_eq!(
+        Vec::from_iter(spare.placements().iter().map(|placement| spare.node_name(placement.node))),
+        ["Face", "Body"]
+    );
 }
 
 #[test]

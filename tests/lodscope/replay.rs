@@ -85,8 +85,9 @@ fn random_scene(seed: u64) -> Scene {
     }
 }
 
-/// Frame by frame and object by object, from the formulas in the manual. Also each object's last level, 4 being culled.
-fn reference(scene: &Scene, own: &SelectionSettings, units: &Units) -> Vec<([u64; 6], f64, Vec<u8>)> {
+/// Each frame's results, object by object from the formulas in the manual, with each object's level. Level 4 means
+/// culled.
+fn reference(scene: &Scene, selection: &SelectionSettings, units: &Units) -> Vec<([u64; 6], f64, Vec<u8>)> {
     let keys = &scene.paths[0].keys;
     let mut history = vec![(0, None); scene.objects.0.len()];
     let mut frames = Vec::new();
@@ -118,12 +119,12 @@ fn reference(scene: &Scene, own: &SelectionSettings, units: &Units) -> Vec<([u64
             let center = placed.transform_point3(upright * units.metres_per_unit);
             let scale = scale.abs().max_element() * units.metres_per_unit;
             let error = |level: usize| ERRORS[level] * object.asset[..1].parse::<f64>().unwrap();
-            let cull = own.cull_coverage.map_or(f64::INFINITY, |share| RADIUS / (share * slope));
+            let cull = selection.cull_coverage.map_or(f64::INFINITY, |share| RADIUS / (share * slope));
             let answer = |center: DVec3, tolerance: f64, stretch: f64| {
                 let past = |threshold: f64| center.distance(eye) > threshold * stretch * scale;
                 if past(cull) { 4 } else { (1..4).filter(|&level| past(RADIUS + error(level) * k / tolerance)).count() }
             };
-            let finest = answer(center, 2.0, 1.0 + own.hysteresis);
+            let finest = answer(center, 2.0, 1.0 + selection.hysteresis);
             let coarsest = answer(center, 2.0, 1.0);
             let now = if frame == 0 { finest } else { (*level).max(finest).min(coarsest) };
             if frame > 0 && now != *level {
@@ -153,7 +154,7 @@ fn reference(scene: &Scene, own: &SelectionSettings, units: &Units) -> Vec<([u64
         frames.push((
             [switches, reversals, triangles, draws, shadow, mirror],
             worst,
-            history.iter().map(|own| own.0 as u8).collect(),
+            history.iter().map(|state| state.0 as u8).collect(),
         ));
     }
     frames
@@ -162,7 +163,7 @@ fn reference(scene: &Scene, own: &SelectionSettings, units: &Units) -> Vec<([u64
 #[test]
 fn the_replay_agrees_with_a_brute_force_reference_on_random_scenes() {
     for seed in 0..8 {
-        let own = SelectionSettings {
+        let selection = SelectionSettings {
             hysteresis: [0.15, 0.0, 0.6][seed as usize % 3],
             cull_coverage: (seed % 2 == 1).then_some(0.03),
             ..Default::default()
@@ -170,11 +171,14 @@ fn the_replay_agrees_with_a_brute_force_reference_on_random_scenes() {
         let units =
             if seed < 4 { Units::default() } else { Units { metres_per_unit: 0.5, up: UpAxis::Z, ..Units::default() } };
         let scene = random_scene(seed);
-        let wanted = reference(&random_scene(seed), &own, &units);
-        let setup = setup(scene.clone(), &own, &units);
+        let wanted = reference(&random_scene(seed), &selection, &units);
+        let setup = setup(scene.clone(), &selection, &units);
         let run = lodscope_scene::replay(&setup, &setup.screens[0], &scene.paths[0], &Task::default()).unwrap();
         assert!(run.frames.len() == wanted.len() && run.total(|frame| frame.reversals) > 0);
-        assert_eq!(run.switches_of.iter().map(|&own| u64::from(own)).sum::<u64>(), run.total(|frame| frame.switches));
+        assert_eq!(
+            run.switches_of.iter().map(|&switches| u64::from(switches)).sum::<u64>(),
+            run.total(|frame| frame.switches)
+        );
         for (frame, (found, (sums, worst, levels))) in run.frames.iter().zip(wanted).enumerate() {
             assert_eq!(
                 [

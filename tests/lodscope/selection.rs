@@ -205,15 +205,15 @@ fn a_switchs_limits_give_what_any_other_screen_would_have_been_tuned_to() {
             ..Profile::default()
         };
         let flat = Profile { fov_y_deg: settings.fov_y_deg, ..screen.clone() };
-        let [tuned, other, flat] =
-            [None, Some(&screen), Some(&flat)].map(|own| settings.selector_on(own, &levels, 1.5).scaled(0.3));
-        let all = |own: &Selector| Vec::from_iter(own.switches()[1..].iter().copied().chain(own.cull()));
-        for ((own, other_switch), flat_switch) in all(&tuned).into_iter().zip(all(&other)).zip(all(&flat)) {
+        let [tuned, other, flat] = [None, Some(&screen), Some(&flat)]
+            .map(|screen_override| settings.selector_on(screen_override, &levels, 1.5).scaled(0.3));
+        let all = |selector: &Selector| Vec::from_iter(selector.switches()[1..].iter().copied().chain(selector.cull()));
+        for ((switch, other_switch), flat_switch) in all(&tuned).into_iter().zip(all(&other)).zip(all(&flat)) {
             let views = [
                 View::Perspective { lens: other.lens(), distance: other_switch.refine_distance },
                 View::Orthographic { height_px: flat.lens().height_px, view_height: flat_switch.view_height },
             ];
-            views.into_iter().for_each(|view| assert_near(own.limits.margin(view, tuned.radius()), 1.0, 1e-9));
+            views.into_iter().for_each(|view| assert_near(switch.limits.margin(view, tuned.radius()), 1.0, 1e-9));
         }
     }
 }

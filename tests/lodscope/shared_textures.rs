@@ -22,10 +22,11 @@ fn props_in_any_subfolder_share_one_copy_for_every_target() {
         folder.succeed(&format!("export art --quality preview --target {target} --out {target}"));
         let [texture] = &textures(&folder, target)[..] else { panic!("{target}: {:?}", textures(&folder, target)) };
         let record = folder.json(&format!("{target}/a/b/rock.{target}.export.json"));
-        let model =
-            [&record["model"], &record["levels"][0]["file"], &record["file"]].into_iter().find_map(|own| own.as_str());
+        let model = [&record["model"], &record["levels"][0]["file"], &record["file"]]
+            .into_iter()
+            .find_map(|value| value.as_str());
         let model = folder.read(&format!("{target}/a/b/{}", model.unwrap()));
-        let has = |text: &[u8]| model.windows(text.len()).any(|own| own == text);
+        let has = |text: &[u8]| model.windows(text.len()).any(|window| window == text);
         assert!(has(format!("../../{texture}").as_bytes()) && !has(b"\x89PNG"), "{target}");
     }
 }

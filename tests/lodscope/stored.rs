@@ -21,7 +21,7 @@ fn assert_whole(name: &str, written: &str) {
     }
 }
 
-/// A key that is merely carried along as unknown has lost its meaning.
+/// Checks that no key was read as unknown. Such a key is carried along, but has lost its meaning.
 #[track_caller]
 fn assert_understood(read: &impl std::fmt::Debug) {
     let text = format!("{read:?}");
@@ -36,7 +36,7 @@ fn each_releases_files_open_whole() {
     ["1", "2"].into_iter().for_each(assert_release_opens);
 }
 
-/// They are still their export's own, so that a new one can clear away the files that they list.
+/// An old record must still count as its export's, so that a new export can clear away the files that it lists.
 #[test]
 fn each_releases_records_are_understood() {
     let folder = Folder::new();

@@ -41,8 +41,9 @@ fn a_palette_leaves_out_kept_materials_and_glass() {
     let mut settings = at_size(96, None);
     settings.keep_materials.insert("Paint 1".to_owned());
     let level = only_level(&source(&scene.finish().unwrap()), &settings);
-    let label = |own: &lodscope_asset::Primitive| level.asset.material_label(own.material().unwrap()).to_owned();
-    let mut labels = Vec::from_iter(level.asset.placed_primitives().map(|(_, own)| label(own)));
+    let label =
+        |primitive: &lodscope_asset::Primitive| level.asset.material_label(primitive.material().unwrap()).to_owned();
+    let mut labels = Vec::from_iter(level.asset.placed_primitives().map(|(_, primitive)| label(primitive)));
     labels.sort();
     assert_eq!(labels, ["Baked palette", "Paint 1", "Paint 4"]);
 }

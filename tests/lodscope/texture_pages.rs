@@ -22,7 +22,7 @@ fn read(folder: &Folder, name: &str, text: impl AsRef<[u8]>) -> Import {
 fn pages(asset: &Asset) -> Vec<Option<usize>> {
     let mut faces = Vec::new();
     for posed in asset.posed(asset.rest_pose()) {
-        let map = posed.primitive.material().and_then(|own| asset.resolved_materials()[own].base_color_map);
+        let map = posed.primitive.material().and_then(|material| asset.resolved_materials()[material].base_color_map);
         let bytes = map.and_then(|map| asset.scene().images[map.sampled.image].bytes());
         let page = bytes.and_then(|bytes| COLORS.iter().position(|&color| png(color) == **bytes));
         faces.extend(posed.faces().map(|face| (posed.positions()[face[0] as usize].x as i32, page)));
@@ -47,12 +47,12 @@ fn each_face_of_a_ply_has_its_own_page() {
     let folder = folder_with(&["a.png", "old b.png"]);
     let import = read(&folder, "scan.ply", ply([1, -1, 0]));
     assert_eq!((pages(&import.asset), import.warnings), (vec![Some(1), None, Some(0)], vec![]));
-    assert!(primitives(&import.asset).all(|own| own.streams().len() == 2), "the page is no attribute");
+    assert!(primitives(&import.asset).all(|primitive| primitive.streams().len() == 2), "the page is no attribute");
     folder.write("scan.ply", ply([0, 2, 0]));
     folder.refuse("inspect scan.ply", &["scan.ply", "face 1", "texture 2"]);
 }
 
-/// A triangle in each of some unit squares of the UVs, which is `size` wide.
+/// An OBJ with a triangle in each of some UV tiles. Each triangle's UVs are `size` wide.
 fn obj_in(squares: &[[f64; 2]], size: f64) -> String {
     let face = |(at, [u, v]): (usize, &[f64; 2])| {
         let x = 2 * at;
@@ -80,7 +80,8 @@ fn a_udim_set_in_an_obj_is_read_by_any_of_its_names() {
             folder.write("a.mtl", format!("newmtl skin\nmap_Kd {name} -clamp on\n"));
             let import = read(&folder, "a.obj", obj_in(&SQUARES, 1.0));
             assert_eq!((pages(&import.asset), import.warnings), (vec![Some(2), Some(0), Some(1)], vec![]), "{name}");
-            let wraps = import.asset.resolved_materials().iter().map(|own| own.base_color_map.unwrap().sampled.wrap);
+            let wraps =
+                import.asset.resolved_materials().iter().map(|material| material.base_color_map.unwrap().sampled.wrap);
             assert_eq!(Vec::from_iter(wraps), [[Wrap::Repeat; 2]; 3]);
         }
     }

@@ -88,7 +88,8 @@ fn document() -> Value {
     let mut numbers: Vec<f32> = Vec::new();
     let mut accessors = Vec::new();
     for (kind, values) in ACCESSORS {
-        let width = [("SCALAR", 1), ("VEC2", 2), ("VEC3", 3), ("MAT4", 16)].iter().find(|own| own.0 == kind).unwrap().1;
+        let width =
+            [("SCALAR", 1), ("VEC2", 2), ("VEC3", 3), ("MAT4", 16)].iter().find(|entry| entry.0 == kind).unwrap().1;
         accessors.push(json!({
             "bufferView": 0, "byteOffset": 4 * numbers.len(), "componentType": 5126, "type": kind,
             "count": values.len() / width,
@@ -155,7 +156,7 @@ fn rich() -> Asset {
     read(document().to_string().as_bytes())
 }
 
-/// Less the keys that say where its binary data is.
+/// A document without the keys that say where its binary data is.
 fn without_storage(mut value: Value) -> Value {
     const STORAGE: [&str; 12] = [
         "accessors",
@@ -223,7 +224,7 @@ fn all_of_the_core_is_read_into_typed_fields() {
 fn a_pose_follows_a_splines_tangents() {
     let asset = rich();
     let at = |time_s| LocalPose::animated(&asset, &asset.scene().animations[0], time_s).local(2).affine().translation;
-    // It leaves its first key upwards at 8 a second, and comes down on its second as fast.
+    // The spline leaves its first key upwards at 8 a second, and comes down on its second as fast.
     assert_eq!(
         [-1.0, 0.0, 0.5, 1.0, 2.0].map(at),
         [DVec3::ZERO, DVec3::ZERO, DVec3::new(1.0, 2.0, 0.0), DVec3::X * 2.0, DVec3::X * 2.0]

@@ -10,7 +10,7 @@ const SQUARE: &str = "int[] faceVertexCounts = [4]\nint[] faceVertexIndices = [0
 const STRIP: &str = "int[] faceVertexCounts = [4, 4]\nint[] faceVertexIndices = [0, 1, 4, 3, 1, 2, 5, 4]
     point3f[] points = [(0, 0, 0), (1, 0, 0), (2, 0, 0), (0, 1, 0), (1, 1, 0), (2, 1, 0)]\nuniform token subdivisionScheme = \"none\"\n";
 
-/// In metres. `SQUARE` and `STRIP` in it stand for those meshes.
+/// A layer in metres. `SQUARE` and `STRIP` in `body` stand for those meshes.
 fn layer(body: &str) -> String {
     let body = body.replace("SQUARE", SQUARE).replace("STRIP", STRIP);
     format!("#usda 1.0\n(\nmetersPerUnit = 1\ndefaultPrim = \"Top\"\n)\n{body}\n")
@@ -137,7 +137,7 @@ fn subsets_get_their_own_preview_surfaces_with_maps_in_the_right_channels() {
     folder.write("models/wall.usda", layer(&stage));
     let asset = lodscope_formats::read(&folder.at("models/wall.usda")).unwrap().asset;
     assert_eq!(
-        Vec::from_iter(primitives(&asset).map(|own| (own.material(), own.faces().len()))),
+        Vec::from_iter(primitives(&asset).map(|primitive| (primitive.material(), primitive.faces().len()))),
         [(Some(0), 2), (None, 2)]
     );
     let paint = &asset.resolved_materials()[0];

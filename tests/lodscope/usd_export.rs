@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::engines::{JUDGES, mill, run};
 use super::platforms::ornament;
 
-/// As `art.usda`, with the source and two levels.
+/// Exports an asset as `art.usda`, with the source and two levels.
 fn exported(asset: &Asset) -> Folder {
     let folder = Folder::new();
     folder.write("art.glb", glb(asset));
@@ -51,7 +51,7 @@ fn it_reads_back_with_its_levels_and_its_motion() {
         );
         assert_eq!((read.asset.morph_target_count(), &read.warnings[..]), (asset.morph_target_count(), &[][..]));
         for time_s in [0.0, 0.5, 1.0] {
-            let [before, after] = [&asset, &read.asset].map(|own| bounds_at(own, time_s));
+            let [before, after] = [&asset, &read.asset].map(|version| bounds_at(version, time_s));
             assert!(
                 before.min.abs_diff_eq(after.min, 1e-3) && before.max.abs_diff_eq(after.max, 1e-3),
                 "{before:?}, {after:?}"
@@ -69,10 +69,10 @@ fn a_turned_texture_lies_where_it_did() {
     builder.scene.materials[0].base_color_map.as_mut().unwrap().transform = Some(turned);
     let asset = builder.finish().unwrap();
     let read = lodscope_formats::read(&exported(&asset).at("usd/art.usda")).unwrap().asset;
-    let [before, after] = [&asset, &read].map(|own| {
-        let ball = primitives(own).find(|primitive| primitive.faces().len() > 100).unwrap();
+    let [before, after] = [&asset, &read].map(|version| {
+        let ball = primitives(version).find(|primitive| primitive.faces().len() > 100).unwrap();
         let (material, uvs) =
-            (&own.resolved_materials()[ball.material().unwrap()], ball.stream(&Semantic::Uv(0)).unwrap());
+            (&version.resolved_materials()[ball.material().unwrap()], ball.stream(&Semantic::Uv(0)).unwrap());
         assert!(material.normal_map.is_some());
         ball.faces()[77]
             .map(|vertex| material.base_color_map.unwrap().transform.transform_point2(uvs.vec2(vertex as usize)))

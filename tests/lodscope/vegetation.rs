@@ -22,21 +22,22 @@ fn weights(asset: &Asset) -> Vec<[f64; 2]> {
         .collect()
 }
 
-/// Of what is drawn. A card is a rectangle, whose clear corners reach farther than its leaves.
+/// The bounds of what is drawn. A card is a rectangle, whose transparent corners reach farther than its leaves.
 fn shown_bounds(asset: &Asset) -> Aabb {
     const STEPS: u32 = 18;
     let materials = MaterialSet::new(asset);
     let places = (0..=STEPS).flat_map(|a| (0..=STEPS - a).map(move |b| glam::uvec3(a, b, STEPS - a - b)));
-    let places: Vec<_> = places.map(|own| own.as_dvec3() / f64::from(STEPS)).collect();
+    let places: Vec<_> = places.map(|place| place.as_dvec3() / f64::from(STEPS)).collect();
     let mut shown = Vec::new();
     for posed in asset.posed(asset.rest_pose()) {
         let (points, material) = (posed.positions(), materials.material(posed.primitive.material()));
         for (face, &place) in posed.faces().flat_map(|face| places.iter().map(move |place| (face, place))) {
-            let uv = |uvs: &Array| Triangle(face.map(|own| uvs.vec2(own as usize).as_dvec2().extend(0.0))).at(place);
+            let uv =
+                |uvs: &Array| Triangle(face.map(|vertex| uvs.vec2(vertex as usize).as_dvec2().extend(0.0))).at(place);
             let map = material.base_color_map.zip(posed.primitive.stream(&Semantic::Uv(0)));
             let texel = map.and_then(|(map, uvs)| filtered_texel(&materials, map, uv(uvs).truncate().as_vec2(), 0.0));
             if !matches!((material.alpha, texel), (Alpha::Mask { cutoff }, Some(texel)) if texel.w < cutoff) {
-                shown.push(Triangle(face.map(|own| points[own as usize])).at(place));
+                shown.push(Triangle(face.map(|vertex| points[vertex as usize])).at(place));
             }
         }
     }
@@ -67,12 +68,12 @@ fn the_pine_keeps_its_outline_bounds_and_weights_and_its_forest_passes() {
         let record = &manifest["levels"][level];
         assert_near(asset.counts().triangles as f64, triangles, 0.02);
         assert_near(record["coverage"].as_f64().unwrap(), 1.0, 0.07);
-        let own = shown_bounds(&asset);
-        let moved = (own.min - whole.min).abs().max((own.max - whole.max).abs()) / whole.size();
-        assert!(moved.max_element() < 0.05, "level {level}: {own:?} for {whole:?}");
+        let bounds = shown_bounds(&asset);
+        let moved = (bounds.min - whole.min).abs().max((bounds.max - whole.max).abs()) / whole.size();
+        assert!(moved.max_element() < 0.05, "level {level}: {bounds:?} for {whole:?}");
         let [low, high] = [0.0, 10.0].map(|from| {
-            let band = weights(&asset).into_iter().filter(|own| (from - 0.5..from + 3.0).contains(&own[0]));
-            band.map(|own| own[1]).fold(f64::NAN, if from == 0.0 { f64::min } else { f64::max })
+            let band = weights(&asset).into_iter().filter(|corner| (from - 0.5..from + 3.0).contains(&corner[0]));
+            band.map(|corner| corner[1]).fold(f64::NAN, if from == 0.0 { f64::min } else { f64::max })
         });
         assert!(low < 0.01 && high > 0.85, "level {level}: {low} to {high}");
     }

@@ -45,8 +45,8 @@ fn a_measured_value_is_still_blended() {
     let source = source(&asset(lump().with(label(), |corner| [corner.position.y]).build()));
     let level = &bake(&source, &ratios(&[0.1])).entries[0].level.asset;
     let known: BTreeSet<_> =
-        corners(source.asset(), label()).as_flattened().iter().map(|own| own.x.to_bits()).collect();
-    assert!(corners(level, label()).as_flattened().iter().any(|own| !known.contains(&own.x.to_bits())));
+        corners(source.asset(), label()).as_flattened().iter().map(|value| value.x.to_bits()).collect();
+    assert!(corners(level, label()).as_flattened().iter().any(|value| !known.contains(&value.x.to_bits())));
 }
 
 #[test]

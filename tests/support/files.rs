@@ -31,14 +31,14 @@ pub fn data_buffer(bytes: &[u8]) -> Value {
     json!({ "byteLength": bytes.len(), "uri": format!("data:application/octet-stream;base64,{data}") })
 }
 
-/// Returns its index.
+/// Appends an item to one of a document's lists, and returns its index.
 pub fn append(document: &mut Value, list: &str, item: Value) -> usize {
     let items = document[list].as_array_mut().unwrap();
     items.push(item);
     items.len() - 1
 }
 
-/// In a buffer of its own.
+/// Appends a buffer view, in a new buffer, and returns its index.
 pub fn append_view(document: &mut Value, bytes: &[u8]) -> usize {
     let buffer = append(document, "buffers", data_buffer(bytes));
     append(document, "bufferViews", json!({ "buffer": buffer, "byteLength": bytes.len() }))
@@ -67,7 +67,7 @@ pub fn fbx_model(id: u32, name: &str, properties: &[(&str, &str)]) -> String {
     format!("Model: {id}, \"Model::{name}\", \"Mesh\" {{ {} }}\n", fbx_properties(properties))
 }
 
-/// One that faces +Z, with sides of about a metre. `layers` go into its geometry.
+/// A triangle's geometry that faces +Z, with sides of about a metre. `layers` go into it.
 pub fn fbx_triangle(id: u32, corner: DVec3, layers: &str) -> String {
     let points = [DVec3::ZERO, DVec3::X * 1.01, DVec3::Y * 1.03].map(|point| corner + point);
     let numbers = points.map(|point| format!("{},{},{}", point.x, point.y, point.z)).join(",");
@@ -77,7 +77,7 @@ pub fn fbx_triangle(id: u32, corner: DVec3, layers: &str) -> String {
     )
 }
 
-/// With no files for its textures.
+/// Writes levels as an FBX, with no files for its textures.
 pub fn fbx(levels: &[Asset], grouping: lodscope_formats::Grouping) -> Vec<u8> {
     lodscope_formats::write_fbx("a", levels, grouping, &mut |image| Some(image.name())).unwrap().bytes
 }

@@ -11,7 +11,8 @@ fn repository() -> &'static Path {
     Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))
 }
 
-/// The real program. `cargo test` builds it, but the window's tests alone do not, so an old one is refused.
+/// The path of the real program. `cargo test` builds it, but the window's tests alone do not, so a stale one is
+/// refused.
 pub fn program() -> &'static str {
     static PATH: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
         let tests = std::env::current_exe().unwrap();
@@ -29,7 +30,7 @@ pub fn program() -> &'static str {
 /// The flags of a bake whose levels do not matter.
 pub const QUICK: &str = "--quality preview --ratios 0.5";
 
-/// Those of one whose levels are the same for any asset.
+/// The flags of a bake whose levels are the same for any asset.
 pub const FOUR: &str = "--ratios 0.5,0.25,0.1,0.03";
 
 /// A scratch folder, with the real program to run in it.
@@ -52,7 +53,7 @@ impl Folder {
         Self(tempfile::tempdir().unwrap())
     }
 
-    /// With `hero.obj`, its material library and its texture.
+    /// A folder with `hero.obj`, its material library and its texture.
     pub fn with_hero() -> Self {
         let folder = Self::new();
         folder
@@ -107,7 +108,7 @@ impl Folder {
         entries.map(|found| entry(found.path())).collect()
     }
 
-    /// To run in the folder, with no display.
+    /// A command that runs in the folder, with no display.
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.0.path()).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
@@ -118,7 +119,7 @@ impl Folder {
         Self::finish(self.command(program()).args(arguments))
     }
 
-    /// With the program on the `PATH`.
+    /// Runs a shell script in the folder, with the program on the `PATH`.
     #[cfg(unix)]
     pub fn shell(&self, script: &str) -> Run {
         let path = format!("{}:{}", Path::new(program()).parent().unwrap().display(), std::env::var("PATH").unwrap());
@@ -131,12 +132,12 @@ impl Folder {
         Run { code: output.status.code(), stdout, stderr }
     }
 
-    /// The arguments are split at spaces.
+    /// Runs the program, with `line` split at spaces.
     pub fn run(&self, line: &str) -> Run {
         self.run_with(&line.split_whitespace().collect::<Vec<_>>())
     }
 
-    /// Without waiting for it.
+    /// Starts the program without waiting for it.
     pub fn start(&self, line: &str) -> Child {
         self.command(program())
             .args(line.split_whitespace())
@@ -146,7 +147,7 @@ impl Folder {
             .unwrap()
     }
 
-    /// Those of a `check` that must exit with 1 and change no file.
+    /// The kinds of fault that `check` reports. It must exit with 1 and change no file.
     #[track_caller]
     pub fn fault_kinds(&self, arguments: &str) -> Vec<String> {
         let before = self.contents("");
@@ -202,7 +203,7 @@ pub fn gltf_json(glb: &[u8]) -> Value {
     serde_json::from_slice(&glb[20..20 + length]).unwrap()
 }
 
-/// To every value in a document.
+/// A JSON pointer to every value in a document.
 pub fn pointers(value: &Value, path: &str) -> Vec<String> {
     let fields = value.as_object().into_iter().flatten().map(|(key, value)| (key.clone(), value));
     let items = value.as_array().into_iter().flatten().enumerate().map(|(index, value)| (index.to_string(), value));

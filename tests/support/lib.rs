@@ -82,7 +82,7 @@ pub fn obj(asset: &Asset) -> String {
     text.lines().filter(|line| !line.starts_with("mtllib")).flat_map(|line| [line, "\n"]).collect()
 }
 
-/// By way of a file's bytes, as a user's asset comes.
+/// A source that is read from an asset's GLB bytes, as a user's would be.
 pub fn source(asset: &Asset) -> Source {
     Source::new(formats::read_bytes("test.glb".as_ref(), &glb(asset)).unwrap()).unwrap()
 }
@@ -114,7 +114,7 @@ pub fn bake_at(quality: Quality, source: &Source, settings: &BakeSettings) -> Ch
     lodscope_bake::bake(source, settings, quality, &Task::default()).unwrap()
 }
 
-/// At the quality that is saved.
+/// Bakes at Final, the quality that is saved.
 pub fn bake(source: &Source, settings: &BakeSettings) -> Chain {
     bake_at(Quality::Final, source, settings)
 }
@@ -161,7 +161,7 @@ pub fn assert_near(found: f64, wanted: f64, share: f64) {
     assert!((found - wanted).abs() <= share * wanted.abs(), "{found} is not within {share} of {wanted}");
 }
 
-/// Repeatable choices.
+/// A seeded random number generator.
 pub struct Dice(u64);
 
 impl Dice {

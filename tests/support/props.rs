@@ -29,7 +29,7 @@ pub fn cluster() -> AssetBuilder {
     scene
 }
 
-/// With a faint texture on each material, so that no palette can stand for them. A mesh with no UVs gets some.
+/// Gives each material a faint texture, so that no palette can replace them. A mesh with no UVs gets some.
 pub fn textured(asset: &Asset) -> Asset {
     let mut scene = AssetBuilder::from(asset);
     let map = scene.add_texture(painted(16, |uv| [1.0, 1.0 - 0.05 * uv.x, 1.0, 1.0]), None);
@@ -96,7 +96,7 @@ pub fn props() -> Folder {
     folder
 }
 
-/// With `hero.obj` baked, and `town.scene.json`, in which the camera backs away from it.
+/// A folder with `hero.obj` baked, and `town.scene.json`, in which the camera backs away from it.
 pub fn town() -> Folder {
     let folder = Folder::with_hero();
     folder.succeed("bake hero.obj --ratios 0.3,0.05");

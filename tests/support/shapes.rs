@@ -15,7 +15,7 @@ pub struct Soup {
     material: Option<usize>,
 }
 
-/// Two faces for each cell of the unit square, less those that collapse at a pole.
+/// Two faces for each cell of the unit square, without those that collapse at a pole.
 pub fn grid(columns: u32, rows: u32, shape: impl Fn(f64, f64) -> DVec3) -> Soup {
     let mut soup = Soup::default();
     for (column, row) in (0..rows).flat_map(|row| (0..columns).map(move |column| (column, row))) {
@@ -33,7 +33,7 @@ pub fn grid(columns: u32, rows: u32, shape: impl Fn(f64, f64) -> DVec3) -> Soup 
     soup
 }
 
-/// On the unit sphere, with `v` from the south pole to the north.
+/// A point on the unit sphere, with `v` from the south pole to the north.
 pub fn globe(u: f64, v: f64) -> DVec3 {
     let ring = (v * PI).sin();
     dvec3(ring * (u * TAU).sin(), -(v * PI).cos(), ring * (u * TAU).cos())
@@ -73,7 +73,7 @@ pub struct Corner {
 }
 
 impl Soup {
-    /// Before any stream is added.
+    /// Appends another soup. Call it before any stream is added.
     pub fn and(mut self, other: Self) -> Self {
         self.faces.extend(other.faces);
         self.places.extend(other.places);

@@ -30,9 +30,10 @@ fn mesh(path: &Path, round: usize) -> Tried {
     let levels = [import.asset.clone(), import.asset.clone()];
     _ = [LevelFormat::Glb, LevelFormat::Obj].map(|format| format.write(&import.asset, &Links::default()));
     _ = (
-        [Grouping::Names, Grouping::Group(&[1.0])].map(|own| formats::write_fbx("a", &levels, own, &mut |_| None)),
+        [Grouping::Names, Grouping::Group(&[1.0])]
+            .map(|grouping| formats::write_fbx("a", &levels, grouping, &mut |_| None)),
         lodscope_asset::merge::side_by_side("a", &levels, &[])
-            .and_then(|own| lodscope_asset::plain::core_only(&own, lodscope_asset::images::as_png_or_jpeg)),
+            .and_then(|merged| lodscope_asset::plain::core_only(&merged, lodscope_asset::images::as_png_or_jpeg)),
         lodscope_asset::merge::merge_levels("a", &levels, &[0.5, 0.0], false),
     );
     for prop in import.props().iter() {
@@ -59,7 +60,7 @@ fn scene(path: &Path) -> Tried {
     let scene = Scene::parse(&files::read(path)?)?.0;
     let task = Task::default();
     let world = Arc::new(World::read(&scene, path, &Default::default(), &[], &task)?);
-    // Sizes within the limits are sound, and only slow.
+    // Skip large scenes. Sizes within the limits are valid, only slow.
     if world.objects.len() * scene.paths.iter().map(|path| path.frames()).sum::<usize>() < 100_000 {
         let mut review = Review::new(Setup::new(scene, world.clone(), world.props.clone()).into(), &task)?;
         _ = (report::json(&review), report::csv(&review), report::junit::of_review(&review, "a"));
@@ -104,7 +105,7 @@ fn no_changed_file_causes_a_panic() {
     for (round, (slot, name)) in
         (first..end).flat_map(|round: usize| names.iter().enumerate().map(move |name| (round, name)))
     {
-        // All that is left to go by, if the process dies.
+        // This line is the only clue if the process dies.
         eprintln!("round {round}, {name}");
         let seed = folder.read(name);
         folder.write(name, mutate::mutated(&seed, &mut Dice::new(round * names.len() + slot)));

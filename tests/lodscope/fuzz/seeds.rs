@@ -56,7 +56,7 @@ const PLY_BODY: &str = "0 0 0 1 2 3 4\n1 0 0 1 2 3 4\n1 1 0 1 2 3 4\n0 1 1 1 2 3
 const STL: &str = "solid a\nfacet normal 0 0 1\nouter loop\nvertex 0 0 0\nvertex 1 0 0\nvertex 0 1 0\nendloop\nendfacet\nendsolid a\n";
 const CSV: &str = "asset,name,x,y,z,yaw,scale\nprop,\"A, b\",1,0,2.5,90,1\nprop.lod.json,C,-4,0,9,0,2\n";
 
-/// With the names of the files to change.
+/// A folder of the seed files, and the names of those to mutate.
 pub(crate) fn folder() -> (Folder, Vec<&'static str>) {
     let folder = Folder::new();
     let rich = rich();

@@ -20,7 +20,7 @@ fn assert_points(asset: &Asset, wanted: &[[f64; 3]]) {
     let is_among = |point: DVec3, others: &[DVec3]| others.iter().any(|other| other.distance(point) < 1e-5);
     let wanted: Vec<_> = wanted.iter().map(|&point| point.into()).collect();
     assert!(
-        points.iter().all(|&own| is_among(own, &wanted)) && wanted.iter().all(|&own| is_among(own, &points)),
+        points.iter().all(|&point| is_among(point, &wanted)) && wanted.iter().all(|&point| is_among(point, &points)),
         "{points:?}"
     );
 }
@@ -48,8 +48,9 @@ fn a_box_becomes_its_twelve_faces_and_stays_closed() {
 
 #[test]
 fn of_two_dents_the_shallower_goes_first() {
-    let depth =
-        |u: f64, v: f64| [(0.25, 0.02), (0.75, 0.2)].iter().find(|own| (own.0, 0.5) == (u, v)).map_or(0.0, |own| own.1);
+    let depth = |u: f64, v: f64| {
+        [(0.25, 0.02), (0.75, 0.2)].iter().find(|bump| (bump.0, 0.5) == (u, v)).map_or(0.0, |bump| bump.1)
+    };
     let level = reduced(grid(4, 2, |u, v| dvec3(2.0 * u, v, depth(u, v))), 10);
     assert_near(level.rest_surface().aabb().max.z, 0.2, 0.1);
 }
@@ -57,7 +58,8 @@ fn of_two_dents_the_shallower_goes_first() {
 #[test]
 fn uvs_that_are_linear_stay_exact() {
     let level = reduced(grid(3, 3, |u, v| dvec3(u, v, 0.0)).with_grid_uvs(), 2);
-    let [positions, uvs] = [Semantic::Position, Semantic::Uv(0)].map(|own| corners(&level, own).into_flattened());
+    let [positions, uvs] =
+        [Semantic::Position, Semantic::Uv(0)].map(|semantic| corners(&level, semantic).into_flattened());
     assert!(positions.iter().zip(&uvs).all(|(position, uv)| position.distance(*uv) < 1e-5), "{positions:?} {uvs:?}");
 }
 

@@ -36,7 +36,7 @@ fn connected(surface: Surface) -> ConnectedSurface {
     ConnectedSurface::new(Bvh::new(surface), &faces)
 }
 
-/// The bounds hold the truth, and are within 2% of it. Returns where it was found.
+/// Checks that the measured bounds contain `truth` and are within 2% of it. Returns the worst point.
 #[track_caller]
 fn assert_distance(a: Surface, b: Surface, truth: f64) -> DVec3 {
     let found = to_completion(|task| hausdorff(&Bvh::new(a), &Bvh::new(b), task));
@@ -60,8 +60,8 @@ fn a_missing_half_counts_whichever_surface_lacks_it() {
 
 #[test]
 fn the_two_ways_to_cut_a_twisted_quad_are_farthest_apart_between_their_vertices() {
-    // They are the two halves of a regular tetrahedron, whose edge is 2√2. The middle of each one's diagonal is half
-    // the tetrahedron's height, 2/√3, from the other's two faces.
+    // The surfaces are the two halves of a regular tetrahedron whose edge is 2√2. The middle of each one's diagonal is
+    // half the tetrahedron's height, 2/√3, from the other's two faces.
     let corners = [[1.0, 1.0, 1.0], [-1.0, 1.0, -1.0], [-1.0, -1.0, 1.0], [1.0, -1.0, -1.0]];
     let [ridge, valley] = [[[0, 1, 2], [0, 2, 3]], [[0, 1, 3], [1, 2, 3]]].map(|faces| surface(&corners, &faces));
     let worst_at = assert_distance(ridge, valley, 2.0 / 3f64.sqrt());
@@ -81,10 +81,10 @@ fn the_mean_distance_of_a_tent_is_a_third_of_its_height() {
 #[test]
 fn samples_fill_a_triangle_evenly() {
     let weights: Vec<_> = (0..4000).map(even_weights).collect();
-    assert!(weights.iter().all(|own| own.min_element() >= 0.0 && (own.element_sum() - 1.0).abs() < 1e-12));
+    assert!(weights.iter().all(|sample| sample.min_element() >= 0.0 && (sample.element_sum() - 1.0).abs() < 1e-12));
     // The part nearer to a corner than half way is a quarter of the area.
     for corner in 0..3 {
-        assert_near(weights.iter().filter(|own| own[corner] > 0.5).count() as f64, 1000.0, 0.02);
+        assert_near(weights.iter().filter(|sample| sample[corner] > 0.5).count() as f64, 1000.0, 0.02);
     }
 }
 
@@ -114,7 +114,7 @@ fn only_the_face_with_a_lifted_corner_strays() {
 
 #[test]
 fn a_triangle_is_cut_where_the_faces_below_it_change_their_label() {
-    // It lies over both halves of the square, with half its area of 0.32 over each.
+    // The triangle lies over both halves of the square, with half its area of 0.32 over each.
     let from = surface(&[[0.1, 0.1, 0.001], [0.9, 0.1, 0.001], [0.1, 0.9, 0.001]], &[[0, 1, 2]]);
     let to = connected(square(0.0));
     let found = to_completion(|task| directed((vec![SubTriangle::Face(0)], &from), &to, 0.0, Some, task));
@@ -173,7 +173,7 @@ fn a_box_in_a_box_is_hidden_in_one_node_and_only_covered_in_two() {
 
 #[test]
 fn a_lid_takes_its_view_factor_from_the_light_of_a_floor() {
-    // Between parallel squares that are one side apart, that factor is 0.1998.
+    // Between parallel squares that are one side apart, the view factor is 0.1998.
     let [floor, lid] = [0.0, 1.0].map(|z| grid(6, 6, |u, v| dvec3(u, v, z)));
     let found = exposures(&asset(floor.and(lid).build()));
     let share = |exposure: &Exposure| if let Exposure::Seen(share) = *exposure { f64::from(share) } else { 0.0 };

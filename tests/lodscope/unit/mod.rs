@@ -1,4 +1,4 @@
-//! Single algorithms on tiny inputs. They stand here so that no optimised crate is compiled a second time.
+//! Single algorithms on tiny inputs. They are tested here, so that no optimised crate is compiled a second time.
 
 mod descent;
 mod distances;

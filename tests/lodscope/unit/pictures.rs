@@ -34,12 +34,12 @@ impl Model {
     }
 }
 
-/// It faces +Z.
+/// A rectangle that faces +Z.
 fn rectangle([left, bottom]: [f64; 2], [right, top]: [f64; 2], z: f64) -> Soup {
     grid(1, 1, |u, v| dvec3(left + (right - left) * u, bottom + (top - bottom) * v, z))
 }
 
-/// From +Z, with a pixel for each unit.
+/// A camera that looks from +Z, with a pixel for each unit.
 fn camera(size_px: usize) -> RasterCamera {
     RasterCamera::new(DVec3::Z, size_px as f64 / 2.0, size_px)
 }
@@ -113,7 +113,7 @@ fn the_appearance_error_of_a_moved_cube_is_about_the_move() {
     let source = Model::white(cube(1, |at| at));
     assert!(error_between(&source, &Model::white(cube(2, |at| at))) < 1e-3);
     for shift in [0.05, 0.2] {
-        // A view shortens the move, and a pixel's worth of it is allowed for, so it is never taken for much more.
+        // A view foreshortens the move, and a pixel of it is forgiven, so the error is never much more than the move.
         let error = error_between(&source, &Model::white(cube(1, |at| at + DVec3::X * shift)));
         assert!((0.5 * shift..1.2 * shift).contains(&error), "{error} for {shift}");
     }

@@ -9,7 +9,7 @@ fn source(triangles: usize, draw_calls: usize) -> Point {
     Point::source(Counts { triangles, vertices: 0, draw_calls })
 }
 
-/// From rows of a size on screen and its triangles.
+/// Points from rows of a size on screen and a triangle count.
 fn reduced(source: Point, rows: &[(f64, usize)]) -> Vec<Point> {
     rows.iter().map(|&(size_px, triangles)| Point { size_px, aimed_px: size_px, triangles, ..source }).collect()
 }
@@ -28,7 +28,7 @@ fn proxy(size_px: f64, triangles: usize, texture_bytes: usize) -> Point {
     }
 }
 
-/// Triangles that go with a power of the size, from all of them at 1,024 px.
+/// Points whose triangles follow a power of the size, starting with all the source's at 1,024 px.
 fn power_law(source: Point, power: f64) -> Vec<Point> {
     let row = |step: i32| {
         let share = 0.5f64.powf(f64::from(step) / 8.0);
@@ -38,7 +38,7 @@ fn power_law(source: Point, power: f64) -> Vec<Point> {
 }
 
 fn sizes(levels: &[Point]) -> Vec<f64> {
-    levels.iter().map(|own| own.size_px).collect()
+    levels.iter().map(|level| level.size_px).collect()
 }
 
 #[test]
@@ -99,7 +99,8 @@ fn no_chain_of_as_few_levels_costs_less_than_the_plan() {
         let is_allowed = |chain: &Vec<Point>| {
             chain.len() <= most + 1 && chain.windows(2).all(|pair| saves_enough(pair[1].counts(), pair[0].counts()))
         };
-        let least = (0..256).map(chain).filter(is_allowed).map(|own| mean_cost(&own)).fold(f64::MAX, f64::min);
+        let least =
+            (0..256).map(chain).filter(is_allowed).map(|candidate| mean_cost(&candidate)).fold(f64::MAX, f64::min);
         let planned = [vec![whole], plan(whole, &points, most)].concat();
         assert!(is_allowed(&planned) && (mean_cost(&planned) / least - 1.0).abs() < 1e-9, "seed {seed}");
     }

@@ -23,9 +23,9 @@ pub fn draw(mut app: App, qualities: [f32; 2], picture: &str) {
     for (object, x) in objects.into_iter().zip([-2.0, 2.0]) {
         world.entity_mut(object).insert(Transform::from_xyz(x, 2.0, 0.0));
     }
-    let own = world.resource_mut::<Assets<StandardMaterial>>().add(Color::srgb(0.0, 1.0, 1.0));
+    let material = world.resource_mut::<Assets<StandardMaterial>>().add(Color::srgb(0.0, 1.0, 1.0));
     for mesh in Vec::from_iter(world.query_filtered::<Entity, With<Mesh3d>>().iter(world)) {
-        world.entity_mut(mesh).insert((MeshMaterial3d(own.clone()), NotShadowReceiver));
+        world.entity_mut(mesh).insert((MeshMaterial3d(material.clone()), NotShadowReceiver));
     }
     let wall = world.resource_mut::<Assets<Mesh>>().add(Rectangle::from_length(9.0));
     let white = world.resource_mut::<Assets<StandardMaterial>>().add(Color::WHITE);

@@ -56,10 +56,10 @@ fn triangles_at(app: &mut App, object: Entity, cameras: [Entity; 2], stop: &Stop
     let mut drawn = world.query::<(&Mesh3d, &InheritedVisibility)>();
     let triangles = |mesh: &Mesh3d| {
         let mesh = world.resource::<Assets<Mesh>>().get(mesh).unwrap();
-        // Bevy takes a mesh apart to give it flat normals.
+        // Bevy drops a mesh's indices when it gives it flat normals.
         mesh.indices().map_or(mesh.count_vertices(), |indices| indices.len()) / 3
     };
-    drawn.iter(world).filter(|own| own.1.get()).map(|own| triangles(own.0)).sum()
+    drawn.iter(world).filter(|row| row.1.get()).map(|row| triangles(row.0)).sum()
 }
 
 pub fn fly(mut app: App, flights: Vec<Flight>) {
@@ -74,7 +74,8 @@ pub fn fly(mut app: App, flights: Vec<Flight>) {
         let loot_of =
             |extras: &GltfExtras| serde_json::from_str::<serde_json::Value>(&extras.value).ok()?.get("loot").cloned();
         let loot = Vec::from_iter(world.query::<&GltfExtras>().iter(world).filter_map(loot_of));
-        let maps = world.resource::<Assets<StandardMaterial>>().iter().flat_map(|own| &own.1.base_color_texture);
+        let maps =
+            world.resource::<Assets<StandardMaterial>>().iter().flat_map(|(_, material)| &material.base_color_texture);
         let images = maps.filter_map(|map| world.resource::<Assets<Image>>().get(map));
         let mipmaps = BTreeSet::from_iter(images.map(|image| image.texture_descriptor.mip_level_count));
         let triangles = Vec::from_iter(flight.stops.iter().map(|stop| triangles_at(&mut app, object, cameras, stop)));

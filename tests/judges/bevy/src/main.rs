@@ -18,7 +18,7 @@ use bevy::render::settings::WgpuSettings;
 use bevy::window::ExitCondition;
 use lodscope::{Export, Lodscope, LodscopePlugin};
 
-/// Its assets are those beside a file.
+/// An app whose asset folder is the one that `beside` is in.
 fn app(beside: &Path, gpu: WgpuSettings) -> App {
     let assets = AssetPlugin { file_path: beside.parent().unwrap().display().to_string(), ..default() };
     let windows = WindowPlugin { primary_window: None, exit_condition: ExitCondition::DontExit, ..default() };
@@ -27,7 +27,7 @@ fn app(beside: &Path, gpu: WgpuSettings) -> App {
     let mut app = App::new();
     app.add_plugins((DefaultPlugins.set(assets).set(windows).set(render), LodscopePlugin));
     if !has_gpu {
-        // Nothing can be despawned without it.
+        // Despawning needs this plug-in.
         app.add_plugins(bevy::render::sync_world::SyncWorldPlugin);
     }
     while app.plugins_state() == bevy::app::PluginsState::Adding {
@@ -38,7 +38,7 @@ fn app(beside: &Path, gpu: WgpuSettings) -> App {
     app
 }
 
-/// Returns once it has loaded.
+/// Spawns an export, and returns once it has loaded.
 fn spawn(app: &mut App, record: &str) -> Entity {
     let handle: Handle<Export> = app.world().resource::<AssetServer>().load(record.to_owned());
     let object = app.world_mut().spawn(Lodscope(handle.clone())).id();
