@@ -12,36 +12,36 @@ use super::level::{Goal, Level};
 use super::step::{MapSettings, Step};
 use crate::settings::{Cuts, Rebuild, Technique};
 
-/// Levels are kept up to this many times the source's triangles.
+/// The cache holds up to this many times the source's triangles.
 const CACHED_SOURCES: usize = 5;
-/// A triangle with all that is known of it takes about as much memory.
+/// A cached triangle, with its derived data, takes about as much memory as this many bytes of texture.
 const TEXTURE_BYTES_PER_TRIANGLE: usize = 1000;
 
-/// Everything that a level depends on, so that a cached one is the very one that would be made.
+/// Everything that a level depends on, so that a cached level is identical to a newly made one.
 #[derive(Clone, PartialEq)]
 pub(crate) enum LevelKey {
     Reduced(Quality, Goal, SimplifyOptions),
-    /// One that another can go on from. The levels that it was made through come first, and its own goal last.
+    /// A reduced level that the next can continue from. The list has the steps that led to it, and its own step last.
     Chained(Quality, Vec<(Goal, SimplifyOptions)>),
-    /// The rung of a ladder that has so many triangles.
+    /// The ladder rung with this many triangles, without the finishing passes.
     Unfinished(usize, SimplifyOptions),
     Rebaked(Box<Recipe>),
-    /// With the parts that have been dropped by then.
+    /// Billboards or an impostor, with the names of the parts that this level or a finer one drops.
     Rebuilt(Rebuild, BTreeSet<String>, Occluders),
-    /// The source as it is, for a platform to make its first level of.
+    /// The unreduced source, from which a platform makes its first level.
     Whole,
     InSource(usize, Occluders),
     File(PathBuf, Fingerprint, Occluders),
 }
 
 impl LevelKey {
-    /// Of a reduced level that is made by itself.
+    /// The key of a reduced level that is not chained to another.
     pub(super) fn alone(quality: Quality, step: &Step) -> Self {
         Self::Reduced(quality, step.goal.for_reducing(), step.options.clone())
     }
 }
 
-/// Of a level whose materials are baked.
+/// Everything that a level with baked materials depends on.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Recipe {
     pub technique: Technique,
@@ -51,13 +51,13 @@ pub(crate) struct Recipe {
     /// For a proxy: the voxels across the bounding diameter.
     pub grid: Option<u32>,
     pub budget: Budget,
-    /// The size on screen that it is for, unless the count is its target.
+    /// The size on screen that the level is made for. None if its target is a triangle count.
     pub size_px: Option<f64>,
     pub maps: MapSettings,
     pub has_one_draw: bool,
 }
 
-/// The least recently used first.
+/// The cache's entries, least recently used first.
 type Entries = VecDeque<(LevelKey, Arc<Level>)>;
 
 pub(crate) struct LevelCache {

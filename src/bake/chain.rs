@@ -24,13 +24,14 @@ use super::source::Source;
 use super::static_saving::StaticSaving;
 use crate::settings::{BakeSettings, ErrorMetric, Profile, SelectionSettings, Technique};
 
-/// A planned level stays only if the next one's error is this many times its own.
+/// A planned level is kept only if the next level's error is at least this many times its error.
 const LEAST_ERROR_STEP: f64 = 1.15;
-/// Where a level stops looking right is read between sizes an octave apart, and is not known more closely than this.
+/// The smallest size at which a level looks right is interpolated between sizes an octave apart, so it is known only to
+/// within this factor.
 const RANGE_SLACK: f64 = 1.25;
-/// A level with no more costs about as much as its draw call.
+/// A level with this many triangles or fewer costs about as much as its draw call.
 const FEW_TRIANGLES: usize = 320;
-/// Of the source's silhouettes.
+/// A level keeps the source's outline if its silhouette area, as a share of the source's, is in this range.
 const FAIR_COVERAGE: std::ops::RangeInclusive<f64> = 0.9..=1.1;
 
 /// An entry of `bake.levels` that gave no level.
@@ -44,7 +45,7 @@ pub struct Skipped {
 }
 
 impl Skipped {
-    /// As a sentence. `settings` are those that it was baked with.
+    /// Says in a sentence which level is skipped and why. `settings` are those that the chain was baked with.
     pub fn describe(&self, settings: &BakeSettings) -> String {
         format!("The level of {} is skipped: {}.", settings.levels[self.request], self.reason)
     }
@@ -52,26 +53,27 @@ impl Skipped {
 
 #[derive(Clone)]
 pub struct ChainEntry {
-    /// Its place in the settings' `levels`. None for a platform's first level, which stands in for the source.
+    /// The index in the settings' `levels`. None for a platform's first level, which stands in for the source.
     pub request: Option<usize>,
     pub level: Arc<Level>,
     pub metric: ErrorMetric,
-    /// It is in the chain only while it is worth having.
+    /// The level is planned, so it stays in the chain only if it saves enough.
     pub is_planned: bool,
-    /// However well it measures, a level that `auto` has merged or baked is not shown larger than it was meant for.
+    /// A floor on the selection error. It keeps a level that `auto` merged or baked from being shown larger than
+    /// intended, however well it measures.
     pub least_error: f64,
-    /// It is planned, and it is `auto` that has merged or baked it.
+    /// The level is planned, and `auto` chose to merge or bake it.
     pub is_autos_choice: bool,
-    /// Why it is what it is, as sentences. Empty for a level that has no target.
+    /// Why the level was made this way, as sentences. Empty for a level that has no target.
     pub reason: String,
     /// The `screen_px` that would give this level.
     pub planned_px: Option<f64>,
-    /// To make it and to measure it, while other levels were at work too.
+    /// The time to make the level and the time to measure it, while other levels ran in parallel.
     pub times: [Duration; 2],
 }
 
 impl ChainEntry {
-    /// What selection goes by. None until the level has been measured.
+    /// The error that the level is selected by. None until the level has been measured.
     pub fn error(&self) -> Option<f64> {
         self.level.measured().map(|measured| measured.error(self.metric).max(self.least_error))
     }
@@ -83,16 +85,16 @@ pub struct Chain {
     pub entries: Vec<ChainEntry>,
     pub skipped: Vec<Skipped>,
     pub quality: Quality,
-    /// Why `auto` kept to the source's materials, if it had to, as a sentence.
+    /// Why `auto` could not bake materials and kept the source's, as a sentence.
     pub kept_materials: Option<String>,
-    /// What it could have had, and why it has not, as sentences.
+    /// The alternatives that were considered and why they were rejected, as sentences.
     pub passed_over: Vec<String>,
-    /// To prepare the source, to plan, and to make the levels. None if it was read from its files.
+    /// The times to prepare the source, to plan, and to make the levels. None if the chain was read from files.
     pub times: Option<[Duration; 3]>,
-    /// It is a platform's, whose build has its first level in place of the source.
+    /// The chain is for a platform whose build ships the first level in place of the source.
     pub ships_without_source: bool,
     pub(super) is_compressed: bool,
-    /// What stood against a technique that was asked for by name.
+    /// An obstacle to baking materials that was ignored, since the settings name the technique.
     overruled: Option<Obstacle>,
 }
 
@@ -118,10 +120,13 @@ impl Chain {
             match settings.technique(request) {
                 Technique::Auto if chain.kept_materials.is_some() => {}
                 Technique::Auto => {
-                    chain.kept_materials =
-                        obstacle.map(|own| format!("The levels keep the source's materials, since {}.", own.cause()))
+                    chain.kept_materials = obstacle
+                        .map(|obstacle| format!("The levels keep the source's materials, since {}.", obstacle.cause()))
                 }
-                _ => chain.overruled = chain.overruled.or(obstacle.filter(|&own| own != Obstacle::Placeholders)),
+                _ => {
+                    chain.overruled =
+                        chain.overruled.or(obstacle.filter(|&obstacle| obstacle != Obstacle::Placeholders))
+                }
             }
             let before = chain.entries.last().map(|entry| &*entry.level);
             let (counts, bytes) = before.map_or((source.counts, source.bytes), |before| (before.counts, before.bytes));
@@ -161,7 +166,7 @@ impl Chain {
                         times,
                     });
                 }
-                // A plan that gives no level at all says why, once.
+                // Planned levels are dropped silently, except that a plan with no levels at all gives one reason.
                 Err(_) if is_planned && (!chain.entries.is_empty() || request + 1 < settings.levels.len()) => {}
                 Err(reason) => chain.skipped.push(Skipped { request, reason, missed }),
             }
@@ -169,19 +174,21 @@ impl Chain {
         chain
     }
 
-    /// Once it is measured: without the planned levels that would hardly be shown, since the next starts about as near.
-    /// Nor does a plant keep a thinned one that covers too little or too much. Cards are made to cover as much.
+    /// Removes from a measured chain the planned levels that would hardly be shown, since the next starts almost as
+    /// near. Also removes a plant's thinned levels that cover too little or too much; cards are made to match the
+    /// coverage.
     pub(super) fn pruned(mut self, source: &Source) -> Self {
         let made = self.entries.clone();
-        let has_its_outline =
-            |entry: &ChainEntry| entry.level.measured().is_none_or(|own| FAIR_COVERAGE.contains(&own.coverage));
+        let has_its_outline = |entry: &ChainEntry| {
+            entry.level.measured().is_none_or(|measured| FAIR_COVERAGE.contains(&measured.coverage))
+        };
         self.entries.retain(|entry| {
             !entry.is_planned
                 || entry.level.is_rebaked()
                 || has_its_outline(entry)
                 || source.structure() != Structure::Foliage
         });
-        // The very last saves least, and is not worth a change of outline unless it saves a draw call.
+        // The last level saves least, so it is not worth a change of outline unless it saves a draw call.
         if let [.., before, last] = &self.entries[..]
             && last.is_planned
             && !has_its_outline(last)
@@ -190,17 +197,17 @@ impl Chain {
         {
             self.entries.pop();
         }
-        self.keep_to_their_sizes(source.bounds.radius);
+        self.enforce_baked_size_ranges(source.bounds.radius);
         let mut kept = Vec::<ChainEntry>::new();
         for entry in self.entries {
             let is_outdone = |last: &mut ChainEntry| {
                 last.is_planned
-                    && last.error().zip(entry.error()).is_some_and(|(own, next)| next < own * LEAST_ERROR_STEP)
+                    && last.error().zip(entry.error()).is_some_and(|(error, next)| next < error * LEAST_ERROR_STEP)
             };
             while kept.pop_if(is_outdone).is_some() {}
             kept.push(entry);
         }
-        for entry in made.iter().filter(|entry| kept.iter().all(|own| own.request != entry.request)) {
+        for entry in made.iter().filter(|entry| kept.iter().all(|survivor| survivor.request != entry.request)) {
             let cause = if entry.is_autos_choice && entry.level.least_px() > 0.0 {
                 "its textures do not look right at all the sizes that it would have had"
             } else if has_its_outline(entry) || entry.level.is_rebaked() {
@@ -215,9 +222,9 @@ impl Chain {
         self
     }
 
-    /// A level that `auto` has baked must look right all the way to the next. If it does not it is left out, or if it is
-    /// the last it is kept for where the asset is a speck.
-    fn keep_to_their_sizes(&mut self, radius: f64) {
+    /// Removes each level that `auto` baked and that stops looking right before the next takes over. If that is the
+    /// last level, it is kept but shown only under [`LEAST_JUDGED_PX`].
+    fn enforce_baked_size_ranges(&mut self, radius: f64) {
         let mut next_px = None::<f64>;
         for place in (0..self.entries.len()).rev() {
             let entry = &mut self.entries[place];
@@ -237,11 +244,11 @@ impl Chain {
     /// Whether `auto` has baked a level that is left out, since it stops looking right before the next takes over.
     pub(super) fn loses_baked_levels(&self, source: &Source) -> bool {
         let mut kept = self.clone();
-        kept.keep_to_their_sizes(source.bounds.radius);
+        kept.enforce_baked_size_ranges(source.bounds.radius);
         kept.entries.len() < self.entries.len()
     }
 
-    /// By the plan's cost model, with the sizes that its levels were measured to have.
+    /// The pruned chain's mean cost by the plan's cost model, using its levels' measured sizes.
     pub(super) fn mean_cost(&self, source: &Source) -> f64 {
         let mut size_px = f64::INFINITY;
         let point = |entry: &ChainEntry| {
@@ -257,7 +264,8 @@ impl Chain {
         self.entries.iter().map(|entry| &entry.level)
     }
 
-    /// For each level, the memory of the textures that nothing before it in a build has.
+    /// For each level, the GPU memory of the textures that the build does not already hold for the source or a finer
+    /// level.
     pub fn texture_bytes(&self, source: &Source) -> Vec<usize> {
         if !self.ships_without_source {
             return self.levels().map(|level| level.texture_bytes(source.asset())).collect();
@@ -270,18 +278,19 @@ impl Chain {
         self.levels().map(of_level).collect()
     }
 
-    /// None unless it is measured, is not static, and would gain by that. `settings` are those that it was baked with.
+    /// What making the asset static would save. None unless the chain is measured, is not static, and would gain.
+    /// `settings` are those that the chain was baked with.
     pub fn static_saving(&self, source: &Source, settings: &BakeSettings) -> Option<StaticSaving> {
         let level = |entry: &ChainEntry| Some((entry.level.counts, entry.error()?));
         StaticSaving::estimate(source, settings, &self.entries.iter().map(level).collect::<Option<Vec<_>>>()?)
     }
 
-    /// Why each level is what it is, and what was passed over, as sentences.
+    /// Why each level was chosen, and which alternatives were rejected, as sentences.
     pub fn explanation(&self) -> Vec<String> {
         explain::lines(self.entries.iter().map(|entry| entry.reason.as_str()), &self.passed_over)
     }
 
-    /// Where the time of its bake went, as sentences. They differ from run to run, and are never saved.
+    /// Where the bake's time went, as sentences. The times differ from run to run, and are never saved.
     pub fn time_lines(&self) -> Vec<String> {
         let seconds = |time: Duration| format!("{:.2} s", time.as_secs_f64());
         let whole = self.times.map(|times| {
@@ -297,7 +306,8 @@ impl Chain {
         whole.into_iter().chain(self.entries.iter().zip(1..).map(level).filter(|_| self.times.is_some())).collect()
     }
 
-    /// The score of each level's switch, as Tune and Review give it. None for one that stands in for the source.
+    /// The FLIP score of each level's switch, as Tune and Review show it. None for a level that stands in for the
+    /// source.
     pub fn switch_flips(&self, source: &Source, selector: &Selector, asset_from_world: DQuat) -> Vec<Option<f64>> {
         let draw_meshes = Vec::from_iter(self.levels().map(|level| level.draw_mesh(source.bounds.center)));
         let levels = self.levels().zip(&draw_meshes);
@@ -311,10 +321,10 @@ impl Chain {
         (1..all.len()).into_par_iter().map(flip).collect()
     }
 
-    /// Those of its techniques, and of reading its hand-made levels.
+    /// Warnings about a technique that was used despite an obstacle, and from reading hand-made levels.
     pub fn warnings(&self) -> Vec<String> {
         let overruled =
-            |own: Obstacle| format!("Its materials were baked into one as asked, although {}.", own.cause());
+            |obstacle: Obstacle| format!("Its materials were baked into one as asked, although {}.", obstacle.cause());
         let mut all = Vec::from_iter(self.overruled.map(overruled));
         for level in self.levels() {
             if let Some(HandMadeFile { path, warnings, .. }) = &level.made.file {
@@ -328,12 +338,12 @@ impl Chain {
         self.levels().all(|level| level.measured().is_some())
     }
 
-    /// The rule that picks a level for a distance. `source` is the one that it was baked from.
+    /// The rule that picks a level for a distance. `source` must be the one that the chain was baked from.
     pub fn selector_for(&self, source: &Source, selection: &SelectionSettings) -> Selector {
         self.selector(selection, None, source.bounds.radius).expect("a bake measures every level")
     }
 
-    /// Its selection rule on one of the profiles, or on the main screen. None until every level has been measured.
+    /// The chain's selection rule on a profile, or on the main screen. None until every level has been measured.
     pub fn selector(&self, selection: &SelectionSettings, profile: Option<&Profile>, radius: f64) -> Option<Selector> {
         let levels: Option<Vec<_>> = self.entries.iter().map(|entry| Some((entry.request, entry.error()?))).collect();
         Some(selection.selector_on(profile, &levels?, radius))

@@ -1,5 +1,5 @@
-//! Roughs out an asset that a group has many copies of, once for them all. The group's own work then starts from a
-//! few times its own triangles, and not from all of its objects'.
+//! Pre-simplifies an asset that a group has many copies of, once for all copies. The group's proxy then starts from a
+//! few times its final triangle count, and not from every triangle of its objects.
 
 use std::collections::BTreeMap;
 
@@ -16,14 +16,14 @@ use lodscope_reduce::simplify::{Budget, Quality, SimplifyOptions};
 use super::rebaker::cloud_triangles;
 use super::settings::{BakeSettings, SelectionSettings};
 
-/// With fewer, it would save less than it takes.
+/// With fewer copies, pre-simplifying would take more time than it saves.
 const FEWEST_COPIES: usize = 4;
-/// What is roughed out is this many times as fine as the group will be.
+/// A pre-simplified copy is this many times as fine as the group's proxy will be.
 const FINENESS: usize = 4;
-/// No copy is taken below a box.
+/// No copy is reduced below the 12 triangles of a box.
 const FEWEST_TRIANGLES: usize = 12;
 
-/// By the address of the asset that each stands for.
+/// The pre-simplified assets, keyed by the address of each original.
 pub(super) struct RoughCopies(BTreeMap<usize, Asset>);
 
 fn address(asset: &Asset) -> usize {
@@ -31,7 +31,7 @@ fn address(asset: &Asset) -> usize {
 }
 
 impl RoughCopies {
-    /// `rough_out` is given an asset and the scale of its largest copy. One that it fails on stays as it is.
+    /// `rough_out` is given an asset and the scale of its largest copy. An asset that it fails on is used unchanged.
     pub(super) fn new<'a>(
         copies: impl Iterator<Item = (&'a Asset, DAffine3)>,
         rough_out: impl Fn(&Asset, f64) -> Result<Option<Asset>, RebakeError>,
@@ -60,12 +60,12 @@ impl RoughCopies {
     }
 }
 
-/// Its bare shape, for a group that is reduced to a tolerance in the asset's units.
+/// An asset's pre-simplified bare shape, for a group that is reduced to `tolerance`, in the asset's units.
 pub(super) fn rough_solid(asset: &Asset, tolerance: f64, task: &Task) -> Result<Asset, RebakeError> {
     let shape = Shape::new(asset, &MaterialSet::default(), asset.bounds().1.radius, ShapeKey::plain())?;
     let options = SimplifyOptions { min_triangles: FEWEST_TRIANGLES, ..BakeSettings::rigid_options(asset) };
     let reduced = shape.reduce(Quality::Final, Budget::by_tolerance(tolerance / FINENESS as f64), &options, task)?;
-    // A shape's stand-in for a cut-out is blended, and a group would take that for glass.
+    // `Shape` gives cut-outs a blended material, which the group would mistake for glass.
     let mut builder = AssetBuilder::from(&reduced.asset);
     for material in builder.scene.materials.iter_mut().filter(|material| material.alpha == Alpha::Blend) {
         material.alpha = Alpha::Mask { cutoff: 0.5 };
@@ -73,7 +73,8 @@ pub(super) fn rough_solid(asset: &Asset, tolerance: f64, task: &Task) -> Result<
     Ok(builder.finish()?)
 }
 
-/// Its chips, for a group with an error in the asset's units. None if it is too large for those, or has few leaves.
+/// A plant as chips (small flat-coloured leaf triangles), for a group with `error` in the asset's units. None if the
+/// plant is too large on screen for chips, or has few leaves.
 pub(super) fn rough_plant(
     asset: &Asset,
     error: f64,
@@ -88,7 +89,7 @@ pub(super) fn rough_plant(
     }
     let cloud = CloudSource::new(asset, &MaterialSet::new(asset), bounds, ShapeKey::plain(), CloudSubject::Plant)?;
     let options = SimplifyOptions { min_triangles: 0, ..BakeSettings::rigid_options(asset) };
-    let (mut ways, ..) = rebake::bake_cards(&cloud, triangles, &options, BakerOptions { size_px, ..baker }, task)?;
-    // The group needs several of them for each of its own.
-    Ok(Some(ways.swap_remove(0)).filter(|chips| 4 * chips.counts().triangles >= 3 * triangles))
+    let (mut variants, ..) = rebake::bake_cards(&cloud, triangles, &options, BakerOptions { size_px, ..baker }, task)?;
+    // The group needs several of these triangles for each one that it keeps, so too few are of no use.
+    Ok(Some(variants.swap_remove(0)).filter(|chips| 4 * chips.counts().triangles >= 3 * triangles))
 }

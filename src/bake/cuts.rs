@@ -34,7 +34,7 @@ pub(super) fn apply(cuts: &Cuts, asset: &Asset) -> Result<Asset, Invalid> {
     if cuts.merge_parts { cuts::merge_static_parts(&asset, &cuts.kept_apart) } else { Ok(asset) }
 }
 
-/// Only those that are about skins and morph targets.
+/// Applies only the cuts that concern skins and morph targets.
 pub(super) fn apply_to_rig(cuts: &Cuts, asset: &Asset) -> Result<Asset, Invalid> {
     let mut asset = asset.clone();
     if !cuts.dropped_morphs.is_empty() {
@@ -55,14 +55,15 @@ pub(super) fn apply_to_rig(cuts: &Cuts, asset: &Asset) -> Result<Asset, Invalid>
     Ok(asset)
 }
 
-/// None unless it saves a draw call. `plain` is the level with its other cuts.
+/// The cut level with its flat colours in a palette. None unless that saves a draw call on `plain`, which is the level
+/// with only its other cuts.
 fn with_palettes(cuts: &Cuts, asset: &Asset, plain: &Asset) -> Result<Option<Asset>, Invalid> {
     let Some(kept) = &cuts.palette_without else { return Ok(None) };
     let painted = palette::with_palettes(asset, kept)?.map(|painted| apply(cuts, &painted)).transpose()?;
     Ok(painted.filter(|painted| painted.counts().draw_calls < plain.counts().draw_calls))
 }
 
-/// The level with its cuts, or why there is none. Only a reduced level is cut.
+/// Applies cuts to a reduced level. Any other level is returned unchanged.
 pub(super) fn cut(source: &Source, level: Arc<Level>, cuts: &Cuts) -> Result<Arc<Level>, Invalid> {
     if *cuts == Cuts::default() || level.reduction().is_none() {
         return Ok(level);

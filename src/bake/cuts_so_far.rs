@@ -19,7 +19,7 @@ impl CutsSoFar {
         Self { cuts: Cuts { merge_skinned, ..Cuts::default() }, rig_budget: RigBudget::default() }
     }
 
-    /// Adds those of an entry, and gives its options.
+    /// Adds the cuts of an entry of `settings.levels`, and returns the entry's simplifier options.
     pub(super) fn add(&mut self, source: &Source, settings: &BakeSettings, request: usize) -> SimplifyOptions {
         self.cuts.add(&settings.levels[request]);
         let options = settings.of_level(request).options(source.asset(), &self.cuts.drop_parts);
@@ -29,7 +29,7 @@ impl CutsSoFar {
         options
     }
 
-    /// Adds the bones and morph targets that an entry goes without. `error` gives about the one that it will have.
+    /// Adds the bones and morph targets that an entry drops. `error` estimates the error that its level will have.
     pub(super) fn add_rig(
         &mut self,
         source: &Source,
@@ -39,8 +39,8 @@ impl CutsSoFar {
         if !source.has_poses() {
             return Ok(());
         }
-        let own = settings.of_level(request);
-        self.rig_budget.add(&settings.levels[request], &own, error);
-        source.cut_rig(&self.rig_budget, &own, &mut self.cuts)
+        let level_settings = settings.of_level(request);
+        self.rig_budget.add(&settings.levels[request], &level_settings, error);
+        source.cut_rig(&self.rig_budget, &level_settings, &mut self.cuts)
     }
 }

@@ -15,11 +15,11 @@ use rayon::prelude::*;
 pub(super) struct Distance {
     pub surface: Hausdorff,
     pub visible: Hausdorff,
-    /// Over the faces that are seen.
+    /// The largest distance over all poses, from the visible faces. None if there are no poses.
     pub posed: Option<f64>,
 }
 
-/// The source in one of its poses, which all its levels are measured against.
+/// The source in one pose, cached since every level is measured against it.
 #[derive(Default)]
 pub(super) struct PosedSource {
     surface: OnceLock<(Surface, Aabb)>,
@@ -31,13 +31,13 @@ struct PosedPair<'a> {
     source: &'a Surface,
     source_bvh: &'a OnceLock<Bvh>,
     level: Surface,
-    /// The source's.
+    /// The centre of the posed source's bounding box.
     center: DVec3,
     diagonals: [f64; 2],
 }
 
 impl PosedPair<'_> {
-    /// An animation can scale a thing to nothing, or to more than a number holds.
+    /// False if an animation has scaled either mesh to nothing, or beyond the range of a float.
     fn is_measurable(&self) -> bool {
         self.diagonals.iter().all(|diagonal| (1e-30..1e30).contains(diagonal))
     }
@@ -47,20 +47,20 @@ impl PosedPair<'_> {
     }
 }
 
-/// The source, and then the level.
+/// The two meshes to compare. Each array has the source first, then the level.
 pub(super) struct Pair<'a> {
     pub assets: [&'a Asset; 2],
-    /// Of their rest poses.
+    /// The BVHs of the rest poses.
     pub bvhs: [&'a Bvh; 2],
     pub source_visibility: &'a Visibility,
-    /// None if all the level's faces count as seen.
+    /// None if all the level's faces count as visible.
     pub level_occlusion: Option<Occlusion>,
-    /// For the first poses, as many as there is room to keep.
+    /// Caches of the source in its first poses, as many as memory allows.
     pub posed_sources: &'a [PosedSource],
 }
 
 impl Pair<'_> {
-    /// `local_poses` are the source's.
+    /// Measures the distances at rest and in `local_poses`, which are poses of the source.
     pub(super) fn distance(&self, local_poses: &[LocalPose], task: &Task) -> Result<Distance, Cancelled> {
         let is_seen = |&face: &u32| self.source_visibility.faces()[face as usize].is_seen();
         let (seen, unseen): (Vec<_>, Vec<_>) = self.bvhs[0].faces_by_place().iter().copied().partition(is_seen);
@@ -71,7 +71,7 @@ impl Pair<'_> {
         Ok(Distance { surface, visible, posed })
     }
 
-    /// The bound over all poses, with `at_rest`.
+    /// An upper bound on the distance over all poses, including the rest pose's bound `at_rest`.
     fn posed(
         &self,
         faces: [&[u32]; 2],
@@ -112,7 +112,8 @@ impl Pair<'_> {
         PosedPair { source: surface, source_bvh: &source.bvh, level, center: aabb.center(), diagonals }
     }
 
-    /// The bound over up to four poses, with `worst`. Only the faces whose ties have not held are measured again.
+    /// Raises the bound `worst` to cover up to four more poses. Only faces whose ties have come loose are measured
+    /// again.
     fn in_poses(
         &self,
         poses: Vec<PosedPair>,
@@ -134,7 +135,7 @@ impl Pair<'_> {
         let loose = [0, 1].map(|side| ties[side].loose_faces([&points[side], &points[1 - side]], shares));
         let in_pose = |lane: usize, known: f64| {
             let pose = lanes[lane];
-            // Twice, since the ties are checked in 32 bits too.
+            // The rounding allowance is doubled, since the ties are checked in 32-bit floats too.
             let of_tied = Hausdorff { upper: limits[lane] + 2.0 * pose.diagonal() * ROUNDING, ..Hausdorff::default() };
             let loose = [&loose[0][lane][..], &loose[1][lane]];
             if loose.iter().all(|faces| faces.is_empty()) {
@@ -143,7 +144,7 @@ impl Pair<'_> {
             let source = once(pose.source_bvh, || self.bvhs[0].reposed(pose.source.clone()));
             Ok(self.visible([source, &self.bvhs[1].reposed(pose.level.clone())], loose, known, task)?.0.max(of_tied))
         };
-        // Two at a time, since a pose is soon done with if it is within the worst that is known.
+        // Measure two poses at a time, since a pose ends early if it is within the worst distance found so far.
         for some in Vec::from_iter(0..poses.len()).chunks(2) {
             let found: Vec<_> = some.par_iter().map(|&lane| in_pose(lane, worst.lower)).collect::<Result<_, _>>()?;
             worst = found.into_iter().fold(worst, Hausdorff::max);
@@ -151,7 +152,8 @@ impl Pair<'_> {
         Ok(worst)
     }
 
-    /// In one pose, from some seen faces of the source and some of the level. With it come the level's faces that are farther still, but are not seen.
+    /// The distance in one pose, from the source's faces `seen` and the visible ones of the level's faces `all`. Also
+    /// returns the level's hidden faces that lie farther from the source than the bound so far.
     fn visible(
         &self,
         bvhs: [&Bvh; 2],

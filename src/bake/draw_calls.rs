@@ -17,7 +17,7 @@ pub(super) enum Materials {
     Baked,
 }
 
-/// Those of a level with its static parts merged.
+/// The draw calls of a level with its static parts merged.
 pub(super) fn static_draw_calls(source: &Source, settings: &BakeSettings, materials: Materials) -> usize {
     let is_baked = materials == Materials::Baked;
     let asset = source.asset();
@@ -28,11 +28,12 @@ pub(super) fn static_draw_calls(source: &Source, settings: &BakeSettings, materi
     let drawn_with = |material: usize| if materials == Materials::InPalettes { leaders[material] } else { material };
     let draw = |(placement, primitive): (&Placement, &Primitive)| {
         let stays = !may_merge || !is_merged[placement.node] || options.node(placement.node).is_apart;
-        let is_own = |&material: &usize| !is_baked || options.kept_materials.contains(&material);
-        let is_glass = primitive.material().is_some_and(|own| asset.resolved_materials()[own].transmission > 0.0);
+        let is_kept = |&material: &usize| !is_baked || options.kept_materials.contains(&material);
+        let is_glass =
+            primitive.material().is_some_and(|material| asset.resolved_materials()[material].transmission > 0.0);
         (
             stays.then_some(placement.node),
-            primitive.material().filter(is_own).map(drawn_with),
+            primitive.material().filter(is_kept).map(drawn_with),
             is_glass,
             primitive.faces().is_empty(),
         )

@@ -16,7 +16,7 @@ pub enum BakeError {
 }
 
 impl BakeError {
-    /// `path` is named if the error names no file of its own.
+    /// Converts to a file error, which names `path` unless the error already names a file.
     pub fn in_file(self, path: &std::path::Path) -> FileError {
         match self {
             Self::File(error) => error,

@@ -20,14 +20,15 @@ const MOST_DESCENDED_IN_PREVIEW: usize = 250_000;
 /// What a bake is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Pass {
-    /// The window, while a slider moves. It is Preview, but takes whatever better is at hand, and so is never saved.
+    /// For the window, while a slider moves. Like Preview, but it uses any better level in the cache, and so is never
+    /// saved.
     Draft,
     Preview,
     Final,
 }
 
 impl Pass {
-    /// Whether it is a Preview of a mesh so large that it does not wait for a descent.
+    /// Whether this is a Preview or Draft of a mesh too large to wait for Final's edge-collapse descent.
     pub(super) fn is_rough_for(self, source: &Source) -> bool {
         self != Self::Final && source.counts.triangles > MOST_DESCENDED_IN_PREVIEW
     }
@@ -44,14 +45,14 @@ pub(super) struct Finisher<'a> {
     pub task: &'a Task,
 }
 
-/// A level with its cuts.
+/// A level with its cuts applied.
 pub(super) struct Finished {
     pub level: Arc<Level>,
     pub missed: Option<MissedTarget>,
     pub uncut_draw_calls: usize,
 }
 
-/// The last reduced level that was worth having, and the steps that led to it.
+/// The last reduced level that saved enough, and the steps that led to it.
 #[derive(Default)]
 pub(super) struct Lineage {
     base: Option<Arc<Level>>,
@@ -63,12 +64,12 @@ impl Finisher<'_> {
         Reducer { source: self.source, options, start, quality: self.pass.quality(), task: self.task }
     }
 
-    /// Whether each level goes on from the one before, chained or not. That halves the time of a Preview.
-    pub(super) fn is_hurried(&self) -> bool {
+    /// Whether each level continues from the one before, chained or not. That halves the time of a Preview.
+    pub(super) fn chains_all_levels(&self) -> bool {
         self.pass == Pass::Draft || self.pass.is_rough_for(self.source)
     }
 
-    /// Where each step starts. Those with the same options share one descent.
+    /// Where each step's reduction starts. Steps with the same options share one descent.
     pub(super) fn starts(&self, steps: &[&Step]) -> Result<Vec<Start<'static>>, Cancelled> {
         let mut starts = vec![None; steps.len()];
         let is_due = |step: &Step| {
@@ -78,11 +79,12 @@ impl Finisher<'_> {
         };
         for index in 0..steps.len() {
             let options = &steps[index].options;
-            let is_kin = |&own: &usize| starts[own].is_none() && steps[own].options == *options && is_due(steps[own]);
-            let kin = Vec::from_iter((index..steps.len()).filter(is_kin));
-            let goals = Vec::from_iter(kin.iter().map(|&own| steps[own].goal));
-            for (own, start) in kin.into_iter().zip(self.reducer(options, Start::Source).starts(&goals)?) {
-                starts[own] = Some(start);
+            let shares_descent =
+                |&other: &usize| starts[other].is_none() && steps[other].options == *options && is_due(steps[other]);
+            let sharing = Vec::from_iter((index..steps.len()).filter(shares_descent));
+            let goals = Vec::from_iter(sharing.iter().map(|&other| steps[other].goal));
+            for (other, start) in sharing.into_iter().zip(self.reducer(options, Start::Source).starts(&goals)?) {
+                starts[other] = Some(start);
             }
         }
         Ok(starts.into_iter().map(|start| start.unwrap_or(Start::Unknown)).collect())
@@ -92,7 +94,7 @@ impl Finisher<'_> {
         Ok(self.level(step, Start::Unknown, None)?.level)
     }
 
-    /// With a `lineage`, the level is one of a series that is made in order.
+    /// Makes a step's level and applies its cuts. Pass a `lineage` if the levels are made in order and may be chained.
     pub(super) fn level(
         &self,
         step: &Step,
@@ -131,8 +133,8 @@ impl Finisher<'_> {
             let make = || self.reducer(options, start).level(*goal).map(Level::without_rung);
             return source.cache.get_or_make(LevelKey::alone(pass.quality(), step), make);
         };
-        let goes_on =
-            (step.is_chained || self.is_hurried()) && lineage.steps.iter().all(|step| options.can_go_on_from(&step.1));
+        let goes_on = (step.is_chained || self.chains_all_levels())
+            && lineage.steps.iter().all(|step| options.can_go_on_from(&step.1));
         let base = lineage.base.clone().filter(|_| goes_on);
         let steps = [if goes_on { lineage.steps.as_slice() } else { &[] }, &[(*goal, options.clone())]].concat();
         let reducer = self.reducer(options, base.as_deref().map_or(start, Start::Level));

@@ -17,7 +17,7 @@ use super::plan::saves_enough;
 use super::source::Source;
 use crate::settings::{BakeSettings, Caps, LevelKind, LevelRequest, Origin, Target, Technique};
 
-/// Makes the levels of other settings, for the same source.
+/// Bakes a chain from the same source with other settings.
 type Bake<'a> = &'a dyn Fn(&BakeSettings) -> Result<Chain, BakeError>;
 
 pub(super) fn fitted(
@@ -38,7 +38,7 @@ pub(super) fn fitted(
         _ if has_game_mesh => None,
         Some(most) if most < source.counts.triangles => {
             let made = first_level(source, settings, most, bake)?;
-            // If it is held over the cap, a coarser level that is not serves better.
+            // If the new level could not get under the cap, a coarser level that fits is better.
             let fitting = made.clone().filter(|made| made.level.counts.triangles <= most);
             let coarser = || (!chain.entries.is_empty()).then(|| chain.entries.remove(0));
             fitting.or_else(coarser).or(made).or(too_fine.last().cloned()).map(Ok).or_else(|| Some(whole(source)))
@@ -68,7 +68,7 @@ pub(super) fn fitted(
 
     // A draft must keep up with a slider, and compressing takes seconds.
     let caps = Caps { max_triangles: None, compress: caps.compress && pass != Pass::Draft, ..caps };
-    // A tile's border must meet its neighbours', which have grids of their own.
+    // A tile is not quantised, since its border must meet neighbours that have different grids.
     let is_sealed = settings.lock_border.unwrap_or(source.is_tile());
     let longest_side = Some(source.aabb.size().max_element()).filter(|&side| side > 0.0 && !is_sealed);
     let mut known_materials = source.materials.clone();
@@ -95,7 +95,7 @@ pub(super) fn fitted(
     Ok(chain)
 }
 
-/// The source's own mesh.
+/// A chain entry that holds the unreduced source.
 fn whole(source: &Source) -> Result<ChainEntry, BakeError> {
     let make = || {
         let (asset, materials) = (source.asset().clone(), source.materials.clone());
@@ -114,21 +114,21 @@ fn whole(source: &Source) -> Result<ChainEntry, BakeError> {
     })
 }
 
-/// As near to `most` triangles as it gets. None if it cannot be reduced at all.
+/// Makes a platform's first level, as near to `most` triangles as possible. None if the source cannot be reduced.
 fn first_level(
     source: &Source,
     settings: &BakeSettings,
     most: usize,
     bake: Bake,
 ) -> Result<Option<ChainEntry>, BakeError> {
-    // A level that saves less is never kept.
+    // Aim no higher than `WORTHWHILE_SHARE`, since a level that saves less is never kept.
     let target = most.min((source.counts.triangles as f64 * WORTHWHILE_SHARE) as usize).max(1);
     let game_mesh = settings.levels.first().filter(|first| settings.has_game_mesh && first.kind() == LevelKind::Baked);
     let mut request = game_mesh.cloned().unwrap_or_else(LevelRequest::default);
     request.set_target(Target::Triangles(target));
     let named = request.technique.or(settings.technique).filter(|technique| technique.always_bakes_materials());
     request.technique = named.or(Some(Technique::Reduce));
-    // It is seen from as near as the source is.
+    // The first level is seen from as near as the source is.
     request.keep_hidden = Some(true);
     request.min_triangles = Some(settings.min_triangles.min(target / 2));
     let mut alone = BakeSettings { levels: vec![request], caps: Caps::default(), ..settings.clone() };
@@ -136,7 +136,8 @@ fn first_level(
         let mut chain = bake(&alone)?;
         let entry = chain.entries.pop();
         let missed = entry.as_ref().map_or_else(|| chain.skipped.pop()?.missed, |entry| entry.level.missed());
-        // Seams and shading give way to the cap. A locked border and excluded parts are promises, and do not.
+        // Seams and shading are sacrificed to meet the cap. A locked border and excluded parts are guarantees, and
+        // stay.
         let held_by = missed.map(|missed| missed.held_by);
         let held_by = held_by.filter(|cause| matches!(cause, StopReason::Seams | StopReason::Attributes));
         let Some((_, freed)) = held_by.and_then(|cause| alone.remedy(0, cause, target)) else {

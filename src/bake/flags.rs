@@ -10,7 +10,7 @@ use super::plan::saves_enough;
 use super::{Chain, Level, Source};
 use crate::settings::Cuts;
 
-/// Of the source's silhouettes.
+/// A level is flagged as shrinking if its silhouette area is under this share of the source's.
 const SHRUNK_COVERAGE: f64 = 0.9;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -32,7 +32,7 @@ impl Flag {
     }
 }
 
-/// For each level after the source. `selector` is the chain's.
+/// The flags of each level after the source. `selector` must be the chain's.
 pub fn flags(chain: &Chain, source: &Source, selector: &Selector) -> Vec<Vec<Flag>> {
     let mut before = source.counts;
     let mut cuts = Cuts::default();

@@ -1,4 +1,4 @@
-//! One level, and how it came to be.
+//! One level: its mesh, how it was made, and its measurements.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -23,21 +23,21 @@ pub(super) const WORTHWHILE_SHARE: f64 = 0.9;
 /// for each triangle.
 const MOST_TRIANGLES_KEPT: usize = 150_000;
 
-/// `auto` merges parts and bakes materials only in levels that are shown no larger than this, which is the largest
-/// picture that a level is measured by. Nearer, few objects are on screen to save draw calls on.
+/// `auto` merges parts and bakes materials only in levels shown at this size or less, which is the largest image that a
+/// level is measured with. At larger sizes, too few objects are on screen for draw calls to matter.
 pub(super) const MOST_FUSED_PX: f64 = 256.0;
 
 /// How much a level is to keep.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Goal {
     Triangles(usize),
-    /// As few triangles as stay within it.
+    /// As few triangles as stay within this error.
     Error(f64, ErrorMetric),
-    /// A point of a curve. The level need not meet it, since it is selected by the error that it then has.
+    /// A point on a planning curve. The level need not meet it, since it is selected by its measured error.
     Planned {
-        /// None to leave the count to the shape.
+        /// None lets the tolerance for `aimed_px` decide the count.
         triangles: Option<usize>,
-        /// What a baked level's voxels and texels are sized for.
+        /// The size on screen that a baked level's voxels and texels are made for.
         aimed_px: f64,
         metric: ErrorMetric,
     },
@@ -51,7 +51,7 @@ impl Goal {
         }
     }
 
-    /// Without what makes no difference to a reduced level.
+    /// The goal without the fields that do not affect a reduced level, for use in a cache key.
     pub(super) fn for_reducing(self) -> Self {
         match self {
             Self::Planned { triangles, .. } => Self::Planned { triangles, aimed_px: 0.0, metric: ErrorMetric::Worst },
@@ -64,7 +64,7 @@ impl Goal {
 #[derive(Clone)]
 pub struct Making {
     pub origin: Origin,
-    /// None unless it was baked to a target.
+    /// None unless the level was baked to a target.
     pub quality: Option<Quality>,
     pub missed: Option<MissedTarget>,
     /// Set for an artist's level in a file of its own.
@@ -73,7 +73,7 @@ pub struct Making {
     pub(super) reduced: Option<(Goal, Arc<Reduction>)>,
     /// For a rebaked level: the size on screen at which a texel is a pixel. Infinite if it has only flat colours.
     pub(super) sharp_px: Option<f64>,
-    /// It has ambient occlusion that its source has not, and is measured without that.
+    /// The level has ambient occlusion that the source lacks, so it is measured without it.
     pub(super) has_new_occlusion: bool,
 }
 
@@ -94,7 +94,7 @@ impl From<Origin> for Making {
 #[derive(Clone)]
 pub struct HandMadeFile {
     pub path: PathBuf,
-    /// Of that file alone.
+    /// The hash of the file itself, without its side files.
     pub hash: String,
     pub fingerprint: Fingerprint,
     pub warnings: Vec<String>,
@@ -104,22 +104,23 @@ pub struct HandMadeFile {
 pub struct Measurements {
     /// A certified bound on the two-way distance to the source, in the rest pose.
     pub surface_error: f64,
-    /// The same, from the faces of each that can be seen.
+    /// A certified bound on the two-way distance, from the visible faces of each mesh only.
     pub visible_error: f64,
-    /// Where that distance is largest.
+    /// Where the visible error is largest.
     pub worst_at: DVec3,
-    /// That bound over the rest pose, the sampled animation poses and the morph targets, if there are any.
+    /// The visible error over the rest pose, the sampled animation poses and the morph targets. None if there are no
+    /// poses.
     pub posed_error: Option<f64>,
-    /// The bounding diameter, over the largest size in pixels at which it looks like the source.
+    /// The bounding diameter, divided by the largest size in pixels at which the level looks like the source.
     pub appearance_error: f64,
-    /// The area of its silhouettes, as a share of the source's.
+    /// The area of the level's silhouettes, as a share of the source's.
     pub coverage: f64,
-    /// How many of its faces lie on each pixel that it covers.
+    /// The mean number of faces on each pixel that the level covers.
     pub overdraw: f64,
 }
 
 impl Measurements {
-    /// What selection goes by.
+    /// The error that the level is selected by, under a metric.
     pub fn error(&self, metric: ErrorMetric) -> f64 {
         match metric {
             ErrorMetric::Worst => self.posed_error.unwrap_or(self.visible_error).max(self.appearance_error),
@@ -128,7 +129,7 @@ impl Measurements {
     }
 }
 
-/// Built on first use, and then shared.
+/// A value that is built on first use, and then shared.
 struct Lazy<T> {
     kept: OnceLock<Arc<T>>,
     in_use: Mutex<Weak<T>>,
@@ -139,7 +140,8 @@ impl<T> Lazy<T> {
         Self { kept: OnceLock::new(), in_use: Mutex::default() }
     }
 
-    /// Unless it `is_kept`, it goes with its last user. No lock is held while it is built, as that uses rayon.
+    /// Returns the value, building it if needed. Unless `is_kept`, it is freed with its last user. No lock is held
+    /// while building, since that uses rayon.
     fn get(&self, is_kept: bool, build: impl FnOnce() -> T) -> Arc<T> {
         let in_use = || self.in_use.lock().unwrap_or_else(PoisonError::into_inner);
         let known = in_use().upgrade();
@@ -150,18 +152,18 @@ impl<T> Lazy<T> {
     }
 }
 
-/// Any asset that stands in for the source, with what has been found out about it.
+/// Any asset that stands in for the source, with its cached derived data and measurements.
 pub struct Level {
     pub asset: Asset,
     pub materials: Arc<MaterialSet>,
     pub counts: Counts,
-    /// Of its vertices and indices.
+    /// The memory of the vertices and indices.
     pub bytes: usize,
     /// The nodes of the joints that have weight.
     pub bones: BTreeSet<usize>,
     pub made: Making,
     pub cuts: Cuts,
-    /// What is taken to hide faces, when it is measured.
+    /// The faces that count as hiding others when the level is measured.
     pub occluders: Occluders,
     bvh: Lazy<Bvh>,
     draw_mesh: Lazy<DrawMesh>,
@@ -181,7 +183,7 @@ pub struct MissedTarget {
 }
 
 impl MissedTarget {
-    /// None unless a level of so many triangles is over its target.
+    /// None unless `triangles` is over `target` and something held it there.
     pub(super) fn new(triangles: usize, target: usize, held_by: Option<StopReason>) -> Option<Self> {
         let (over_by, held_by) = (triangles.checked_sub(target).filter(|&over| over > 0)?, held_by?);
         let over = human::counted(over_by, "triangle", "triangles");
@@ -214,7 +216,8 @@ impl Level {
         Self { cuts, ..self }
     }
 
-    /// For a level that no other goes on from. Where its reduction ended takes several times the memory of its mesh.
+    /// Frees the reduction's end state, which takes several times the memory of the mesh. No level can then continue
+    /// from this one.
     pub(super) fn without_rung(mut self) -> Self {
         if let Some((_, reduction)) = &mut self.made.reduced
             && let Some(reduction) = Arc::get_mut(reduction)
@@ -224,24 +227,24 @@ impl Level {
         self
     }
 
-    /// Of its rest pose, in asset space.
+    /// The BVH of the rest pose, in asset space.
     pub fn bvh(&self) -> Arc<Bvh> {
         self.bvh.get(self.counts.triangles <= MOST_TRIANGLES_KEPT, || Bvh::new(self.asset.rest_surface()))
     }
 
-    /// Its rest pose. `center` is that of the source's bounds.
+    /// The rest pose, ready to draw. `center` is the centre of the source's bounds.
     pub fn draw_mesh(&self, center: DVec3) -> Arc<DrawMesh> {
         self.draw_mesh.get(self.counts.triangles <= MOST_TRIANGLES_KEPT, || {
             DrawMesh::new(&self.asset, self.asset.rest_pose(), center)
         })
     }
 
-    /// Why not, if not. An artist's level is always kept.
+    /// Fails with the reason if the level saves too little on the one `before`. An artist's level is always kept.
     pub(super) fn is_worthwhile(&self, before: Counts) -> Result<(), String> {
         let Some((goal, reduction)) = &self.made.reduced else {
-            let is_dearer = (self.is_rebaked() && self.counts.triangles > before.triangles)
+            let saves_nothing = (self.is_rebaked() && self.counts.triangles > before.triangles)
                 || (self.origin().is_picture() && self.counts.triangles >= before.triangles);
-            return if is_dearer { Err("the level before it has no more triangles".to_owned()) } else { Ok(()) };
+            return if saves_nothing { Err("the level before it has no more triangles".to_owned()) } else { Ok(()) };
         };
         let most = (before.triangles as f64 * WORTHWHILE_SHARE).ceil().min(before.triangles as f64 - 1.0);
         let is_too_rough = self.cuts == Cuts::default()
@@ -260,7 +263,7 @@ impl Level {
         ))
     }
 
-    /// None until it has been measured.
+    /// None until the level has been measured.
     pub fn measured(&self) -> Option<&Measurements> {
         self.measured.get()
     }
@@ -270,7 +273,7 @@ impl Level {
         self.measured().map(|measured| measured.surface_error)
     }
 
-    /// None unless it was baked to a target.
+    /// None unless the level was baked to a target.
     pub fn quality(&self) -> Option<Quality> {
         self.made.quality
     }
@@ -283,13 +286,14 @@ impl Level {
         self.origin().is_rebaked()
     }
 
-    /// See [`Appearance::least_px`]. Zero until it has been measured.
+    /// See [`Appearance::least_px`]. Zero until the level has been measured.
     pub(super) fn least_px(&self) -> f64 {
         self.appearance.get().map_or(0.0, |appearance| appearance.least_px)
     }
 
-    /// What it is selected by, where the settings have `wanted`. A shell may span a gap that nobody sees, but no few
-    /// pictures show all that a lost bone did.
+    /// The metric that selects this level, given the settings' `wanted`. A rebaked level goes by appearance, since a
+    /// shell may span a gap that nobody sees. One with folded bones does not, since a few images cannot show all that a
+    /// bone moved.
     pub(super) fn metric(&self, wanted: ErrorMetric) -> ErrorMetric {
         if self.is_rebaked() && self.cuts.folded_bones.is_empty() { ErrorMetric::Appearance } else { wanted }
     }
@@ -303,7 +307,7 @@ impl Level {
         }
     }
 
-    /// Of the textures that it has and its source has not.
+    /// The GPU memory of the textures that the level has and `source` does not.
     pub fn texture_bytes(&self, source: &Asset) -> usize {
         if self.origin() == Origin::Baked { 0 } else { self.asset.texture_bytes(Some(source)) }
     }

@@ -1,6 +1,6 @@
 //! From a mesh file and its settings to a measured chain: check, repair, make each level, measure it.
 //!
-//! A level depends only on its recipe, so a cached level is the very one that would be made.
+//! A level depends only on its cache key, so a cached level is identical to a newly made one.
 
 mod cache;
 mod chain;

@@ -11,9 +11,9 @@ use lodscope_reduce::health::HealthKind;
 use super::settings::{BakeSettings, LevelKind, Technique};
 use super::source::Source;
 
-/// A colour whose channels differ by less is a grey.
+/// A colour counts as grey if its channels differ by less than this.
 const GREY_RANGE: f32 = 0.01;
-/// No tool gives a new material so dark a grey, and a file with no colour gives black.
+/// Greys in this range were chosen on purpose: no tool's default is so dark, and a file with no colour gives black.
 const CHOSEN_GREYS: std::ops::Range<f32> = 0.005..0.1;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -47,12 +47,12 @@ impl Obstacle {
         }
     }
 
-    /// For one entry of `settings.levels`.
+    /// The first obstacle to baking the materials of an entry of `settings.levels`.
     pub(super) fn find(source: &Source, settings: &BakeSettings, request: usize) -> Option<Self> {
         let level = &settings.levels[request];
         let is_open = || source.findings.iter().any(|finding| finding.kind == HealthKind::OpenEdges);
         let is_locked = level.lock_border.or(settings.lock_border).map_or(source.is_tile(), |all| all && is_open());
-        // `auto` rebakes such an asset, unless it is a plant.
+        // Only a rebake keeps lightmap UVs. `auto` rebakes a lightmapped asset, unless it is a plant.
         let loses_lightmap = source.lightmap().is_some()
             && match settings.technique(request) {
                 Technique::Auto => source.structure() == Structure::Foliage,
@@ -63,10 +63,11 @@ impl Obstacle {
             (Self::Lightmap, loses_lightmap),
             (Self::Format, settings.format(Some(request)) != LevelFormat::Glb),
         ];
-        // A plant's weights in the wind are carried over, and a crowd's one material has been asked for.
+        // Vertex data is no obstacle for a plant, whose wind weights are carried over, or for a crowd, which asks for
+        // one material.
         let may_carry_data = || settings.merge_skinned || source.structure() == Structure::Foliage;
         let found = Self::in_asset(source, settings, may_carry_data)
-            .or(of_settings.into_iter().find(|own| own.1).map(|own| own.0));
+            .or(of_settings.into_iter().find(|check| check.1).map(|check| check.0));
         found.filter(|_| level.kind() == LevelKind::Baked)
     }
 
@@ -77,11 +78,12 @@ impl Obstacle {
         meshes.sort_unstable();
         meshes.dedup();
         let primitives = meshes.into_iter().flat_map(|mesh| &asset.meshes()[mesh].primitives);
-        let primitives: Vec<_> =
-            primitives.filter(|own| !own.faces().is_empty() && own.material().is_none_or(is_baked)).collect();
+        let primitives: Vec<_> = primitives
+            .filter(|primitive| !primitive.faces().is_empty() && primitive.material().is_none_or(is_baked))
+            .collect();
         let is_unreadable = |index: usize| {
-            let own = &asset.resolved_materials()[index];
-            let mut maps = own.maps().chain(&own.occlusion_map);
+            let resolved = &asset.resolved_materials()[index];
+            let mut maps = resolved.maps().chain(&resolved.occlusion_map);
             let is_read = |map: &lodscope_asset::TextureMap| {
                 (map.uv_set as usize) < UV_SETS && source.materials.image(map.sampled.image).is_some()
             };
@@ -90,52 +92,60 @@ impl Obstacle {
         let is_data = |stream: &Stream| stream.is_shader_data() && (stream.is_label() || !may_carry_data());
         let checks: [(Self, &dyn Fn() -> bool); 7] = [
             (Self::AllKept, &|| primitives.is_empty() && !settings.keep_materials.is_empty()),
-            (Self::MissingTexture, &|| primitives.iter().filter_map(|own| own.material()).any(is_unreadable)),
+            (Self::MissingTexture, &|| {
+                primitives.iter().filter_map(|primitive| primitive.material()).any(is_unreadable)
+            }),
             (Self::Variants, &|| {
-                primitives.iter().any(|own| own.all_materials().any(|index| Some(index) != own.material()))
+                primitives
+                    .iter()
+                    .any(|primitive| primitive.all_materials().any(|index| Some(index) != primitive.material()))
             }),
             (Self::AnimatedMaterials, &|| has_animated_materials(asset, is_baked)),
             (Self::OwnShading, &|| has_own_shading(asset, &primitives)),
-            (Self::VertexData, &|| primitives.iter().flat_map(|own| own.streams()).any(is_data)),
+            (Self::VertexData, &|| primitives.iter().flat_map(|primitive| primitive.streams()).any(is_data)),
             (Self::Placeholders, &|| has_placeholders(asset, &primitives)),
         ];
         checks.into_iter().find(|(_, holds)| holds()).map(|(obstacle, _)| obstacle)
     }
 }
 
-/// Either some part has no material at all, or nothing has a texture or a colour that anyone could have chosen.
+/// Whether some part has no material at all, or no material has a texture or a deliberately chosen colour.
 fn has_placeholders(asset: &Asset, primitives: &[&Primitive]) -> bool {
     let is_painted = |primitive: &Primitive| {
         let colors = primitive.stream(&Semantic::Color(0));
         colors.is_some_and(|colors| (0..colors.rows()).any(|row| colors.row(row) != colors.row(0)))
     };
     let material = |primitive: &Primitive| primitive.material().map(|index| &asset.resolved_materials()[index]);
-    let is_plain = |own: &ResolvedMaterial| {
-        let color = own.base_color.truncate();
-        own.maps().chain(&own.occlusion_map).next().is_none()
-            && own.emissive == glam::Vec3::ZERO
+    let is_plain = |resolved: &ResolvedMaterial| {
+        let color = resolved.base_color.truncate();
+        resolved.maps().chain(&resolved.occlusion_map).next().is_none()
+            && resolved.emissive == glam::Vec3::ZERO
             && color.max_element() - color.min_element() < GREY_RANGE
             && !CHOSEN_GREYS.contains(&color.x)
     };
-    let is_bare = |primitive: &&Primitive| material(primitive).is_none() && !is_painted(primitive);
-    // What has no material is drawn by each engine's own default, and can only be baked if all of it is so.
-    let is_mixed = primitives.iter().any(|own| material(own).is_some() != material(primitives[0]).is_some());
+    let has_no_material = |primitive: &&Primitive| material(primitive).is_none() && !is_painted(primitive);
+    // A primitive with no material gets each engine's own default, so it cannot be baked together with ones that have
+    // materials.
+    let is_mixed =
+        primitives.iter().any(|primitive| material(primitive).is_some() != material(primitives[0]).is_some());
     is_mixed
-        || primitives.iter().any(is_bare)
-        || primitives.iter().all(|own| material(own).is_some_and(is_plain) && !is_painted(own))
+        || primitives.iter().any(has_no_material)
+        || primitives.iter().all(|primitive| material(primitive).is_some_and(is_plain) && !is_painted(primitive))
 }
 
 fn has_animated_materials(asset: &Asset, is_baked: impl Fn(usize) -> bool) -> bool {
     let mut channels = asset.scene().animations.iter().flat_map(|animation| &animation.channels);
     let graphs = asset.scene().passthrough.extension(INTERACTIVITY);
     channels
-        .any(|channel| matches!(channel.target, ChannelTarget::Pointer { object: Some((ObjectKind::Material, own)), .. } if is_baked(own)))
+        .any(|channel| matches!(channel.target, ChannelTarget::Pointer { object: Some((ObjectKind::Material, material)), .. } if is_baked(material)))
         || graphs.is_some_and(|graphs| graphs.to_string().contains("/materials/"))
 }
 
-/// Khronos's further layers, such as a clear coat, add little at the sizes that `auto` bakes for.
+/// Whether a material needs a shader that a baked material cannot imitate. `KHR_materials_*` layers such as clear coat
+/// do not count, since they add little at the sizes that `auto` bakes for.
 fn has_own_shading(asset: &Asset, primitives: &[&Primitive]) -> bool {
-    let materials = || primitives.iter().filter_map(|own| own.material()).map(|index| &asset.scene().materials[index]);
+    let materials =
+        || primitives.iter().filter_map(|primitive| primitive.material()).map(|index| &asset.scene().materials[index]);
     let is_unlit = |material: &lodscope_asset::Material| material.passthrough.extension(UNLIT).is_some();
     let mut extensions = materials().flat_map(|material| material.passthrough.extensions().into_iter().flatten());
     asset.scene().extensions_used.iter().any(|name| name.starts_with("VRM"))

@@ -23,8 +23,8 @@ pub fn bake(source: &Source, settings: &BakeSettings, quality: Quality, task: &T
     Ok(measure(source, chain, task)?)
 }
 
-/// Levels to look at while a slider moves, and while [`measure`] runs. They are Preview's, or any better that earlier
-/// bakes have left. `so_far` gets the chain each time that it has grown.
+/// Makes unmeasured levels to show while a slider moves and while [`measure`] runs. They have Preview quality, or
+/// better if the cache has it. `so_far` gets the chain each time that it grows.
 pub fn preview(
     source: &Source,
     settings: &BakeSettings,
@@ -61,9 +61,10 @@ fn levels(
         Ok::<_, BakeError>(chain)
     };
     let mut chain = made(BakedRange::AsProbed)?;
-    // Where the probe promised too much, the level before the baked ones would be drawn in their place.
+    // If the probe was too optimistic, baked levels are dropped and a finer level is drawn in their place. A plan that
+    // bakes only for tiny sizes may then be cheaper.
     if pass == Pass::Final && chain.loses_baked_levels(source) {
-        let mut reduced = made(BakedRange::SpecksOnly)?;
+        let mut reduced = made(BakedRange::TinyOnly)?;
         if reduced.mean_cost(source) < chain.mean_cost(source) {
             reduced.passed_over.push("Baked levels were made, and did not look right at all their sizes.".to_owned());
             chain = reduced;
@@ -77,7 +78,7 @@ fn levels(
     Ok(chain)
 }
 
-/// The second half, which may find that a planned level is not needed.
+/// Measures a chain's levels, and removes the planned levels that turn out not to be needed.
 pub fn measure(source: &Source, chain: Chain, task: &Task) -> Result<Chain, Cancelled> {
     let source = source.in_build(chain.is_compressed);
     for (step, level) in chain.levels().enumerate().filter(|(_, level)| level.measured().is_none()) {

@@ -3,9 +3,9 @@
 //! The cost model, in triangles:
 //!
 //! - An object costs its triangles and its draw calls, and is as likely to be at one distance as at another.
-//! - A level is paid for besides: for its switch, and for the memory of its new textures.
+//! - A level also has a price: for its switch, and for the memory of its new textures.
 //!
-//! Distances are counted in one over the size on screen, so that no field of view comes into it.
+//! Distance is measured as 1 / (size on screen), so that the field of view does not matter.
 
 use lodscope_asset::Counts;
 use lodscope_measure::LEAST_JUDGED_PX;
@@ -16,42 +16,43 @@ use crate::settings::Technique;
 pub const LARGEST_PX: f64 = 1024.0;
 pub const SMALLEST_PX: f64 = LARGEST_PX / 100.0;
 const DISTANCES: f64 = SMALLEST_PX.recip() - LARGEST_PX.recip();
-/// An engine's time for a draw call would draw about so many small triangles.
+/// One draw call takes an engine about as long as drawing this many small triangles.
 const TRIANGLES_PER_DRAW_CALL: f64 = 250.0;
-/// A level's price is its triangles, drawn over this share of the distance at which it takes over. That is the default
-/// hysteresis, in which the finer level stays.
+/// A switch is priced as the level's triangles, drawn over this share of the switch distance. The share is the default
+/// hysteresis, over which the finer level stays.
 const SWITCH_SHARE: f64 = 0.15;
-/// A texture takes its memory at every distance. A game has room for about as many megabytes of textures as it has time
-/// for draw calls, a few thousand of each, so one is priced as the other.
+/// A megabyte of texture is priced as one draw call, since a game can afford a few thousand of each. The price applies
+/// at every distance, as a texture stays in memory.
 const TEXTURE_BYTES_PER_DRAW_CALL: f64 = 1e6;
-/// A chain's new textures add no more to its source's memory than mipmaps add to a texture. A small source may have the
-/// second figure all the same, which is that of two maps of 128 px.
+/// A chain's new textures may add this share to the source's memory, as much as mipmaps add to a texture. A small
+/// source may always add `ALWAYS_ALLOWED_BYTES`, which is two maps of 128 px.
 const MOST_TEXTURE_SHARE: f64 = 1.0 / 3.0;
 const ALWAYS_ALLOWED_BYTES: usize = 2 * 128 * 128 * 16 / 3;
-/// A level that keeps more than this of the triangles before it saves too little, unless it has fewer draw calls.
+/// A level that keeps over this share of the previous level's triangles saves too little, unless it has fewer draw
+/// calls.
 const LITTLE_SAVED: f64 = 0.75;
 
-/// A level that could be made.
+/// A candidate level: a point on a technique's curve of cost against size on screen.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Point {
     /// Never `auto`.
     pub technique: Technique,
-    /// Whether its static parts are merged.
+    /// Whether the level's static parts are merged.
     pub merges: bool,
-    /// The size on screen that its technique is told to aim at.
+    /// The size on screen that the technique aims at.
     pub aimed_px: f64,
-    /// That at which it is expected to take over.
+    /// The size on screen at which the level is expected to take over.
     pub size_px: f64,
-    /// That under which it no longer looks right, and the next level must have taken over.
+    /// The size under which the level no longer looks right, so the next must have taken over.
     pub least_px: f64,
     pub triangles: usize,
     pub draw_calls: usize,
     pub texture_bytes: usize,
 }
 
-pub fn saves_enough(own: Counts, before: Counts) -> bool {
-    let saves_draws = own.draw_calls < before.draw_calls && own.triangles <= before.triangles;
-    own.triangles > 0 && (own.triangles as f64 <= before.triangles as f64 * LITTLE_SAVED || saves_draws)
+pub fn saves_enough(level: Counts, before: Counts) -> bool {
+    let saves_draws = level.draw_calls < before.draw_calls && level.triangles <= before.triangles;
+    level.triangles > 0 && (level.triangles as f64 <= before.triangles as f64 * LITTLE_SAVED || saves_draws)
 }
 
 impl Point {
@@ -73,7 +74,7 @@ impl Point {
         Counts { triangles: self.triangles, vertices: 0, draw_calls: self.draw_calls }
     }
 
-    /// Of drawing it once.
+    /// The cost of drawing the level once, in triangles.
     pub fn cost(&self) -> f64 {
         self.triangles as f64 + self.draw_calls as f64 * TRIANGLES_PER_DRAW_CALL
     }
@@ -82,13 +83,14 @@ impl Point {
         self.size_px.min(LARGEST_PX).recip()
     }
 
-    /// Of having it in a chain, where it takes over at a distance.
+    /// The price of having the level in a chain, if it takes over at `distance`.
     fn price(&self, distance: f64) -> f64 {
         let textures = self.texture_bytes as f64 / TEXTURE_BYTES_PER_DRAW_CALL * TRIANGLES_PER_DRAW_CALL;
         SWITCH_SHARE * self.triangles as f64 * distance + textures * DISTANCES
     }
 
-    /// To go back to the source's materials or nodes would pop twice.
+    /// Whether this level may come after `before`. It must save enough, and must not go back to the source's materials
+    /// or nodes, which would pop twice.
     fn may_follow(&self, before: &Self) -> bool {
         let is_baked = |point: &Self| point.technique != Technique::Reduce;
         saves_enough(self.counts(), before.counts())
@@ -102,32 +104,33 @@ impl Point {
 /// The mean cost of an object with this chain, the source first, with the prices of its levels.
 pub fn mean_cost(chain: &[Point]) -> f64 {
     let ends = chain.iter().skip(1).map(Point::distance).chain([SMALLEST_PX.recip()]);
-    let drawn: f64 = chain.iter().zip(ends).map(|(own, end)| own.cost() * (end - own.distance())).sum();
-    let prices: f64 = chain.iter().skip(1).map(|own| own.price(own.distance())).sum();
+    let drawn: f64 = chain.iter().zip(ends).map(|(level, end)| level.cost() * (end - level.distance())).sum();
+    let prices: f64 = chain.iter().skip(1).map(|level| level.price(level.distance())).sum();
     (drawn + prices) / DISTANCES
 }
 
 /// The chain of up to `most` of the points that has the least [`mean_cost`], without its source.
 pub fn plan(source: Point, points: &[Point], most: usize) -> Vec<Point> {
-    let mut points = Vec::from_iter(points.iter().copied().filter(|own| own.size_px > SMALLEST_PX));
+    let mut points = Vec::from_iter(points.iter().copied().filter(|point| point.size_px > SMALLEST_PX));
     points.sort_by(|a, b| a.distance().total_cmp(&b.distance()).then(b.cost().total_cmp(&a.cost())));
     points.insert(0, source);
-    // For each point, the cheapest chain that ends in it: its cost up to there, and its levels.
+    // For each point, the cheapest chain that ends in it: the cost up to that point, and the chain's levels.
     let mut cheapest: Vec<Option<(f64, Vec<usize>)>> = vec![None; points.len()];
     cheapest[0] = Some((0.0, Vec::new()));
     let least = |a: &(f64, usize), b: &(f64, usize)| a.0.total_cmp(&b.0);
     let drawn_until = |cheapest: &[Option<(f64, Vec<usize>)>], last: usize, distance: f64| {
-        let own = &points[last];
-        let so_far = cheapest[last].as_ref().filter(|_| own.least_px <= distance.recip().max(LEAST_JUDGED_PX))?;
-        Some((so_far.0 + own.cost() * (distance - own.distance()), last))
+        let level = &points[last];
+        let so_far = cheapest[last].as_ref().filter(|_| level.least_px <= distance.recip().max(LEAST_JUDGED_PX))?;
+        Some((so_far.0 + level.cost() * (distance - level.distance()), last))
     };
-    // Each round allows one level more. It goes backwards, so that it builds only on the round before.
+    // Each round allows one more level. Points are visited backwards, so that a round builds only on the previous
+    // round.
     for _ in 0..most {
         for (index, point) in points.iter().enumerate().rev() {
             let before = (0..index).filter(|&before| point.may_follow(&points[before]));
             let best = before.filter_map(|before| drawn_until(&cheapest, before, point.distance())).min_by(least);
             if let Some((cost, before)) = best {
-                let levels = cheapest[before].iter().flat_map(|own| &own.1).copied().chain([index]).collect();
+                let levels = cheapest[before].iter().flat_map(|chain| &chain.1).copied().chain([index]).collect();
                 cheapest[index] = Some((cost + point.price(point.distance()), levels));
             }
         }
@@ -137,7 +140,8 @@ pub fn plan(source: Point, points: &[Point], most: usize) -> Vec<Point> {
     levels.into_iter().map(|index| points[index]).collect()
 }
 
-/// The same, among the chains whose new textures are few enough for a source of so many bytes with its own.
+/// Like [`plan`], but keeps new textures within the allowance for `source_bytes`, the source's geometry and texture
+/// memory.
 pub fn plan_within_memory(source: Point, points: &[Point], most: usize, source_bytes: usize) -> Vec<Point> {
     let allowed = ((source_bytes as f64 * MOST_TEXTURE_SHARE) as usize).max(ALWAYS_ALLOWED_BYTES);
     let mut points = points.to_vec();
@@ -153,8 +157,8 @@ pub fn plan_within_memory(source: Point, points: &[Point], most: usize, source_b
 
 /// The point that costs least as one level from a size on screen to half of it. If none looks right there, the finest.
 pub fn cheapest_at(points: &[Point], size_px: f64) -> Option<Point> {
-    let cost = |own: &Point| own.cost() / size_px + own.price(size_px.recip());
-    let good_enough = points.iter().filter(|own| own.size_px >= size_px);
+    let cost = |point: &Point| point.cost() / size_px + point.price(size_px.recip());
+    let good_enough = points.iter().filter(|point| point.size_px >= size_px);
     let finest = || points.iter().max_by(|a, b| a.size_px.total_cmp(&b.size_px));
     good_enough.min_by(|a, b| cost(a).total_cmp(&cost(b))).or_else(finest).copied()
 }

@@ -9,22 +9,23 @@ use lodscope_measure::{Likeness, ReferenceImages, Renderable, appearance};
 
 use super::level::Level;
 
-/// They share the views among them. A source with more triangles than the second gets one, to save memory.
+/// The number of poses, among which the views are divided. A source with over `MOST_TRIANGLES` gets one pose, to save
+/// memory.
 const POSES: usize = 3;
 const MOST_TRIANGLES: usize = 300_000;
-/// In a pose that is so many times larger or smaller than the asset, its parts have flown apart or vanished.
+/// A pose this many times larger or smaller than the asset is skipped: its parts have flown apart or vanished.
 const MOST_GROWTH: f64 = 1.5;
 
-/// The source in those poses.
+/// The source in a few extreme poses, ready to compare levels with.
 pub(super) struct PosedLook {
-    /// Each is drawn about its own centre, since a clip may carry the asset off.
+    /// Each pose is drawn about its own centre, since a clip may move the whole asset.
     poses: Vec<(LocalPose, DVec3, DrawMesh)>,
     radius: f64,
     reference_images: ReferenceImages,
 }
 
 impl PosedLook {
-    /// `local_poses` have the most extreme first.
+    /// `local_poses` must be sorted with the most extreme first.
     pub(super) fn new(source: &Asset, local_poses: &[LocalPose], radius: f64) -> Self {
         let mut look = Self { poses: Vec::new(), radius, reference_images: ReferenceImages::default() };
         let count = if source.counts().triangles > MOST_TRIANGLES { 1 } else { POSES };
@@ -40,7 +41,7 @@ impl PosedLook {
         look
     }
 
-    /// Zero if there is no pose.
+    /// A level's appearance error in the poses. Zero if there is no pose.
     pub(super) fn error(
         &self,
         (source, materials): (&Asset, &MaterialSet),

@@ -16,25 +16,32 @@ use super::source::Source;
 use super::step::Step;
 use crate::settings::{Cuts, ErrorMetric, Origin, SelectionSettings, Technique};
 
-/// A try is aimed at this share of an error target, and is taken if it is within the error and over the other share.
+/// A try aims at `AIM` of the error target, and is accepted if its error is between `NEAR_ENOUGH` of the target and the
+/// target.
 const AIM: f64 = 0.85;
 const NEAR_ENOUGH: f64 = 0.6;
 const MOST_TRIES: usize = 4;
-/// About the tolerance that a shape is reduced to, as a share of the appearance error that it then has.
+/// The typical ratio of a shape's reduction tolerance to the appearance error that results.
 const TOLERANCE_PER_ERROR: f64 = 0.5;
-/// That share is kept within these. Under the first, what is left of the error is the texture's.
+/// The limits of the tolerance-to-error ratio in a search. Under the lower limit, the remaining error comes from the
+/// texture.
 const TOLERANCES_PER_ERROR: [f64; 2] = [0.2, 1.5];
 /// A proxy's voxels for each pixel of its size on screen.
 const VOXELS_PER_PX: f64 = 2.0;
-/// It gets these besides. A small grid costs next to nothing, and a slab that is thinner than a voxel loses its edge.
+/// Voxels added to every proxy's grid. A small grid costs next to nothing, and a slab thinner than a voxel loses its
+/// edge.
 const FEWEST_VOXELS: f64 = 32.0;
-/// For a count: grids, as multiples of its root. Either may be the better, so Final tries both. Preview takes the first.
+/// Grid widths for a triangle target, as multiples of its square root. Either may be better, so Final tries both.
+/// Preview takes the first.
 const GRIDS: [f64; 2] = [2.6, 4.0];
-/// However close it lies to its source, a level is not taken to be shown larger than this many times that root.
+/// A level is assumed to be shown at no more than this many pixels times the square root of its triangles, however
+/// close it lies to the source.
 const MOST_PX_PER_ROOT: f64 = 5.0;
-/// A level with holes, or cards with a normal map, is dearer to draw, and is taken only if it has this share of the error or less.
+/// A variant with holes, or cards with a normal map, costs more to draw. It is chosen only if its error is under this
+/// share of the plain variant's.
 const WORTH_HOLES: f64 = 0.9;
-/// A card cloud has a triangle for each of a GPU's blocks of four pixels at this size, and goes with this power of its size.
+/// At `CLOUD_PX`, a card cloud has one triangle for each 2x2 pixel quad. The count grows with size to the power
+/// `CLOUD_TRIANGLES_PER_SIZE`.
 const CLOUD_PX: f64 = 32.0;
 const CLOUD_TRIANGLES: f64 = CLOUD_PX * CLOUD_PX / 4.0;
 const CLOUD_TRIANGLES_PER_SIZE: f64 = 1.3;
@@ -60,7 +67,7 @@ impl Rebaker<'_> {
         }
     }
 
-    /// A planned level that has been made already.
+    /// The step's level, if it is planned and already in the cache.
     pub(super) fn known(&self) -> Option<Arc<Level>> {
         let Goal::Planned { triangles, aimed_px, .. } = self.step.goal else { return None };
         self.source.cache.get(&LevelKey::Rebaked(self.planned(triangles, aimed_px).into()))
@@ -80,7 +87,7 @@ impl Rebaker<'_> {
         self.best(grids.into_iter().map(level).collect::<Result<_, _>>()?, 1.0)
     }
 
-    /// Where a shape's reduction stops, for about an error.
+    /// The budget at which a shape's reduction should stop to give about `error`.
     fn budget(&self, error: f64, tolerance_per_error: f64) -> Budget {
         let loosened = error * tolerance_per_error / TOLERANCE_PER_ERROR;
         match (self.step.technique, self.quality) {
@@ -88,25 +95,25 @@ impl Rebaker<'_> {
                 Budget::by_count(cloud_triangles(SelectionSettings::size_at_error(loosened, self.source.bounds.radius)))
             }
             (_, Quality::Final) => Budget::by_tolerance(error * tolerance_per_error * AIM),
-            // It cannot stop at a tolerance, and goes by the count that the bare shape suggests for it.
+            // Preview cannot stop at a tolerance, so it uses the count estimated from the bare shape.
             (_, Quality::Preview) => Budget::by_count(self.source.triangles_for(loosened)),
         }
     }
 
-    /// An error target must be met, so each try is measured, and the next is corrected by it.
+    /// Searches for a level within the error target. Each try is measured, and corrects the next.
     fn by_error(&self, wanted: f64) -> Result<Arc<Level>, RebakeError> {
-        // Each with its error and its tolerance.
+        // Each try's level, error and tolerance.
         let mut tries = Vec::<(Arc<Level>, f64, f64)>::new();
         let mut tolerance_per_error = TOLERANCE_PER_ERROR;
         for _ in 0..MOST_TRIES {
-            // Where a shape must be closer than usual, its voxels and texels are too coarse as well.
+            // If the shape needs a tighter tolerance than usual, its voxels and texels are too coarse as well.
             let is_cards = self.step.technique == Technique::Cards;
             let fineness = if is_cards { 1.0 } else { (tolerance_per_error / TOLERANCE_PER_ERROR).min(1.0).powf(0.6) };
             let size_px = SelectionSettings::size_at_error(wanted * fineness, self.source.bounds.radius);
             let level = self.cached(self.for_size(self.budget(wanted, tolerance_per_error), size_px))?;
             let (error, tolerance) = (self.error_of(&level)?, wanted * AIM * tolerance_per_error);
             let is_at_floor = level.counts.triangles <= self.step.options.min_triangles + 2;
-            let next = match tries.iter().rfind(|own| (own.1 > wanted) != (error > wanted)) {
+            let next = match tries.iter().rfind(|attempt| (attempt.1 > wanted) != (error > wanted)) {
                 Some((_, other_error, other_tolerance)) => {
                     let along = (wanted * AIM / error).ln() / (other_error / error).ln();
                     tolerance * (other_tolerance / tolerance).powf(along.clamp(0.15, 0.85)) / (wanted * AIM)
@@ -119,7 +126,7 @@ impl Rebaker<'_> {
                 break;
             }
         }
-        let within = tries.into_iter().filter(|own| own.1 <= wanted).map(|own| own.0);
+        let within = tries.into_iter().filter(|attempt| attempt.1 <= wanted).map(|attempt| attempt.0);
         Ok(within
             .min_by_key(|level| level.counts.triangles)
             .ok_or_else(|| invalid!("no such level stays within its error"))?)
@@ -129,7 +136,7 @@ impl Rebaker<'_> {
         self.source.selection_error(level, ErrorMetric::Worst, self.task)
     }
 
-    /// The first, unless another has under `share` of its error.
+    /// Picks the first level, unless a later one has under `share` of the best error so far.
     fn best(&self, levels: Vec<Arc<Level>>, share: f64) -> Result<Arc<Level>, RebakeError> {
         let mut levels = levels.into_iter();
         let mut best = levels.next().ok_or_else(|| invalid!("it has no surface to bake onto"))?;
@@ -171,7 +178,10 @@ impl Rebaker<'_> {
             nodes: options.nodes.clone(),
             occluders: options.occluders.clone(),
             kept_materials: options.kept_materials.clone(),
-            last_uv_set: source.lightmap().filter(|_| technique == Technique::Rebake).map_or(0, |own| own.last_set),
+            last_uv_set: source
+                .lightmap()
+                .filter(|_| technique == Technique::Rebake)
+                .map_or(0, |lightmap| lightmap.last_set),
         };
         let baker = |by_count_px: f64| BakerOptions {
             size_px: size_px.unwrap_or(by_count_px),
@@ -183,13 +193,13 @@ impl Rebaker<'_> {
             feature_angle_deg: options.feature_angle_deg,
             quality,
         };
-        let (ways, sharp_px, held_by) = if technique == Technique::Cards {
+        let (variants, sharp_px, held_by) = if technique == Technique::Cards {
             let triangles = triangles.max(options.min_triangles);
             let by_count_px = CLOUD_PX * (triangles as f64 / CLOUD_TRIANGLES).powf(CLOUD_TRIANGLES_PER_SIZE.recip());
             rebake::bake_cards(&*source.cloud(&key)?, triangles, options, baker(by_count_px), task)?
         } else {
             let shape = source.shape(key, triangles, task)?;
-            // A shell is of one grid, and so of one level.
+            // A proxy's shell belongs to one grid, and so to one level: recording a ladder for it would not pay.
             let reduction = if quality == Quality::Final && grid.is_none() && size_px.is_some() {
                 let finest = SelectionSettings::error_at_size(LARGEST_PX, source.bounds.radius) * TOLERANCE_PER_ERROR;
                 shape.reduce_from(&*shape.ladder(finest, options, task)?, budget, options, task)?
@@ -197,11 +207,11 @@ impl Rebaker<'_> {
                 shape.reduce(quality, budget, options, task)?
             };
             let by_tolerance =
-                reduction.tolerance.map(|own| SelectionSettings::size_at_error(own, source.bounds.radius));
+                reduction.tolerance.map(|tolerance| SelectionSettings::size_at_error(tolerance, source.bounds.radius));
             let baker = baker(by_tolerance.unwrap_or(f64::INFINITY).min(MOST_PX_PER_ROOT * (triangles as f64).sqrt()));
-            let (ways, sharp_px) =
+            let (variants, sharp_px) =
                 rebake::bake((source.original(), &source.bvh), &shape, &reduction.asset, baker, task)?;
-            (ways, sharp_px, reduction.held_by)
+            (variants, sharp_px, reduction.held_by)
         };
         let origin = match technique {
             Technique::Proxy => Origin::Proxy,
@@ -211,7 +221,7 @@ impl Rebaker<'_> {
         let level = |asset: Asset| {
             let asset = cuts::apply_to_rig(cuts, &rebake::with_shader_data(&asset, source.asset(), &source.bvh)?)?;
             let materials = source.baked_materials(&asset);
-            // So that the window need not.
+            // Decode the textures now, so that the window does not stall on them.
             materials.decode_all();
             let has_maps = asset.texture_bytes(Some(source.asset())) > 0;
             let made = Making {
@@ -223,6 +233,6 @@ impl Rebaker<'_> {
             };
             Ok(Arc::new(Level::new(asset, materials.into(), made, options.occluders.clone()).with_cuts(cuts.clone())))
         };
-        self.best(ways.into_iter().map(level).collect::<Result<_, RebakeError>>()?, WORTH_HOLES)
+        self.best(variants.into_iter().map(level).collect::<Result<_, RebakeError>>()?, WORTH_HOLES)
     }
 }

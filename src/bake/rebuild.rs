@@ -1,4 +1,4 @@
-//! Runs a technique that rebuilds. Each one turns the source into any asset at all.
+//! Runs the techniques that replace the source with a new asset: billboards and impostors.
 
 use lodscope_asset::Asset;
 use lodscope_asset::draw_mesh::DrawMesh;
@@ -10,7 +10,7 @@ use lodscope_reduce::billboard;
 use super::source::Source;
 use crate::settings::Rebuild;
 
-/// `shown` is the source, without the parts that have been dropped by this level.
+/// `shown` is the source without the parts that this level or a finer one drops.
 pub(crate) fn rebuild(technique: Rebuild, source: &Source, shown: &Asset, task: &Task) -> Result<Asset, Invalid> {
     let draw_mesh = &DrawMesh::new(shown, shown.rest_pose(), source.bounds.center);
     let subject = Renderable { draw_mesh, materials: &source.materials };

@@ -1,9 +1,9 @@
-//! The latest few values of something that is slow to make.
+//! A small least-recently-used cache for values that are slow to make.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub(super) struct Recent<K, V> {
-    /// The newest last.
+    /// The entries, most recently used last.
     list: Mutex<Vec<(K, Arc<V>)>>,
     most: usize,
 }
@@ -13,7 +13,7 @@ impl<K: PartialEq + Clone, V> Recent<K, V> {
         Self { list: Mutex::default(), most }
     }
 
-    /// The newest whose key `fits`.
+    /// The most recently used value whose key `fits`.
     pub(super) fn latest(&self, fits: impl Fn(&K) -> bool) -> Option<Arc<V>> {
         let known = self.list.lock().unwrap_or_else(PoisonError::into_inner);
         known.iter().rfind(|known| fits(&known.0)).map(|known| known.1.clone())

@@ -10,28 +10,31 @@ use super::plan::LARGEST_PX;
 use super::source::Source;
 use crate::settings::{ErrorMetric, Origin, SelectionSettings};
 
-/// A search by count ends this close to its error target.
+/// A search by count ends once the error is between this share of the target and the target.
 const CLOSE_TO_TARGET: f64 = 0.93;
 /// A descent is aimed at this share of its error target.
 const AIM: f64 = 0.85;
 /// The certified bound is up to 2% over the true distance.
 const MOST_DISTANCE: f64 = 0.975;
-/// Where the farthest places are pulled in, a distance of more tolerances than this is no reason to stop sooner.
+/// With the farthest points pulled in, a level's distance is assumed to be at most this many tolerances, so a larger
+/// one in the previous level is no reason to stop sooner.
 const PULLED_IN_ERROR: f64 = 0.94;
-/// A level's measured error is about so many of its tolerances, at rest and where poses count.
+/// A level's typical measured error, in tolerances: for a still asset, and for one that has poses.
 const ERROR_PER_TOLERANCE: f64 = 1.15;
 const POSED_ERROR_PER_TOLERANCE: f64 = 2.0;
-/// A level with an error target is taken within these shares of it, after no more than so many tries.
+/// A level with an error target is accepted if its error is within these shares of the target. It gets `MOST_TRIES`
+/// tries.
 const WITHIN_TARGET: std::ops::RangeInclusive<f64> = 0.68..=1.0;
 const MOST_TRIES: usize = 5;
-/// Its tries start from rungs down to this share of its error.
+/// The tries for an error target may start from rungs as fine as this share of the target.
 const FINEST_START: f64 = 0.125;
 
 pub(super) fn error_per_tolerance(source: &Source) -> f64 {
     if source.asset().can_move() { POSED_ERROR_PER_TOLERANCE } else { ERROR_PER_TOLERANCE }
 }
 
-/// The tolerances at which the plan's ladder starts, and at which its levels do. The Ratio slider needs the room between.
+/// The tolerances of the planning ladder's first rung, and of the finest planned level. The Ratio slider needs the
+/// rungs between them.
 fn planned_tolerances(source: &Source) -> [f64; 2] {
     [2.0 * LARGEST_PX, LARGEST_PX]
         .map(|size_px| SelectionSettings::error_at_size(size_px, source.bounds.radius) / error_per_tolerance(source))
@@ -47,11 +50,11 @@ pub(super) fn planning_ladder(
 
 #[derive(Clone)]
 pub(super) enum Start<'a> {
-    /// It has yet to be found.
+    /// The start has not been looked up yet.
     Unknown,
     Source,
     Rung(Rung),
-    /// For a search, whose tries start at different rungs.
+    /// A whole ladder, for a search whose tries start at different rungs.
     Ladder(Arc<Ladder>),
     Level(&'a Level),
 }
@@ -86,7 +89,7 @@ impl<'a> Reducer<'a> {
         self.source.ladders.get_or_make(&(self.options.clone(), tolerances[0]), record)
     }
 
-    /// Where Final starts for each goal. Each is the same whatever the others are.
+    /// Where Final's reduction starts for each goal. A goal's start does not depend on the other goals.
     pub(super) fn starts(&self, goals: &[Goal]) -> Result<Vec<Start<'static>>, Cancelled> {
         let has_leaf_cards = self.source.has_leaf_cards();
         let count = |goal: &Goal| match *goal {
@@ -114,7 +117,7 @@ impl<'a> Reducer<'a> {
         goals.iter().map(start).collect()
     }
 
-    /// For Preview: the rung that has a planned level's triangles, if its descent has been recorded.
+    /// For Preview: the rung with a planned level's triangle count, if the planning ladder has been recorded.
     pub(super) fn recorded(&self, goal: Goal) -> Option<Rung> {
         let Goal::Planned { triangles, .. } = goal else { return None };
         let finest = planned_tolerances(self.source)[0];
@@ -138,9 +141,10 @@ impl<'a> Reducer<'a> {
             }
             Goal::Error(error, metric) => return self.descend_to(goal, error, metric),
         };
-        // A planned level is selected by its farthest place, so the few that its descent has overlooked are pulled in.
+        // A planned level is selected by its largest distance, so the few far points that the descent missed are pulled
+        // in.
         let is_pulled_in = matches!(goal, Goal::Planned { .. }) && !self.source.has_leaf_cards();
-        // By value, so that a large mesh need not be copied.
+        // Move the rung out, so that a large mesh is not copied.
         let (most_distance, from) = match std::mem::replace(&mut self.start, Start::Source) {
             Start::Rung(rung) => (if is_pulled_in { rung.tolerance } else { f64::INFINITY }, Some(rung)),
             Start::Level(base) => (f64::INFINITY, rung_of(base)),
@@ -172,7 +176,7 @@ impl<'a> Reducer<'a> {
         Ok((self.source.measure(level, self.task)?.error(metric), tolerance))
     }
 
-    /// What the error of the next level is likely to be, in tolerances.
+    /// The next level's likely error, in tolerances.
     fn error_per_tolerance(&self, metric: ErrorMetric, is_pulled_in: bool) -> Result<f64, Cancelled> {
         let Some(base) = self.base() else {
             let is_at_rest = is_pulled_in && !self.source.asset().can_move();
@@ -185,10 +189,11 @@ impl<'a> Reducer<'a> {
         Ok(if is_at_rest { once_pulled_in } else { error } / tolerance)
     }
 
-    /// An asset's errors keep about one ratio to the descent's tolerance, so the level before says where to stop. A miss
-    /// corrects the ratio. If no level is within the error, gives the finest that was tried.
+    /// Reduces to an error target. An asset's errors keep about one ratio to the descent's tolerance, so the previous
+    /// level predicts where to stop, and each miss corrects the ratio. If no try is within the target, returns the
+    /// finest.
     fn descend_to(&self, goal: Goal, wanted: f64, metric: ErrorMetric) -> Result<Level, Cancelled> {
-        // A look is not a distance.
+        // Pulling in far points lowers a distance, but not an appearance error.
         let is_pulled_in = metric == ErrorMetric::Worst;
         let most_distance = if is_pulled_in { wanted * MOST_DISTANCE } else { f64::INFINITY };
         let (mut error, mut tolerance) = (self.error_per_tolerance(metric, is_pulled_in)?, 1.0);
@@ -214,7 +219,7 @@ impl<'a> Reducer<'a> {
             (error, tolerance) = self.error_and_tolerance(&level, metric)?;
             let is_held = level.reduction().is_some_and(|reduction| reduction.held_by.is_some());
             let saves_little =
-                level.counts.triangles * 10 >= self.base().map_or(self.source.counts, |own| own.counts).triangles * 9;
+                level.counts.triangles * 10 >= self.base().map_or(self.source.counts, |base| base.counts).triangles * 9;
             if error > wanted * WITHIN_TARGET.end() {
                 too_high = aimed.min(tolerance);
                 if best.is_none() && (tries_left == 0 || saves_little) {
@@ -233,7 +238,8 @@ impl<'a> Reducer<'a> {
         Ok(best.expect("the last try returns unless there is a best"))
     }
 
-    /// Searches for the count, measuring each try. If none is within the error, gives the finest that it tried.
+    /// Searches for the triangle count that meets an error target, measuring each try. If none meets it, returns the
+    /// finest.
     fn search_counts(&self, goal: Goal, wanted: f64, metric: ErrorMetric) -> Result<Level, Cancelled> {
         let start = self.base().map_or(self.source.counts, |base| base.counts).triangles as f64;
         let base_error = self

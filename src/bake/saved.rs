@@ -9,7 +9,8 @@ use super::series::{hand_made, in_source};
 use super::settings::{BakeSettings, Cuts, LevelKind};
 use super::source::Source;
 
-/// For an entry of `settings.levels`. `read` gives what its file holds, and `made` is what the manifest says of it.
+/// Restores the level of an entry of `settings.levels`. `read` loads its file, and `made` and `measured` come from the
+/// manifest.
 pub fn saved_level(
     source: &Source,
     (settings, request): (&BakeSettings, usize),

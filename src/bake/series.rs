@@ -1,4 +1,4 @@
-//! The levels of one quality, each made as its kind is.
+//! Makes a chain's levels at one quality, each in the way that its kind needs.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -27,27 +27,28 @@ use super::source::Source;
 use super::step::Step;
 use crate::settings::{BakeSettings, Cuts, LevelKind, Origin, Rebuild, Technique};
 
-/// Above this many triangles the levels take turns, to save memory.
+/// For a source with more triangles, levels are made one at a time to save memory.
 const MOST_AT_ONCE: usize = 600_000;
 
 /// An entry of `bake.levels`, with its level or the reason why it has none.
 #[derive(Clone)]
 pub(crate) struct LevelOutcome {
     pub request: usize,
-    /// With its cuts, those of the finer levels, and those that `auto` has chosen.
+    /// The level with its own cuts, those of the finer levels, and those that `auto` chose.
     pub level: Result<Arc<Level>, String>,
     pub reason: String,
     pub planned_px: Option<f64>,
     pub missed: Option<MissedTarget>,
-    /// `auto` has merged its parts or baked its materials.
+    /// `auto` has merged the level's parts or baked its materials.
     pub is_fused_by_auto: bool,
-    /// What stands against baking its materials, where they could otherwise have been.
+    /// What speaks against baking the level's materials. None if baking was never an option.
     pub obstacle: Option<Obstacle>,
-    /// To make it, and at Final quality to measure it.
+    /// The time to make the level and, at Final quality, the time to measure it.
     pub times: [Duration; 2],
 }
 
-/// Final's levels come measured, but for those that save next to nothing. `so_far` gets a draft's outcomes each time that there is one more.
+/// Makes a level for each decision. Final also measures them, except those that save next to nothing. When levels are
+/// made in order, as in a draft, `so_far` gets the outcomes after each one.
 pub(crate) fn series(
     finisher: Finisher,
     settings: &BakeSettings,
@@ -55,14 +56,17 @@ pub(crate) fn series(
     mut so_far: impl FnMut(&[LevelOutcome]),
 ) -> Result<Vec<LevelOutcome>, BakeError> {
     let Finisher { source, pass, task } = finisher;
-    let is_reduced = |own: &&Decision| {
-        own.reason.is_ok() && settings.levels[own.request].kind() == LevelKind::Baked && source.simplifier.is_some()
+    let is_reduced = |decision: &&Decision| {
+        decision.reason.is_ok()
+            && settings.levels[decision.request].kind() == LevelKind::Baked
+            && source.simplifier.is_some()
     };
-    let is_in_order = finisher.is_hurried() || decisions.iter().filter(is_reduced).any(|own| own.step.is_chained);
-    let is_alone = |own: &&Decision| is_reduced(own) && !(is_in_order && own.step.is_chained);
+    let is_in_order =
+        finisher.chains_all_levels() || decisions.iter().filter(is_reduced).any(|decision| decision.step.is_chained);
+    let is_alone = |decision: &&Decision| is_reduced(decision) && !(is_in_order && decision.step.is_chained);
     let mut starts =
-        finisher.starts(&Vec::from_iter(decisions.iter().filter(is_alone).map(|own| &own.step)))?.into_iter();
-    let start = |own| (own, is_alone(&own).then(|| starts.next()).flatten().unwrap_or(Start::Unknown));
+        finisher.starts(&Vec::from_iter(decisions.iter().filter(is_alone).map(|decision| &decision.step)))?.into_iter();
+    let start = |decision| (decision, is_alone(&decision).then(|| starts.next()).flatten().unwrap_or(Start::Unknown));
     let work = Vec::from_iter(decisions.iter().map(start));
 
     let done = std::sync::atomic::AtomicUsize::new(0);
@@ -83,7 +87,7 @@ pub(crate) fn series(
     };
     let is_large = source.counts.triangles > MOST_AT_ONCE;
     if !is_in_order {
-        let each = |own| measure(make(own, None)?);
+        let each = |job| measure(make(job, None)?);
         return if is_large {
             work.into_iter().map(each).collect()
         } else {
@@ -92,8 +96,8 @@ pub(crate) fn series(
     }
     let mut lineage = Lineage::default();
     let mut outcomes = Vec::new();
-    for own in work {
-        outcomes.push(make(own, Some(&mut lineage))?);
+    for job in work {
+        outcomes.push(make(job, Some(&mut lineage))?);
         so_far(&outcomes);
     }
     if is_large { outcomes.into_iter().map(measure).collect() } else { outcomes.into_par_iter().map(measure).collect() }
@@ -107,7 +111,7 @@ fn outcome(
     mut lineage: Option<&mut Lineage>,
 ) -> Result<LevelOutcome, BakeError> {
     let Finisher { source, task, .. } = finisher;
-    let &Decision { request, ref step, is_free, is_merged_by_auto, obstacle, planned_px, .. } = decision;
+    let &Decision { request, ref step, is_auto_allowed, is_merged_by_auto, obstacle, planned_px, .. } = decision;
     let started = Instant::now();
     let occluders = step.options.occluders.clone();
     let whole = |level: Arc<Level>| Finished { missed: None, uncut_draw_calls: level.counts.draw_calls, level };
@@ -126,7 +130,7 @@ fn outcome(
         (LevelKind::Baked, _) => {
             let mut finished = finisher.level(step, start, lineage.as_deref_mut());
             if let Err(RebakeError::Failed(cause)) = &finished
-                && is_free
+                && is_auto_allowed
                 && step.technique != Technique::Reduce
                 && !settings.levels[request].is_planned()
             {
@@ -142,10 +146,10 @@ fn outcome(
         }
     };
     let is_fused_by_auto = finished.as_ref().is_ok_and(|Finished { level, uncut_draw_calls, .. }| {
-        (is_free && level.is_rebaked()) || (is_merged_by_auto && level.counts.draw_calls < *uncut_draw_calls)
+        (is_auto_allowed && level.is_rebaked()) || (is_merged_by_auto && level.counts.draw_calls < *uncut_draw_calls)
     });
-    let missed = finished.as_ref().ok().and_then(|own| own.missed.clone());
-    let (level, times) = (finished.map(|own| own.level), [started.elapsed(), Duration::ZERO]);
+    let missed = finished.as_ref().ok().and_then(|finished| finished.missed.clone());
+    let (level, times) = (finished.map(|finished| finished.level), [started.elapsed(), Duration::ZERO]);
     Ok(LevelOutcome { request, level, reason, planned_px, missed, is_fused_by_auto, obstacle, times })
 }
 

@@ -11,10 +11,10 @@ use lodscope_reduce::simplify::{BorderLock, Budget, Quality, SimplifyOptions};
 
 use super::settings::BakeSettings;
 
-/// The reduction gets this share of the tolerance. Sinking it into the level takes the rest.
+/// The reduction gets this share of the tolerance. Sinking the caster into the level takes the rest.
 const REDUCTION_SHARE: f64 = 0.4;
 const SINKING_ROUNDS: usize = 12;
-/// Where a face is looked at, in sixths of its corners.
+/// The sample points on each face, as barycentric weights in sixths.
 const PROBES: [[f64; 3]; 10] = [
     [6.0, 0.0, 0.0],
     [0.0, 6.0, 0.0],
@@ -28,19 +28,20 @@ const PROBES: [[f64; 3]; 10] = [
     [1.0, 1.0, 4.0],
 ];
 
-/// It strays from `level` by about `tolerance` at most. A part with alpha stays whole, since its shadow needs that, and
-/// so does a sheet that is seen from both sides, which would be shaded on one side or the other by any stand-in.
+/// Makes a shadow caster that stays within about `tolerance` of `level`. Parts with alpha are kept whole, since their
+/// shadows need it. So are double-sided sheets, since any stand-in would shade one side of them.
 pub fn shadow_mesh(level: &Asset, tolerance: f64, locks_border: bool, task: &Task) -> Result<Asset, RebakeError> {
-    let stays_whole = |own: &Primitive| {
-        let material = own.material().map(|index| &level.scene().materials[index]);
-        own.faces().is_empty()
-            || material
-                .is_some_and(|material| material.alpha != Alpha::Opaque || (material.double_sided && is_sheet(own)))
+    let stays_whole = |primitive: &Primitive| {
+        let material = primitive.material().map(|index| &level.scene().materials[index]);
+        primitive.faces().is_empty()
+            || material.is_some_and(|material| {
+                material.alpha != Alpha::Opaque || (material.double_sided && is_sheet(primitive))
+            })
     };
     let only = |is_whole: bool| {
         let mut builder = AssetBuilder::from(level);
         for mesh in &mut builder.meshes {
-            mesh.primitives.retain(|own| stays_whole(own) == is_whole);
+            mesh.primitives.retain(|primitive| stays_whole(primitive) == is_whole);
         }
         builder
     };
@@ -62,16 +63,17 @@ pub fn shadow_mesh(level: &Asset, tolerance: f64, locks_border: bool, task: &Tas
         shape.reduce(Quality::Final, Budget::by_tolerance(tolerance * REDUCTION_SHARE), &options, task)?.asset;
     let mut builder = only(true);
     for (index, (reduced, drawn)) in reduced.meshes().iter().zip(shape.asset.meshes()).enumerate() {
-        let faces: Vec<_> = drawn.primitives.iter().filter(|own| !own.faces().is_empty()).cloned().collect();
+        let faces: Vec<_> =
+            drawn.primitives.iter().filter(|primitive| !primitive.faces().is_empty()).cloned().collect();
         if faces.is_empty() {
             continue;
         }
         let drawn = lodscope_asset::join::concatenated(&faces, None)?;
         let bvh = Bvh::new(Surface {
-            points: drawn.positions().iter().map(|own| own.as_dvec3()).collect(),
+            points: drawn.positions().iter().map(|position| position.as_dvec3()).collect(),
             faces: drawn.faces().to_vec(),
         });
-        for primitive in reduced.primitives.iter().filter(|own| !own.faces().is_empty()) {
+        for primitive in reduced.primitives.iter().filter(|primitive| !primitive.faces().is_empty()) {
             let mut caster = sunk(&primitive.compacted(), &bvh, locks_border)?;
             caster.set_material(None);
             builder.meshes[index].primitives.push(caster);
@@ -80,15 +82,15 @@ pub fn shadow_mesh(level: &Asset, tolerance: f64, locks_border: bool, task: &Tas
     Ok(transforms::shadow(&builder.finish()?)?)
 }
 
-/// It has more open edges than a solid with a few holes.
+/// Whether a primitive has more open edges than a solid with a few holes would.
 fn is_sheet(primitive: &Primitive) -> bool {
     let welded = primitive.clone().without(|_| true).compacted();
     lodscope_base::geometry::Edges::new(welded.faces().iter().copied()).open().count() * 20 > welded.faces().len()
 }
 
-/// Moves vertices inward until no face stands above `drawn`, where it would shade the very surface that it stands for.
+/// Moves vertices inward until no face lies outside `drawn`, where it would shade the surface that it replaces.
 fn sunk(primitive: &Primitive, drawn: &Bvh, locks_border: bool) -> Result<Primitive, Invalid> {
-    let mut points: Vec<_> = primitive.positions().iter().map(|own| own.as_dvec3()).collect();
+    let mut points: Vec<_> = primitive.positions().iter().map(|position| position.as_dvec3()).collect();
     let faces: Vec<_> = primitive.faces().iter().map(|face| face.map(|vertex| vertex as usize)).collect();
     let mut outward = vec![DVec3::ZERO; points.len()];
     for face in &faces {
@@ -104,12 +106,12 @@ fn sunk(primitive: &Primitive, drawn: &Bvh, locks_border: bool) -> Result<Primit
         let mut hint = 0;
         for face in &faces {
             let triangle = Triangle(face.map(|vertex| points[vertex]));
-            for weights in PROBES.map(|own| DVec3::from(own) / 6.0) {
+            for weights in PROBES.map(|sixths| DVec3::from(sixths) / 6.0) {
                 let point = triangle.at(weights);
                 hint = drawn.nearest(point, hint).face;
                 let under = drawn.triangle(hint);
                 let height = (point - under.0[0]).dot(under.normal());
-                // Past the middle of a thin part, sinking would only bring it out on the other side.
+                // Skip a point past the middle of a thin part: sinking would only bring it out on the other side.
                 if height > slack && under.normal().dot(triangle.normal()) > 0.0 {
                     for (&vertex, weight) in face.iter().zip(weights.to_array()) {
                         depths[vertex] = depths[vertex].max(height * weight / weights.length_squared());
@@ -122,6 +124,6 @@ fn sunk(primitive: &Primitive, drawn: &Bvh, locks_border: bool) -> Result<Primit
         }
     }
     let positions =
-        Stream::new(Semantic::Position, Array::from_rows(points.iter().map(|own| Vec3::to_array(&own.as_vec3()))));
+        Stream::new(Semantic::Position, Array::from_rows(points.iter().map(|point| Vec3::to_array(&point.as_vec3()))));
     primitive.with_geometry(primitive.indices().to_vec(), [&[positions], &primitive.streams()[1..]].concat())
 }

@@ -14,7 +14,8 @@ use crate::settings::Caps;
 
 const IMAGES_KEPT: usize = 512;
 
-/// It keeps the images that it has made, since a chain's levels share most of them and compressing is slow.
+/// Converts levels for a platform. It caches converted images, since a chain's levels share most of them and
+/// compressing is slow.
 pub(super) struct Shipping(Recent<([u8; 32], ImageUse, Caps), Option<Image>>);
 
 impl Default for Shipping {
@@ -31,7 +32,7 @@ impl Shipping {
         Option::clone(&made)
     }
 
-    /// `longest_side` is as [`quantised`] takes it.
+    /// Applies `caps` to an asset's textures and vertices. For `longest_side`, see [`quantised`].
     pub(super) fn asset(
         &self,
         asset: &Asset,
@@ -41,7 +42,7 @@ impl Shipping {
     ) -> Result<Asset, BakeError> {
         let mut asset = asset.clone();
         if caps.compress {
-            // An export would otherwise convert these maps after they have been compressed.
+            // Convert glossiness and MTL maps first, or an export would convert them after compression.
             let mut builder = AssetBuilder::from(&glossiness::without(asset)?);
             builder.remove_mtl();
             asset = builder.finish()?;

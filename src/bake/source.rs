@@ -1,4 +1,4 @@
-//! A mesh that is ready to bake, and the measuring of levels against it as it was read, before any repair.
+//! A mesh that is ready to bake. Levels are measured against it as it was read, before any repair.
 
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -33,16 +33,17 @@ use super::settings::{BakeSettings, Cuts, ErrorMetric, Origin, SelectionSettings
 use super::shipping::Shipping;
 use super::step::Step;
 
-/// Each level that drops a part has its own visibility.
+/// Several visibilities are cached, since each level that drops a part needs its own.
 const VISIBILITIES_KEPT: usize = 8;
 const SHAPES_KEPT: usize = 6;
-/// That of the chain, and that of one level with settings of its own.
+/// Two ladders are cached: the chain's, and that of one level with its own settings.
 const LADDERS_KEPT: usize = 2;
 const CURVES_KEPT: usize = 32;
-/// Over all poses. They take about 130 bytes each.
+/// The most source triangles cached over all poses. Each takes about 130 bytes.
 const MOST_POSED_TRIANGLES_KEPT: usize = 750_000;
-/// A level with under a sixth as many triangles is rebaked from a Preview with so many, where that halves the source.
-/// It saves time and memory, and the textures are still baked from the source itself. The second is for shells.
+/// To save time and memory, a rebake starts from a Preview reduction with this many triangles, if that at least halves
+/// the source and the level has at most a sixth as many. Textures are still baked from the source itself. The second
+/// figure is for proxies.
 const ROUGHED_OUT_TRIANGLES: [usize; 2] = [36_000, 200_000];
 
 /// A baked level has about two whole maps, of four bytes for each texel and a third more for their mipmaps.
@@ -52,21 +53,21 @@ const BYTES_PER_BAKED_TEXEL: f64 = 11.0;
 pub struct Source {
     pub import: Import,
     pub counts: Counts,
-    /// Of its vertices and indices.
+    /// The memory of the vertices and indices.
     pub bytes: usize,
-    /// Of its textures on the GPU.
+    /// The GPU memory of the textures.
     pub texture_bytes: usize,
-    /// Every level shares it.
+    /// The bounding sphere, which every level shares.
     pub bounds: Sphere,
     pub aabb: Aabb,
     pub findings: Vec<HealthFinding>,
     pub materials: Arc<MaterialSet>,
-    /// Its rest pose, ready to draw about the centre of its bounds.
+    /// The rest pose, ready to draw about the centre of `bounds`.
     pub draw_mesh: Arc<DrawMesh>,
-    /// Of its rest pose, in asset space.
+    /// The BVH of the rest pose, in asset space.
     pub bvh: Bvh,
     pub rig: Rig,
-    /// How long it took to weld and check.
+    /// How long welding and checking took.
     pub(super) preparing: Duration,
     reference_images: ReferenceImages,
     posed_look: OnceLock<PosedLook>,
@@ -74,11 +75,11 @@ pub struct Source {
     lightmap: OnceLock<Option<Lightmap>>,
     clouds: Recent<ShapeKey, CloudSource>,
     visibilities: Recent<Occluders, Visibility>,
-    /// Each with whether it is of the whole source.
+    /// The key's flag is true for a shape made from the whole source, and false for a pre-simplified one.
     shapes: Recent<(ShapeKey, bool), Shape>,
     original: OnceLock<OriginalMesh>,
     unseen_uv_sets: OnceLock<UnseenUvSets>,
-    /// Its animations at their extremes, bends of all its joints, and each morph target.
+    /// The poses to measure in: the animations at their extremes, bends of all joints, and each morph target.
     local_poses: Vec<LocalPose>,
     posed_sources: Vec<PosedSource>,
     silhouette: OnceLock<Silhouette>,
@@ -87,19 +88,19 @@ pub struct Source {
     pub(super) cache: LevelCache,
     pub(super) shipping: Shipping,
     with_kept_coverage: OnceLock<Option<Box<Self>>>,
-    /// Each with its finest tolerance.
+    /// Recorded descents, keyed by their options and their finest tolerance.
     pub(super) ladders: Recent<(SimplifyOptions, f64), Ladder>,
-    /// By the step that was probed.
+    /// Planning curves and probes, keyed by the step and the quality that they were found with.
     pub(super) curves: Recent<(Step, Quality), Vec<Point>>,
 }
 
 impl Source {
-    /// The least that a bake takes.
+    /// Fails if there is not enough memory for even the smallest bake.
     pub(crate) fn require_memory(import: &Import) -> Result<(), FileError> {
         import.require_memory(150, 220)
     }
 
-    /// Its box and its sphere, which are quick to find. Fails for a mesh that draws nothing.
+    /// An import's bounding box and sphere, which are quick to find. Fails for a mesh that draws nothing.
     pub(crate) fn extent(import: &Import) -> Result<(Aabb, Sphere), FileError> {
         if import.asset.counts().draw_calls == 0 {
             return Err(FileError::new(&import.path, "it has no triangles, nor anything else to draw"));
@@ -168,8 +169,9 @@ impl Source {
         })
     }
 
-    /// What a build's levels are made from and held to. A compressed cut-out keeps its coverage at every distance, so
-    /// they must not follow a source that thins or thickens in an engine's own mipmaps.
+    /// The source that a build's levels are made from and measured against. Compressed cut-outs keep their coverage in
+    /// every mipmap, so a compressed build needs a source that does too, and not one that thins or thickens with
+    /// distance.
     pub(super) fn in_build(&self, is_compressed: bool) -> &Self {
         let make = || {
             image_uses(self.asset()).into_iter().find_map(ImageUse::compressed_cutoff)?;
@@ -179,19 +181,19 @@ impl Source {
         is_compressed.then(|| once(&self.with_kept_coverage, make).as_deref()).flatten().unwrap_or(self)
     }
 
-    /// Those of reading it, and one for each texture that does not decode.
+    /// The import's warnings, and one for each texture that does not decode.
     pub fn warnings(&self) -> Vec<String> {
         [&self.import.warnings[..], &self.materials.decode_all()].concat()
     }
 
-    /// Those of a level that was rebaked from it.
+    /// The materials of a level that was rebaked from this source.
     pub(super) fn baked_materials(&self, level: &Asset) -> MaterialSet {
         let is_clay = self.asset().placed_primitives().all(|(_, primitive)| primitive.material().is_none());
         let materials = self.materials.shared_with(level);
         if is_clay { materials.in_clay() } else { materials }
     }
 
-    /// The node that draws a face of its rest surface.
+    /// The node that draws a face of the rest surface.
     pub fn node_of_face(&self, face: u32) -> Option<usize> {
         let mut end = 0;
         let holder = self.asset().placed_primitives().find(|(_, primitive)| {
@@ -225,7 +227,7 @@ impl Source {
         })
     }
 
-    /// For a level of about so many triangles.
+    /// The shape to bake onto, for a level of about `triangles` triangles.
     pub(super) fn shape(&self, key: ShapeKey, triangles: usize, task: &Task) -> Result<Arc<Shape>, RebakeError> {
         let rough_triangles = ROUGHED_OUT_TRIANGLES[usize::from(key.grid.is_some())];
         let is_whole = self.counts.triangles <= 2 * rough_triangles || triangles > rough_triangles / 6;
@@ -259,25 +261,26 @@ impl Source {
         *once(&self.lightmap, || Lightmap::of(self.asset()))
     }
 
-    /// A merged node could not read a lightmap that each node has to itself.
+    /// False if each node has its own lightmap, which a merged node could not read.
     pub(super) fn may_merge_nodes(&self) -> bool {
         self.lightmap().is_none_or(|lightmap| lightmap.is_shared)
     }
 
-    /// A guess at the textures of a baked level for a size on screen, whose width may be `set`.
+    /// Estimates the texture memory of a baked level for a size on screen. `set` is the texture width, if the settings
+    /// fix it.
     pub(super) fn likely_texture_bytes(&self, set: Option<u32>, size_px: f64) -> usize {
         // A convex surface has four times the area of its mean silhouette.
         let width_px = set.map_or_else(|| texture_px_for(4.0 * self.silhouette().mean_area(), size_px), f64::from);
         (width_px * width_px * BYTES_PER_BAKED_TEXEL) as usize
     }
 
-    /// For an entry of `settings.levels`. A lost leaf counts for its whole length in a distance, so `auto` judges a
-    /// plant's planned levels by their look.
+    /// The error metric for an entry of `settings.levels`. `auto` judges a plant's planned levels by appearance, since
+    /// a removed leaf adds its whole length to a distance.
     pub(super) fn metric(&self, settings: &BakeSettings, request: usize) -> ErrorMetric {
         let level = &settings.levels[request];
-        let is_free =
+        let is_left_to_auto =
             level.is_planned() && level.error_metric.is_none() && settings.technique(request) == Technique::Auto;
-        if is_free && self.structure() == Structure::Foliage {
+        if is_left_to_auto && self.structure() == Structure::Foliage {
             ErrorMetric::Appearance
         } else {
             settings.metric(request)
@@ -313,7 +316,7 @@ impl Source {
         Visibility::new(&level.asset, &level.bvh(), poses, &self.occluders_of(level), task)
     }
 
-    /// A level's, by its own nodes. They are matched to the source's by name.
+    /// A level's occluders, numbered by its own nodes, which are matched to the source's by name.
     fn occluders_of(&self, level: &Level) -> Occluders {
         match level.reduction() {
             Some(_) => level.occluders.clone(),
@@ -324,7 +327,8 @@ impl Source {
     fn distance(&self, level: &Level, task: &Task) -> Result<Distance, Cancelled> {
         let bvh = level.bvh();
         let visibility = self.visibility(&level.occluders, task)?;
-        // Where the source hides nothing a level hides next to nothing, and counting all its faces is on the safe side.
+        // If the source hides no face, a level hides next to none, and counting all its faces as visible is
+        // conservative.
         let occluders = if visibility.is_all_seen() { Occluders::None } else { self.occluders_of(level) };
         let pair = Pair {
             assets: [self.asset(), &level.asset],
@@ -340,17 +344,18 @@ impl Source {
         let measure = || {
             let Distance { surface, visible, posed } = self.distance(level, task)?;
             let draw_mesh = level.draw_mesh(self.bounds.center);
-            let pictured_error = self.pictured_error(level, task)?;
-            // In the middle of the sizes that it is shown at.
-            let size_px = SelectionSettings::size_at_error(pictured_error, self.bounds.radius) / 2f64.sqrt();
+            let image_error = self.image_error(level, task)?;
+            // Measure the silhouette in the middle of the sizes that the level is shown at.
+            let size_px = SelectionSettings::size_at_error(image_error, self.bounds.radius) / 2f64.sqrt();
             let silhouette_of =
                 |draw_mesh, materials| Silhouette::at_size(draw_mesh, materials, self.bounds.radius, size_px);
             let silhouette = silhouette_of(&draw_mesh, &level.materials);
             let mut whole = self.silhouette();
-            if self.asset().resolved_materials().iter().any(|own| matches!(own.alpha, Alpha::Mask { .. })) {
+            if self.asset().resolved_materials().iter().any(|material| matches!(material.alpha, Alpha::Mask { .. })) {
                 whole = silhouette_of(&self.draw_mesh, &self.materials);
             }
-            // A rebaked level is selected by its appearance alone, and pictures show only a few of the poses.
+            // Add the error from motion to a rebaked level's appearance error, since that alone selects it and the
+            // images show only a few poses.
             let from_motion = posed.filter(|_| level.is_rebaked()).map_or(0.0, |posed| posed - visible.upper);
             let posed_look = match level.origin().is_picture() {
                 true => 0.0,
@@ -362,7 +367,7 @@ impl Source {
                 visible_error: visible.upper,
                 worst_at: visible.worst_at,
                 posed_error: posed,
-                appearance_error: pictured_error.max(self.uv_slide(level)).max(from_motion).max(posed_look),
+                appearance_error: image_error.max(self.uv_slide(level)).max(from_motion).max(posed_look),
                 coverage: silhouette.covered_px as f64 / whole.covered_px.max(1) as f64,
                 overdraw: silhouette.overdraw(),
             })
@@ -370,16 +375,16 @@ impl Source {
         try_once(&level.measured, measure).copied()
     }
 
-    /// What a level is selected by, where the settings have `wanted`.
+    /// The error that a level is selected by, given the settings' metric `wanted`.
     pub(super) fn selection_error(&self, level: &Level, wanted: ErrorMetric, task: &Task) -> Result<f64, Cancelled> {
-        // Distances cost more than pictures, and count for a baked level only where they are posed.
+        // Skip the distances, which cost more than images: they count for a baked level only if it has poses.
         if level.is_rebaked() && !self.has_poses() {
-            return Ok(self.pictured_error(level, task)?.max(self.uv_slide(level)));
+            return Ok(self.image_error(level, task)?.max(self.uv_slide(level)));
         }
         Ok(self.measure(level, task)?.error(level.metric(wanted)))
     }
 
-    /// The part of a level's appearance error that comes from UV sets which no picture shows.
+    /// The part of a level's appearance error that comes from UV sets which no rendered image shows.
     pub(super) fn uv_slide(&self, level: &Level) -> f64 {
         let sets = match level.origin() {
             Origin::Baked => 0..=u32::MAX,
@@ -391,8 +396,8 @@ impl Source {
         once(&self.unseen_uv_sets, || UnseenUvSets::new(self.asset())).slide(&level.asset, sets)
     }
 
-    /// The part of a level's appearance error that pictures give.
-    pub(super) fn pictured_error(&self, level: &Level, task: &Task) -> Result<f64, Cancelled> {
+    /// The part of a level's appearance error that comes from comparing rendered images.
+    pub(super) fn image_error(&self, level: &Level, task: &Task) -> Result<f64, Cancelled> {
         let measure = || {
             let plain = level.made.has_new_occlusion.then(|| level.materials.without_occlusion());
             let materials = plain.as_ref().unwrap_or(&level.materials);
@@ -406,7 +411,7 @@ impl Source {
         Renderable { draw_mesh: &self.draw_mesh, materials: &self.materials }
     }
 
-    /// Of anything that is drawn about the centre of the source's bounds.
+    /// Compares the source's look with that of any mesh that is drawn about the centre of the source's bounds.
     pub fn appearance(&self, level: Renderable, likeness: Likeness, task: &Task) -> Result<Appearance, Cancelled> {
         appearance(&[self.renderable()], &self.reference_images, &[level], self.bounds.radius, likeness, task)
     }

@@ -1,4 +1,4 @@
-//! About what a chain would save and cost if it were static. It is an estimate from counts and areas: nothing is baked.
+//! Estimates what making a chain static would save and cost, from counts and areas alone. Nothing is baked.
 
 use std::fmt;
 
@@ -14,11 +14,11 @@ use super::rebaker::cloud_triangles;
 use super::settings::{BakeSettings, SelectionSettings, Technique};
 use super::source::Source;
 
-/// The two chains are compared with the asset so large on screen, in the middle of the sizes that `auto` bakes for.
+/// The size on screen at which the two chains are compared: the middle of the sizes that `auto` bakes for.
 const COMPARED_PX: f64 = 48.0;
-/// About the sizes that it would have baked levels for.
+/// The typical sizes that `auto` would bake levels for.
 const BAKED_PX: [f64; 3] = [64.0, 32.0, 16.0];
-/// Baking is not worth a mention for its triangles alone unless it leaves at most this share of them.
+/// Baking that saves no draw call is worth mentioning only if it leaves at most this share of the triangles.
 const WORTH_BAKING: f64 = 0.6;
 
 /// About what `bake.static` would change, for an asset that is 48 pixels across.
@@ -54,7 +54,7 @@ impl fmt::Display for StaticSaving {
 }
 
 impl StaticSaving {
-    /// `levels` has the counts and the error of each level of the chain as it is.
+    /// `levels` has the counts and the error of each level of the current chain.
     pub(super) fn estimate(source: &Source, settings: &BakeSettings, levels: &[(Counts, f64)]) -> Option<Self> {
         let is_open =
             |&request: &usize| settings.levels[request].is_planned() && settings.technique(request) == Technique::Auto;
@@ -85,8 +85,9 @@ impl StaticSaving {
                 ..merged
             }
         });
-        let baked =
-            baked.filter(|own| own.static_draw_calls < merged.static_draw_calls || own.triangle_share <= WORTH_BAKING);
+        let baked = baked.filter(|saving| {
+            saving.static_draw_calls < merged.static_draw_calls || saving.triangle_share <= WORTH_BAKING
+        });
         baked.or((merged.static_draw_calls < now.draw_calls).then_some(merged))
     }
 }

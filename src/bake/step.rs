@@ -5,7 +5,7 @@ use lodscope_reduce::simplify::SimplifyOptions;
 use super::level::Goal;
 use crate::settings::{Cuts, Technique};
 
-/// What the settings say of a level's new textures.
+/// The settings for a level's new textures.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct MapSettings {
     pub width_px: Option<u32>,
@@ -20,12 +20,12 @@ pub(crate) struct Step {
     pub technique: Technique,
     pub goal: Goal,
     pub options: SimplifyOptions,
-    /// Its own, those of the finer levels, and those that `auto` has chosen.
+    /// The level's own cuts, those of the finer levels, and those that `auto` chose.
     pub cuts: Cuts,
     pub maps: MapSettings,
-    /// Cards that `auto` has chosen may not have more draw calls than a reduced level would.
+    /// Limits cards to one draw call, since cards that `auto` chose may not have more than a reduced level would.
     pub has_one_draw: bool,
-    /// It goes on from the reduced level before it.
+    /// The level continues from the reduced level before it.
     pub is_chained: bool,
 }
 

@@ -1,7 +1,7 @@
 //! The curves that a chain is planned from: for each technique, what it would cost at each size on screen.
 //!
-//! That of reducing is read from one recorded descent. How a level looks cannot be told before it is drawn, so one small
-//! level of each technique is made and measured, and its curve is laid through that probe.
+//! The curve for reduction is read from one recorded descent. A level's look is unknown until it is drawn, so one small
+//! level of each technique, the probe, is made and measured, and the technique's curve is fitted through it.
 
 use std::sync::Arc;
 
@@ -21,18 +21,19 @@ use super::source::Source;
 use super::step::Step;
 use crate::settings::{SelectionSettings, Technique};
 
-/// The middle of the sizes that `auto` bakes for, by their logarithm.
+/// The size that probes aim at: the middle, on a log scale, of the sizes that `auto` bakes for.
 pub(super) const PROBE_PX: f64 = 64.0;
-/// A proxy that gets within an octave of its size is seldom beaten, except where the source is hardly finer than its
-/// shell. Up to so many triangles the other techniques are tried all the same.
+/// Up to this many source triangles, every baking technique is probed. Above it, the others are skipped if the first
+/// gets within an octave of its aim: such a proxy is seldom beaten, unless the source is hardly finer than its shell.
 const MOST_ALWAYS_PROBED: usize = 10_000;
-/// meshopt's estimates are of the bare shape. Seams and shading make a level's error about this many times that.
+/// meshopt estimates the error of the bare shape. Seams and shading multiply a level's error by about this factor.
 const ERROR_PER_BARE_ERROR: f64 = 1.6;
-/// A baked level's triangles go with about this power of the size that it aims at. Under the probe's, the size that it
-/// looks right at goes with the other. Both are fitted to the benchmark's models.
+/// Exponents of the size that a baked level aims at, fitted to the benchmark's models. `TRIANGLES_PER_AIM` gives its
+/// triangles. `SIZE_PER_SMALLER_AIM` gives the size at which it looks right, for aims under the probe's.
 const TRIANGLES_PER_AIM: f64 = 1.2;
 const SIZE_PER_SMALLER_AIM: f64 = 1.3;
-/// Its charts go with the square of that size, and its gutters with the size itself.
+/// The exponent of the aimed size that gives a baked level's texels. Charts grow with the size squared, and gutters
+/// linearly.
 const TEXELS_PER_AIM: f64 = 1.7;
 
 #[derive(Clone, Copy)]
@@ -42,7 +43,7 @@ pub(super) struct Surveyor<'a> {
     pub task: &'a Task,
 }
 
-/// Four to an octave, from the largest that an entry can ask for.
+/// The sizes at which curves are sampled: four to an octave, down from the largest that an entry can ask for.
 fn sizes_px() -> impl Iterator<Item = f64> {
     let sizes = std::iter::successors(Some(2.0 * LARGEST_PX), |size_px| Some(size_px * 0.5f64.sqrt().sqrt()));
     sizes.take_while(|&size_px| size_px > SMALLEST_PX / 4.0)
@@ -57,18 +58,19 @@ impl Surveyor<'_> {
         SelectionSettings::error_at_size(size_px, self.source.bounds.radius)
     }
 
-    /// While a slider moves, what was found for its last place will do.
-    fn remembered(
+    /// A step's curve, from the cache or from `find`. While a slider moves, the curve of a similar earlier step will
+    /// do.
+    fn cached_curve(
         &self,
         step: &Step,
         find: impl FnOnce() -> Result<Vec<Point>, Cancelled>,
     ) -> Result<Arc<Vec<Point>>, Cancelled> {
         let is_like = |(known, _): &(Step, Quality)| {
-            let [own, other] = [&step.options, &known.options];
+            let [options, other] = [&step.options, &known.options];
             *known == Step { options: other.clone(), ..step.clone() }
-                && own.can_go_on_from(other)
-                && other.can_go_on_from(own)
-                && own.min_triangles == other.min_triangles
+                && options.can_go_on_from(other)
+                && other.can_go_on_from(options)
+                && options.min_triangles == other.min_triangles
         };
         let curves = &self.source.curves;
         let exact = || curves.latest(|known| known.0 == *step);
@@ -78,7 +80,8 @@ impl Surveyor<'_> {
         }
     }
 
-    /// With the source's nodes and materials, from fine to coarse. Of `step` only the options count.
+    /// The curve of reduced levels, which keep the source's nodes and materials, from fine to coarse. Only the options
+    /// of `step` are used.
     pub(super) fn reduced(&self, step: &Step) -> Result<Arc<Vec<Point>>, Cancelled> {
         let Self { source, task, .. } = *self;
         let (all, floor) = (source.counts.triangles, step.options.min_triangles);
@@ -90,7 +93,8 @@ impl Surveyor<'_> {
         };
         let find = || {
             if source.has_leaf_cards() {
-                // No descent thins leaves. The error goes with their spacing, and at a screen's height all are needed.
+                // Leaves are not thinned by a descent. Their error follows their spacing, and at a screen's height all
+                // are needed.
                 let share = |size_px: f64| (all as f64 * size_px / LARGEST_PX) as usize;
                 return Ok(sizes_px().map(|size_px| point(size_px, share(size_px))).collect());
             }
@@ -104,10 +108,10 @@ impl Surveyor<'_> {
             let ladder = planning_ladder(source, &step.options, task)?;
             Ok(ladder.rungs.iter().map(|rung| point(size_px(rung.tolerance), rung.triangles)).collect())
         };
-        self.remembered(&Step::of_options(step.options.clone()), find)
+        self.cached_curve(&Step::of_options(step.options.clone()), find)
     }
 
-    /// What a level that was aimed at [`PROBE_PX`] came to. None if it cannot be made.
+    /// Makes and measures a level that is aimed at [`PROBE_PX`]. None if it cannot be made.
     pub(super) fn probe(&self, step: &Step) -> Result<Option<Point>, Cancelled> {
         let Self { source, task, .. } = *self;
         let find = || {
@@ -129,10 +133,10 @@ impl Surveyor<'_> {
                 texture_bytes: level.texture_bytes(source.asset()),
             }])
         };
-        Ok(self.remembered(step, find)?.first().copied())
+        Ok(self.cached_curve(step, find)?.first().copied())
     }
 
-    /// Those of a technique that bakes materials, through its probe.
+    /// The curve of a technique that bakes materials, extrapolated from its probe.
     pub(super) fn baked(&self, probe: Point, floor: usize, set_width_px: Option<u32>) -> Vec<Point> {
         let point = |aimed_px: f64| {
             let growth = aimed_px / PROBE_PX;
@@ -146,11 +150,12 @@ impl Surveyor<'_> {
             } else {
                 SIZE_PER_SMALLER_AIM
             });
-            // One that is better than expected promises less and less of the sizes under its own, and nothing of a quarter of it.
-            let luck = (probe.size_px / PROBE_PX).max(1.0).powf((growth.log2() / 2.0).clamp(-1.0, 0.0));
+            // A probe that beat its aim may have been lucky. Its advantage fades at smaller sizes, and is gone at a
+            // quarter of its size.
+            let luck_discount = (probe.size_px / PROBE_PX).max(1.0).powf((growth.log2() / 2.0).clamp(-1.0, 0.0));
             let texture_bytes = match probe.technique {
                 _ if set_width_px.is_some() => probe.texture_bytes,
-                // The probe has chips, and says nothing of a page of cards.
+                // The probe is made of chips, so it says nothing about the size of a card atlas.
                 Technique::Cards if aimed_px > LARGEST_WITH_CHIPS_PX => {
                     self.source.likely_texture_bytes(None, aimed_px)
                 }
@@ -158,7 +163,7 @@ impl Surveyor<'_> {
             };
             Point {
                 aimed_px,
-                size_px: probe.size_px * gain * luck,
+                size_px: probe.size_px * gain * luck_discount,
                 least_px: probe.least_px * growth,
                 triangles: ((probe.triangles as f64 * triangles).round() as usize).max(floor.min(probe.triangles)),
                 texture_bytes,
@@ -169,21 +174,25 @@ impl Surveyor<'_> {
         sizes_px().map(|size_px| point(if is_probe(size_px) { PROBE_PX } else { size_px })).collect()
     }
 
-    /// The probes of the techniques that `auto` may bake with. `probe` makes one.
+    /// Probes the techniques that `auto` may bake with. `probe` makes one probe.
     pub(super) fn probes(
         &self,
         probe: impl Fn(Technique) -> Result<Option<Point>, Cancelled> + Sync,
     ) -> Result<Vec<Point>, Cancelled> {
         let [likeliest, others @ ..] = self.baking_techniques() else { return Ok(Vec::new()) };
         let first = probe(*likeliest)?;
-        let is_settled =
-            self.source.counts.triangles > MOST_ALWAYS_PROBED && first.is_some_and(|own| own.size_px >= PROBE_PX / 2.0);
-        let others = others.par_iter().filter(|_| !is_settled).map(|&own| probe(own)).collect::<Result<Vec<_>, _>>()?;
+        let is_settled = self.source.counts.triangles > MOST_ALWAYS_PROBED
+            && first.is_some_and(|point| point.size_px >= PROBE_PX / 2.0);
+        let others = others
+            .par_iter()
+            .filter(|_| !is_settled)
+            .map(|&technique| probe(technique))
+            .collect::<Result<Vec<_>, _>>()?;
         Ok([first].into_iter().chain(others).flatten().collect())
     }
 
-    /// The likeliest first. A shell could fuse limbs that a pose then parts, and that of a crown is a
-    /// sponge. Only a rebake keeps the UVs of a lightmap.
+    /// The baking techniques to try, likeliest first. A mesh that deforms gets no proxy, whose shell could fuse limbs
+    /// that a pose then parts. Nor does foliage, whose shell is a sponge. Only a rebake keeps lightmap UVs.
     fn baking_techniques(&self) -> &'static [Technique] {
         let asset = self.source.asset();
         let deforms = asset.morph_target_count() > 0 || asset.scene().nodes.iter().any(|node| node.skin.is_some());
@@ -196,24 +205,25 @@ impl Surveyor<'_> {
     }
 }
 
-/// The descent's own errors say less and less of how a level looks as it gets smaller. So its sizes are corrected by a
-/// probe: not at all at a screen's height, and more with each octave below that.
+/// Corrects the size of a reduced point by a probe, since the descent's errors predict a level's look worse as it gets
+/// smaller. The correction is zero at a screen's height, and grows with each octave below.
 pub(super) fn corrected(point: Point, probe: Point) -> Point {
     let share = ((LARGEST_PX / point.aimed_px).ln() / (LARGEST_PX / PROBE_PX).ln()).max(0.0);
     let gain = (probe.size_px / probe.aimed_px).min(2.0);
-    // A probe that is better than expected promises nothing of the sizes under its own.
+    // A probe's advantage over the prediction fades again at sizes under its own.
     Point {
         size_px: point.aimed_px * gain.powf(if gain > 1.0 { share.min(2.0 - share).max(0.0) } else { share }),
         ..point
     }
 }
 
-/// A baked level that looks right at no size is still fit for a speck, where all that counts is its one draw call.
-pub(super) fn as_speck(point: Point) -> Point {
+/// Limits a baked level to sizes too small to judge. Even one that looks right at no size is useful there, for its
+/// single draw call.
+pub(super) fn limited_to_tiny_sizes(point: Point) -> Point {
     Point { size_px: point.size_px.min(LEAST_JUDGED_PX), least_px: 0.0, ..point }
 }
 
-/// `auto` shows nothing that it has merged or baked above [`MOST_FUSED_PX`].
+/// Limits a merged or baked level to [`MOST_FUSED_PX`], above which `auto` shows no such level.
 pub(super) fn fused(point: Point) -> Point {
     Point { size_px: point.size_px.min(MOST_FUSED_PX), ..point }
 }

@@ -18,7 +18,7 @@ pub struct TileBaker {
     original: OriginalMesh,
     bvh: Bvh,
     bounds: Sphere,
-    /// The width of one of the source's texels.
+    /// The width of one of the source's texels, in the source's units.
     texel: f64,
 }
 
@@ -28,14 +28,14 @@ impl TileBaker {
         let bounds = source.bounds().1;
         let flat = flattened(source, "", bounds.center)?;
         let materials = MaterialSet::new(&flat);
-        // The area that has textures, and the texels on it.
+        // The total textured area, and the total texels on it.
         let mut sums = glam::DVec2::ZERO;
         for posed in flat.posed(flat.rest_pose()) {
             let maps = materials.material(posed.primitive.material()).maps();
             let sized = maps.filter_map(|map| {
                 Some((map, materials.image(map.sampled.image)?, posed.primitive.stream(&Semantic::Uv(map.uv_set))?))
             });
-            let Some((map, image, uvs)) = sized.max_by_key(|own| own.1.len()) else { continue };
+            let Some((map, image, uvs)) = sized.max_by_key(|candidate| candidate.1.len()) else { continue };
             let points = posed.positions();
             for face in posed.primitive.faces() {
                 let [a, b, c] = face.map(|vertex| map.transform.transform_point2(uvs.vec2(vertex as usize)));
@@ -50,23 +50,24 @@ impl TileBaker {
         Ok(Some((sums.x / sums.y).sqrt()).filter(|texel| texel.is_normal()).map(baker))
     }
 
-    /// The tile, with the width of its texels if they are coarser than the source's. `texel` is the width that would
-    /// do, and is None for a finest tile. One of those keeps the source's textures if its own could not be as sharp.
+    /// Bakes a tile's textures. `texel` is the texel width that would suffice, or None for a finest tile. Returns the
+    /// tile and its texel width, which is zero for a finest tile. A finest tile keeps the source's textures if its own
+    /// could not be as sharp.
     pub fn bake(&self, tile: &Asset, texel: Option<f64>, task: &Task) -> Result<(Asset, f64), RebakeError> {
         let side = tile.area().sqrt();
         let is_finest = texel.is_none();
         let texel = match texel {
-            // Or a far tile's textures would be no smaller than the source's.
+            // At least double the source's texel width, or a far tile's textures would be no smaller than the source's.
             Some(texel) => texel.max(2.0 * self.texel).max(side / MOST_TEXELS[0]),
             None if side / self.texel <= MOST_TEXELS[1] => self.texel,
             None => return Ok((tile.clone(), 0.0)),
         };
         let shape = Shape::new(tile, &Default::default(), self.bounds.radius, ShapeKey::plain())?;
         // Charts fill a little over half of a page.
-        let halvings = (side / texel * 1.3).log2();
+        let width_log2 = (side / texel * 1.3).log2();
         let options = BakerOptions {
             size_px: 2.0 * self.bounds.radius / texel,
-            texture_px: Some((if is_finest { halvings.ceil() } else { halvings.round() }.exp2() as u32).max(32)),
+            texture_px: Some((if is_finest { width_log2.ceil() } else { width_log2.round() }.exp2() as u32).max(32)),
             most_texture_px: None,
             adds_occlusion: false,
             has_one_draw: false,
@@ -74,8 +75,8 @@ impl TileBaker {
             feature_angle_deg: BakeSettings::default().feature_angle_deg,
             quality: Quality::Final,
         };
-        let (mut ways, sharp_px) = rebake::bake((&self.original, &self.bvh), &shape, &shape.asset, options, task)?;
+        let (mut variants, sharp_px) = rebake::bake((&self.original, &self.bvh), &shape, &shape.asset, options, task)?;
         let baked = 2.0 * self.bounds.radius / sharp_px;
-        Ok((ways.swap_remove(0), if is_finest { 0.0 } else { baked }))
+        Ok((variants.swap_remove(0), if is_finest { 0.0 } else { baked }))
     }
 }

@@ -83,7 +83,8 @@ pub struct BakeSettings {
     pub parts: BTreeMap<String, PartSettings>,
     #[serde(flatten)]
     pub unknown: UnknownKeys,
-    /// Those of the platform that the chain is baked for. [`Tuning::bake_settings`](super::Tuning::bake_settings) sets them.
+    /// The caps of the platform that the chain is baked for. [`Tuning::bake_settings`](super::Tuning::bake_settings)
+    /// sets them.
     #[serde(skip)]
     pub caps: Caps,
     /// Set with `caps` if the first of `levels` stands in for the source.
@@ -125,7 +126,7 @@ impl Default for BakeSettings {
 }
 
 impl BakeSettings {
-    /// Of the levels that have one.
+    /// The targets of the levels that have one.
     pub fn targets(&self) -> Vec<Target> {
         self.levels.iter().filter_map(LevelRequest::target).collect()
     }
@@ -134,24 +135,24 @@ impl BakeSettings {
         self.levels.iter().map(LevelRequest::kind)
     }
 
-    /// The files of its hand-made levels.
+    /// The files of the hand-made levels.
     pub fn hand_made_files(&self) -> impl Iterator<Item = std::path::PathBuf> + use<> {
         let file = |technique| if let LevelKind::File(path) = technique { Some(path) } else { None };
         Vec::from_iter(self.kinds().filter_map(file)).into_iter()
     }
 
-    /// Whether they name an asset's own parts, places or levels, and so mean nothing for another.
+    /// Whether the settings name one asset's parts, places or levels, and so mean nothing for another asset.
     pub fn is_for_one_asset(&self) -> bool {
-        let is_own =
+        let is_asset_specific =
             |level: &LevelRequest| level.kind().is_artists() || !level.parts.is_empty() || !level.drop_parts.is_empty();
         !self.parts.is_empty()
             || !self.keep_bones.is_empty()
             || !self.keep_materials.is_empty()
             || !self.protect.dabs.is_empty()
-            || self.levels.iter().any(is_own)
+            || self.levels.iter().any(is_asset_specific)
     }
 
-    /// Gives the chain one level for each. Keeps whatever else the entries hold, and a level that ends the chain.
+    /// Gives the chain one level for each target. Keeps the entries' other settings, and any level that ends the chain.
     pub fn set_targets(&mut self, targets: Vec<Target>) {
         let ending = self.levels.pop_if(|last| last.kind().ends_chain());
         self.levels.resize(targets.len(), LevelRequest::default());
@@ -161,12 +162,12 @@ impl BakeSettings {
         self.levels.extend(ending);
     }
 
-    /// Whether its last level is one that no other can follow.
+    /// Whether the last level is one that no other can follow: billboards or an impostor.
     pub fn has_ending(&self) -> bool {
         self.levels.last().is_some_and(|last| last.kind().ends_chain())
     }
 
-    /// The origin of that level.
+    /// The origin of the last level, if it is billboards or an impostor.
     pub fn ending(&self) -> Option<Origin> {
         match self.levels.last()?.kind() {
             LevelKind::Rebuild(rebuild) => Some(rebuild.origin()),
@@ -181,7 +182,7 @@ impl BakeSettings {
         }
     }
 
-    /// Adds a level that ends the chain, or takes it off. One of that technique that is there keeps its options.
+    /// Adds or removes a level that ends the chain. An existing level of the same technique keeps its options.
     pub fn set_ending(&mut self, rebuild: Rebuild, is_wanted: bool) {
         if (self.ending() == Some(rebuild.origin())) != is_wanted {
             self.levels.pop_if(|last| last.kind().ends_chain());
@@ -191,7 +192,7 @@ impl BakeSettings {
         }
     }
 
-    /// For an entry of `levels` that has a target.
+    /// The technique of an entry of `levels` that has a target.
     pub fn technique(&self, request: usize) -> Technique {
         let level = &self.levels[request];
         level.technique.or(self.technique).unwrap_or(if level.is_planned() || self.merge_skinned {
@@ -206,7 +207,7 @@ impl BakeSettings {
         self.levels[request].target().is_some() && self.technique(request) == Technique::Auto
     }
 
-    /// Whether `auto` may merge parts and bake materials. A crowd has asked for that by name.
+    /// Whether `auto` may merge parts and bake materials. `merge_skinned`, which is for crowds, allows that too.
     pub fn lets_auto_bake(&self) -> bool {
         self.is_static || self.merge_skinned
     }
@@ -218,7 +219,7 @@ impl BakeSettings {
         level.target().is_some() && (is_merged || self.technique(request).always_bakes_materials())
     }
 
-    /// Leaves their technique and their merging to `auto` again.
+    /// Lets `auto` choose the planned levels' technique and merging again.
     pub fn unfix_planned_levels(&mut self) {
         for level in self.levels.iter_mut().filter(|level| level.is_planned()) {
             level.technique = None;
@@ -226,7 +227,7 @@ impl BakeSettings {
         }
     }
 
-    /// Takes back `is_static`, and with it each technique and cut that bakes materials or merges static parts.
+    /// Clears `is_static`, and every technique and cut that bakes materials or merges static parts.
     pub fn open_to_game_code(&mut self) {
         self.is_static = false;
         self.technique.take_if(|technique| technique.always_bakes_materials());
@@ -236,7 +237,7 @@ impl BakeSettings {
         }
     }
 
-    /// For every level, whatever each had.
+    /// Sets the technique of every level, and clears each level's override.
     pub fn set_technique(&mut self, technique: Technique) {
         self.technique = Some(technique);
         for level in &mut self.levels {
@@ -244,7 +245,8 @@ impl BakeSettings {
         }
     }
 
-    /// Surface distance says little of a level that was rebuilt.
+    /// The error metric of an entry of `levels`. Billboards and impostors go by appearance, since surface distance says
+    /// little about them.
     pub(crate) fn metric(&self, request: usize) -> ErrorMetric {
         let level = &self.levels[request];
         match level.kind() {
@@ -253,7 +255,7 @@ impl BakeSettings {
         }
     }
 
-    /// For an entry of `levels`, or for a platform's first level.
+    /// The file format of an entry of `levels`, or with None of a platform's first level.
     pub fn format(&self, request: Option<usize>) -> LevelFormat {
         let level = request.map(|request| &self.levels[request]);
         let is_impostor = level.is_some_and(|level| matches!(level.kind(), LevelKind::Rebuild(Rebuild::Impostor(_))));
@@ -263,72 +265,73 @@ impl BakeSettings {
         }
     }
 
-    /// The settings that hold for one entry of `levels`, with its overrides. They have no levels of their own, and are
-    /// static if that level is to be made so.
+    /// The settings for one entry of `levels`, with its overrides applied. The result has no levels, and is static if
+    /// that level may be merged or baked.
     pub fn of_level(&self, request: usize) -> Self {
-        let own = &self.levels[request];
+        let level = &self.levels[request];
         Self {
             levels: Vec::new(),
             planned_ratio: self.planned_ratio,
             is_static: self.lets_auto_bake() || self.is_fused_by_name(request),
             keep_materials: self.keep_materials.clone(),
             technique: Some(self.technique(request)),
-            texture_px: own.texture_px.or(self.texture_px),
+            texture_px: level.texture_px.or(self.texture_px),
             max_texture_px: self.max_texture_px,
             occlusion: self.occlusion,
-            feature_angle_deg: own.feature_angle_deg.unwrap_or(self.feature_angle_deg),
-            seam_penalty: own.seam_penalty.unwrap_or(self.seam_penalty),
-            min_triangles: own.min_triangles.unwrap_or(self.min_triangles),
-            chained: own.chained.unwrap_or(self.chained),
-            lock_border: own.lock_border.or(self.lock_border),
-            keep_hidden: own.keep_hidden.unwrap_or(self.keep_hidden),
+            feature_angle_deg: level.feature_angle_deg.unwrap_or(self.feature_angle_deg),
+            seam_penalty: level.seam_penalty.unwrap_or(self.seam_penalty),
+            min_triangles: level.min_triangles.unwrap_or(self.min_triangles),
+            chained: level.chained.unwrap_or(self.chained),
+            lock_border: level.lock_border.or(self.lock_border),
+            keep_hidden: level.keep_hidden.unwrap_or(self.keep_hidden),
             grow_leaves: self.grow_leaves,
-            reduce_rig: Some(self.reduce_rig.unwrap_or(own.is_planned() || self.merge_skinned)),
+            reduce_rig: Some(self.reduce_rig.unwrap_or(level.is_planned() || self.merge_skinned)),
             keep_bones: self.keep_bones.clone(),
             merge_skinned: self.merge_skinned,
             format: self.format(Some(request)),
             error_metric: self.metric(request),
-            attribute_weights: own.attribute_weights.as_ref().unwrap_or(&self.attribute_weights).clone(),
-            protect: Protection { weight: own.protect_weight.unwrap_or(self.protect.weight), ..self.protect.clone() },
-            parts: self.parts.clone().into_iter().chain(own.parts.clone()).collect(),
+            attribute_weights: level.attribute_weights.as_ref().unwrap_or(&self.attribute_weights).clone(),
+            protect: Protection { weight: level.protect_weight.unwrap_or(self.protect.weight), ..self.protect.clone() },
+            parts: self.parts.clone().into_iter().chain(level.parts.clone()).collect(),
             unknown: UnknownKeys::new(),
             caps: self.caps,
             has_game_mesh: false,
         }
     }
 
-    /// The reverse of [`Self::of_level`]. What `own` changes becomes an override, unless it is what the chain has.
-    pub fn set_level(&mut self, request: usize, own: &Self) {
-        fn set<T: PartialEq + Clone>(slot: &mut Option<T>, chain: &T, own: &T) {
-            if own != slot.as_ref().unwrap_or(chain) {
-                *slot = Some(own.clone()).filter(|own| own != chain);
+    /// The reverse of [`Self::of_level`]. Each value that `edited` changes becomes an override, unless it equals the
+    /// chain's.
+    pub fn set_level(&mut self, request: usize, edited: &Self) {
+        fn set<T: PartialEq + Clone>(slot: &mut Option<T>, chain: &T, value: &T) {
+            if value != slot.as_ref().unwrap_or(chain) {
+                *slot = Some(value.clone()).filter(|value| value != chain);
             }
         }
         let level = &mut self.levels[request];
-        set(&mut level.feature_angle_deg, &self.feature_angle_deg, &own.feature_angle_deg);
-        set(&mut level.seam_penalty, &self.seam_penalty, &own.seam_penalty);
-        set(&mut level.min_triangles, &self.min_triangles, &own.min_triangles);
-        set(&mut level.chained, &self.chained, &own.chained);
-        if own.lock_border != level.lock_border.or(self.lock_border) {
-            level.lock_border = own.lock_border.filter(|_| own.lock_border != self.lock_border);
+        set(&mut level.feature_angle_deg, &self.feature_angle_deg, &edited.feature_angle_deg);
+        set(&mut level.seam_penalty, &self.seam_penalty, &edited.seam_penalty);
+        set(&mut level.min_triangles, &self.min_triangles, &edited.min_triangles);
+        set(&mut level.chained, &self.chained, &edited.chained);
+        if edited.lock_border != level.lock_border.or(self.lock_border) {
+            level.lock_border = edited.lock_border.filter(|_| edited.lock_border != self.lock_border);
         }
-        if own.texture_px != level.texture_px.or(self.texture_px) {
-            level.texture_px = own.texture_px.filter(|_| own.texture_px != self.texture_px);
+        if edited.texture_px != level.texture_px.or(self.texture_px) {
+            level.texture_px = edited.texture_px.filter(|_| edited.texture_px != self.texture_px);
         }
-        set(&mut level.keep_hidden, &self.keep_hidden, &own.keep_hidden);
-        set(&mut level.format, &self.format, &own.format);
-        set(&mut level.error_metric, &self.error_metric, &own.error_metric);
-        set(&mut level.attribute_weights, &self.attribute_weights, &own.attribute_weights);
-        set(&mut level.protect_weight, &self.protect.weight, &own.protect.weight);
-        for (name, part) in &own.parts {
+        set(&mut level.keep_hidden, &self.keep_hidden, &edited.keep_hidden);
+        set(&mut level.format, &self.format, &edited.format);
+        set(&mut level.error_metric, &self.error_metric, &edited.error_metric);
+        set(&mut level.attribute_weights, &self.attribute_weights, &edited.attribute_weights);
+        set(&mut level.protect_weight, &self.protect.weight, &edited.protect.weight);
+        for (name, part) in &edited.parts {
             let mut slot = level.parts.remove(name);
             set(&mut slot, self.parts.get(name).unwrap_or(&PartSettings::default()), part);
             level.parts.extend(slot.map(|part| (name.clone(), part)));
         }
     }
 
-    /// The override that frees a level of what held it above `target`, in words, and its entry with that made.
-    /// None where no setting can.
+    /// The override that frees a level from what held it above `target`: its description, and the entry with it
+    /// applied. None if no setting helps.
     pub fn remedy(
         &self,
         request: usize,
@@ -365,22 +368,22 @@ impl BakeSettings {
         (freed != self.levels[request]).then_some((words, freed))
     }
 
-    /// `drop_parts` are those that have been dropped by the level that these are the settings of.
+    /// The simplifier's options for one level's settings. `drop_parts` are the parts that it or a finer level drops.
     pub fn options(&self, asset: &Asset, drop_parts: &BTreeSet<String>) -> SimplifyOptions {
         let is_plain = self.parts.is_empty() && drop_parts.is_empty();
         let mut nodes = vec![NodeOptions::default(); if is_plain { 0 } else { asset.hierarchy().len() }];
         let mut removable = BTreeSet::new();
         for &(node, parent) in asset.hierarchy().iter().take(nodes.len()) {
             let above = parent.map_or_else(NodeOptions::default, |parent| nodes[parent]);
-            let own = self.parts.get(asset.label(node));
+            let part = self.parts.get(asset.label(node));
             nodes[node] = NodeOptions {
-                weight: own.map_or(above.weight, |own| own.weight as f32),
-                is_excluded: above.is_excluded || own.is_some_and(|own| own.exclude),
-                is_apart: above.is_apart || own.is_some_and(|own| own.apart || own.removable),
+                weight: part.map_or(above.weight, |part| part.weight as f32),
+                is_excluded: above.is_excluded || part.is_some_and(|part| part.exclude),
+                is_apart: above.is_apart || part.is_some_and(|part| part.apart || part.removable),
                 is_dropped: above.is_dropped || drop_parts.contains(asset.label(node)),
             };
             let is_removable =
-                own.is_some_and(|own| own.removable) || parent.is_some_and(|own| removable.contains(&own));
+                part.is_some_and(|part| part.removable) || parent.is_some_and(|parent| removable.contains(&parent));
             if is_removable || nodes[node].is_dropped {
                 removable.insert(node);
             }
@@ -412,7 +415,7 @@ impl BakeSettings {
         }
     }
 
-    /// Those of a level that has no settings of its own.
+    /// The simplifier's options for a level that has no overrides.
     pub(crate) fn plain_options(&self, asset: &Asset) -> SimplifyOptions {
         Self { is_static: self.lets_auto_bake(), ..self.clone() }.options(asset, &BTreeSet::new())
     }
@@ -430,7 +433,7 @@ impl BakeSettings {
         Self { is_static: true, ..Self::default() }.options(asset, &BTreeSet::new())
     }
 
-    /// For a mesh that looks like a tile: says so, if that is what locks the border of any level.
+    /// The notice for a mesh that looks like a tile, if that is what locks the border of any level.
     pub fn tile_notice(&self) -> Option<String> {
         let is_left_open = |level: &LevelRequest| level.kind() == LevelKind::Baked && level.lock_border.is_none();
         (self.lock_border.is_none() && self.levels.iter().any(is_left_open)).then(|| {
@@ -438,7 +441,7 @@ impl BakeSettings {
         })
     }
 
-    /// Of the settings that have an effect.
+    /// A hash of the settings that have an effect. Unknown keys are left out.
     pub fn hash(&self) -> String {
         let mut known = Self { unknown: UnknownKeys::new(), ..self.clone() };
         for level in &mut known.levels {
@@ -474,7 +477,7 @@ impl BakeSettings {
         Ok(())
     }
 
-    /// All but its levels. `key` is its place in the manifest.
+    /// Validates everything except `levels`. `key` is the settings' path in the manifest.
     fn validate(&self, key: &str) -> Result<(), Invalid> {
         for (name, part) in &self.parts {
             require_range(&format!("{key}.parts.{name}.weight"), part.weight, PART_WEIGHT)?;

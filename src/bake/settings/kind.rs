@@ -14,7 +14,7 @@ pub enum Target {
     /// A share of the source's triangles.
     Ratio(f64),
     Triangles(usize),
-    /// As few triangles as stay within it.
+    /// As few triangles as stay within this error.
     Error(f64),
     /// As cheap as looks right with the bounding diameter at about this many pixels. The level is left out if it is not
     /// worth having.
@@ -75,7 +75,7 @@ pub enum LevelKind {
     InSource(usize),
 }
 
-/// A technique that makes a new asset, with meshes, materials and images of its own. It stands still, and no
+/// A technique that makes a new asset, with its own meshes, materials and images. The asset does not animate, and no
 /// level can follow it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Rebuild {
@@ -91,7 +91,7 @@ impl Rebuild {
         }
     }
 
-    /// With pictures that are small enough for its textures to be no wider than a limit.
+    /// Shrinks the technique's images until its textures are no wider than `most_px`.
     pub(crate) fn within(self, most_px: u32) -> Self {
         match self {
             Self::Billboard(options) => Self::Billboard(BillboardOptions {
@@ -104,7 +104,7 @@ impl Rebuild {
         }
     }
 
-    /// Its name and its options.
+    /// The technique's name and options.
     pub fn describe(self) -> String {
         match self {
             Self::Billboard(options) => options.to_string(),
@@ -138,7 +138,7 @@ pub enum Origin {
 }
 
 impl Origin {
-    /// The one that gives it. None for a level that has no target.
+    /// The technique that gives this origin. None for a level that has no target.
     pub fn technique(self) -> Option<Technique> {
         match self {
             Self::Baked | Self::Palette => Some(Technique::Reduce),
@@ -149,12 +149,12 @@ impl Origin {
         }
     }
 
-    /// Whether the source's look has been baked onto it.
+    /// Whether the source's materials have been baked onto the level.
     pub fn is_rebaked(self) -> bool {
         self.technique().is_some_and(Technique::always_bakes_materials)
     }
 
-    /// Whether it is pictures of the source.
+    /// Whether the level is made of images of the source: billboards or an impostor.
     pub fn is_picture(self) -> bool {
         matches!(self, Self::Billboard | Self::Impostor)
     }
@@ -174,7 +174,7 @@ impl Origin {
 }
 
 impl LevelKind {
-    /// An artist's level is used as it was made.
+    /// Whether an artist made the level. Such a level is used unchanged.
     pub fn is_artists(&self) -> bool {
         matches!(self, Self::File(_) | Self::InSource(_))
     }

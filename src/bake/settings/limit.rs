@@ -21,7 +21,8 @@ pub struct Limit {
 }
 
 impl Limit {
-    /// A sentence for each way in which a chain breaks it. `levels` has each one's triangles and error, the source first.
+    /// A sentence for each way in which a chain breaks the limit. `levels` has each level's triangles and error, the
+    /// source first.
     pub fn breaches(&self, levels: &[(usize, f64)]) -> Vec<String> {
         let of_level = |(index, &(triangles, error)): (usize, &(usize, f64))| {
             let too_many = (self.triangles.filter(|&most| triangles > most)).map(|most| {
@@ -32,10 +33,10 @@ impl Limit {
             });
             too_many.into_iter().chain(too_far)
         };
-        levels.iter().enumerate().filter(|own| self.is_for(own.0)).flat_map(of_level).collect()
+        levels.iter().enumerate().filter(|numbered| self.is_for(numbered.0)).flat_map(of_level).collect()
     }
 
-    /// `stronger` after those of `weaker` that they leave. Each replaces the same bound on the same level.
+    /// Combines two lists of limits. A bound in `stronger` replaces the same bound on the same level in `weaker`.
     pub fn merged(weaker: &[Self], stronger: &[Self]) -> Vec<Self> {
         let rest = |limit: &Self| {
             let same_level = || stronger.iter().filter(|other| other.level == limit.level);
@@ -47,6 +48,6 @@ impl Limit {
     }
 
     pub fn is_for(&self, level: usize) -> bool {
-        self.level.map_or(level > 0, |own| own == level)
+        self.level.map_or(level > 0, |limited| limited == level)
     }
 }

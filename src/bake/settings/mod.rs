@@ -38,7 +38,7 @@ pub use units::{Units, UpAxis};
 pub use warnings::warnings;
 pub use weights::{AttributeWeights, PartSettings, Protection};
 
-/// A game mesh is seen from close by, where its size on screen says nothing.
+/// A game mesh's default texture width. It is seen from close by, so the width cannot follow its size on screen.
 const GAME_MESH_TEXTURE_PX: u32 = 2048;
 
 /// Everything that the artist chooses.
@@ -67,12 +67,12 @@ pub fn suggests_auto_chain(bake: &BakeSettings, first_coverage: f64) -> bool {
 }
 
 impl Tuning {
-    /// All that a bake goes by.
+    /// The tuning with only the fields that affect a bake.
     pub fn values(&self) -> Self {
         Self { edited_limits: None, own_keys: None, ..self.clone() }
     }
 
-    /// With its platform's screen.
+    /// The selection settings, with the platform's screen applied.
     pub fn shown_selection(&self) -> SelectionSettings {
         let mut selection = self.selection.clone();
         self.platform.iter().for_each(|platform| platform.apply_to(&mut selection));
@@ -89,7 +89,8 @@ impl Tuning {
         self
     }
 
-    /// Its bake settings, in which a level that is shown from inside a bounding sphere of `radius` keeps its inside.
+    /// The bake settings with the platform's caps. A level that is shown from inside the bounding sphere of `radius`
+    /// keeps its hidden faces.
     pub fn bake_settings(&self, radius: f64) -> BakeSettings {
         let (mut bake, selection) = (self.bake.clone(), self.shown_selection());
         for (request, level) in bake.levels.iter_mut().enumerate() {
@@ -128,7 +129,8 @@ impl Tuning {
         bake.levels[0].texture_px =
             bake.levels[0].texture_px.or(bake.texture_px.is_none().then_some(GAME_MESH_TEXTURE_PX));
         // The coarser levels must have UVs and a material too.
-        bake.technique = bake.technique.filter(|own| own.always_bakes_materials()).or(Some(Technique::Rebake));
+        bake.technique =
+            bake.technique.filter(|technique| technique.always_bakes_materials()).or(Some(Technique::Rebake));
     }
 
     pub fn validate(&self) -> Result<(), Invalid> {
@@ -138,7 +140,7 @@ impl Tuning {
         selection.validate()
     }
 
-    /// Its thresholds go with it.
+    /// Removes an entry of `bake.levels`, and its thresholds.
     pub fn remove_level(&mut self, request: usize) {
         self.bake.levels.remove(request);
         self.selection.replace_source &= request > 0;

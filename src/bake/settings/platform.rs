@@ -83,7 +83,7 @@ impl Caps {
     }
 }
 
-/// One that a manifest or a scene holds is a screen alone.
+/// A profile in a manifest or a scene is a platform with only a screen.
 impl From<&Profile> for Platform {
     fn from(profile: &Profile) -> Self {
         Self {
@@ -107,7 +107,7 @@ impl Platform {
         Caps { max_triangles: self.max_triangles, max_texture_px: self.max_texture_px, compress: self.compress }
     }
 
-    /// Puts its screen in the place of an asset's.
+    /// Overrides an asset's screen settings with those that the platform sets.
     pub fn apply_to(&self, selection: &mut SelectionSettings) {
         selection.resolution = self.resolution.unwrap_or(selection.resolution);
         selection.fov_y_deg = self.fov_y_deg.unwrap_or(selection.fov_y_deg);
@@ -115,7 +115,7 @@ impl Platform {
         selection.lod_bias = self.lod_bias.unwrap_or(selection.lod_bias);
     }
 
-    /// Its screen, with that of `base` where it says nothing.
+    /// The platform's screen, with the values of `base` for those that it does not set.
     pub fn screen(&self, base: &Profile) -> Profile {
         Profile {
             name: self.name.clone(),
@@ -128,7 +128,7 @@ impl Platform {
         }
     }
 
-    /// Without what has no say in a bake.
+    /// The platform without the fields that do not affect a bake.
     pub fn for_baking(&self) -> Self {
         Self { orthographic: false, limits: Vec::new(), budget: LibraryBudget::default(), out: None, ..self.clone() }
     }

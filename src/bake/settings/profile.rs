@@ -39,7 +39,7 @@ impl Default for Profile {
 }
 
 impl Profile {
-    /// `key` is its place in its file.
+    /// Checks a screen's ranges. `key` is the screen's path in its file, for messages.
     pub fn validate_screen(key: &str, pixel_error: f64, fov_y_deg: f64, resolution: [u32; 2]) -> Result<(), Invalid> {
         require_range(&format!("{key}.pixel_error"), pixel_error, PIXEL_ERROR)?;
         require_range(&format!("{key}.fov_y_deg"), fov_y_deg, FOV_Y_DEG)?;
@@ -64,7 +64,7 @@ impl Profile {
     pub fn built_in() -> [Self; 5] {
         let named = |name: &str| Self { name: name.to_owned(), ..Self::default() };
         [
-            // Its pixels are small, and its triangles costly.
+            // A phone's pixels are small, and its triangles costly.
             Self { resolution: [2532, 1170], pixel_error: 4.0, ..named("Phone") },
             named("1080p"),
             Self { resolution: [3840, 2160], ..named("4K") },

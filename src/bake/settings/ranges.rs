@@ -46,6 +46,6 @@ pub const SCREEN_PX: RangeInclusive<u32> = 4..=1600;
 
 /// Powers of two only.
 pub const TEXTURE_PX: RangeInclusive<u32> = 32..=4096;
-/// With the source, that is as many levels as Unity and Unreal take.
+/// The most planned levels. With the source, that is as many levels as Unity and Unreal take.
 pub const MOST_PLANNED: usize = 7;
 pub const PLANNED_RATIO: RangeInclusive<f64> = 0.1..=2.0;

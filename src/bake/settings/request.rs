@@ -19,7 +19,7 @@ use super::{
     SCREEN_PX, Target, Technique,
 };
 
-/// What a level goes without, besides triangles.
+/// What a level drops or merges, besides triangles.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Cuts {
     pub drop_parts: BTreeSet<String>,
@@ -27,16 +27,18 @@ pub struct Cuts {
     pub drop_normal_maps: bool,
     pub max_influences: Option<usize>,
     pub merge_skinned: bool,
-    /// These three are worked out for the asset. The first are nodes, and is empty unless something is merged.
+    /// The nodes that are not merged. Empty unless something is merged. This field and the next two are worked out for
+    /// the asset.
     pub kept_apart: BTreeSet<usize>,
     pub folded_bones: FoldedBones,
     pub dropped_morphs: BTreeSet<MorphTarget>,
-    /// Set where flat colours share a palette. It has the materials that stay out of that.
+    /// Set if flat colours share a palette. Holds the materials that stay out of the palette.
     pub palette_without: Option<BTreeSet<usize>>,
 }
 
 impl Cuts {
-    /// A cut holds for every coarser level too: what came back farther away would pop twice.
+    /// Adds a level's cuts. They apply to every coarser level too, since anything that came back farther away would pop
+    /// twice.
     pub(crate) fn add(&mut self, level: &LevelRequest) {
         self.drop_parts.extend(level.drop_parts.iter().cloned());
         self.merge_parts |= level.merge_parts;
@@ -45,7 +47,7 @@ impl Cuts {
         self.max_influences = self.max_influences.into_iter().chain(level.max_influences).min();
     }
 
-    /// With static parts merged, but for those that the options keep apart.
+    /// These cuts with static parts merged, except the parts that `options` keep apart.
     pub(crate) fn merged(&self, options: &SimplifyOptions) -> Self {
         Self { merge_parts: true, kept_apart: options.kept_apart(), ..self.clone() }
     }
@@ -151,7 +153,7 @@ impl From<LevelKind> for LevelRequest {
     }
 }
 
-/// Its target if it has one, and otherwise its kind.
+/// Writes the entry's target if it has one, and otherwise its kind.
 impl fmt::Display for LevelRequest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.target() {
@@ -173,7 +175,7 @@ impl LevelRequest {
         .flatten()
     }
 
-    /// Those that a key names. With none, the level is baked.
+    /// The kinds whose keys are set. With none, the level is baked.
     fn kinds(&self) -> impl Iterator<Item = LevelKind> {
         let rebuilds = [self.billboard.map(Rebuild::Billboard), self.impostor.map(Rebuild::Impostor)];
         [self.file.clone().map(LevelKind::File), self.source_level.map(LevelKind::InSource)]
@@ -191,7 +193,7 @@ impl LevelRequest {
         self.kinds().next().unwrap_or(LevelKind::Baked)
     }
 
-    /// Whether it is baked only if it is worth having.
+    /// Whether the level is planned or set by `screen_px`, and so is kept only if it saves enough.
     pub fn is_planned(&self) -> bool {
         matches!(self.target(), Some(Target::Screen(_) | Target::Planned(_)))
     }
@@ -202,7 +204,7 @@ impl LevelRequest {
         cuts != Cuts::default() || self.max_bones.is_some() || self.bone_error.is_some()
     }
 
-    /// With no override and no cut.
+    /// The entry without its overrides and cuts.
     pub fn plain(&self) -> Self {
         let Self {
             ratio,
@@ -234,7 +236,7 @@ impl LevelRequest {
         }
     }
 
-    /// Only a baked level has a target, so it becomes one.
+    /// Sets the target, and makes the entry a baked level, since only those have one.
     pub fn set_target(&mut self, target: Target) {
         self.set_kind(LevelKind::Baked);
         self.clear_target();
@@ -270,7 +272,7 @@ impl LevelRequest {
         self.clear_target();
     }
 
-    /// `key` is its place in the manifest.
+    /// Checks the entry. `key` is its path in the manifest, for messages.
     pub(super) fn validate(&self, key: &str) -> Result<(), Invalid> {
         ensure!(
             (self.targets().count() + self.kinds().count()).max(self.planned.iter().count()) == 1,

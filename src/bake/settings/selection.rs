@@ -113,7 +113,7 @@ impl SelectionSettings {
         screen.error_at(size_px / screen.lens().height_px, radius)
     }
 
-    /// The reverse.
+    /// The reverse of [`Self::error_at_size`].
     pub fn size_at_error(error: f64, radius: f64) -> f64 {
         let screen = Self::default();
         screen.coverage_at(error, radius) * screen.lens().height_px
@@ -123,7 +123,7 @@ impl SelectionSettings {
         AUTO_SHARES.map(|share| Target::Error(self.error_at(share, radius))).into()
     }
 
-    /// By error alone. `errors` has one entry for each level after the source.
+    /// A selector that goes by error alone. `errors` has one entry for each level after the source.
     pub fn selector(&self, errors: impl IntoIterator<Item = f64>, radius: f64) -> Selector {
         Selector::new(
             errors,
@@ -133,14 +133,15 @@ impl SelectionSettings {
         )
     }
 
-    /// Its own screen. A bias is left out, since a profile's multiplies it.
+    /// The main screen as a profile. The bias is left out, since a profile's bias multiplies it.
     pub fn screen(&self) -> Profile {
         let Self { resolution, fov_y_deg, pixel_error, .. } = *self;
         Profile { resolution, fov_y_deg, pixel_error, ..Profile::default() }
     }
 
-    /// The whole rule, on a profile or on the main screen. Each level after the source is its entry in `bake.levels` and
-    /// its error. One with no entry is a platform's first level, and stands in for the source.
+    /// The full selection rule, on a profile or on the main screen. `levels` has the index in `bake.levels` and the
+    /// error of each level after the source. A level with no index is a platform's first level, and stands in for the
+    /// source.
     pub fn selector_on(&self, profile: Option<&Profile>, levels: &[(Option<usize>, f64)], radius: f64) -> Selector {
         let screen = match profile {
             Some(&Profile { resolution, fov_y_deg, pixel_error, .. }) => {
@@ -183,8 +184,8 @@ impl SelectionSettings {
             })
     }
 
-    /// Sets the threshold of one entry of `bake.levels`, in the present mode. Entries before it that have none get
-    /// `switch_of` theirs, so that they stay where they are.
+    /// Sets the threshold of one entry of `bake.levels`, in the present mode. Earlier entries with no threshold get
+    /// theirs from `switch_of`, so that they do not move.
     pub fn set_threshold(&mut self, request: usize, value: Option<f64>, switch_of: impl Fn(usize) -> Switch) {
         let (list, of, range): (_, fn(Switch) -> f64, _) = match self.mode {
             SelectionMode::Error => return,

@@ -7,9 +7,10 @@ use lodscope_base::json::UnknownKeys;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// From a coin to a large building. Outside that, a file is more often in other units than really that size.
+/// Plausible sizes, from a coin to a large building. A file outside this range is more likely to be in other units.
 const LIKELY_SIZE_M: std::ops::RangeInclusive<f64> = 0.005..=150.0;
-/// A town or a landscape is under this share of its width in height, and may be so wide.
+/// A town or a landscape: its height is under the first figure times its width, and it may be up to the second figure
+/// wide, in metres.
 const SPREAD_OUT: (f64, f64) = (0.2, 50_000.0);
 const USUAL_SIZE_M: f64 = 2.0;
 const OTHER_UNITS: [(&str, f64); 4] =
@@ -54,7 +55,7 @@ impl Units {
         DQuat::from_rotation_x(if self.up == UpAxis::Z { -std::f64::consts::FRAC_PI_2 } else { 0.0 })
     }
 
-    /// To metres, upright.
+    /// The transform that scales the asset to metres and stands it upright.
     pub fn world_from_asset(&self) -> DAffine3 {
         DAffine3::from_scale_rotation_translation(DVec3::splat(self.metres_per_unit), self.upright(), DVec3::ZERO)
     }
@@ -65,7 +66,7 @@ impl Units {
         if self.up == UpAxis::Z { DVec3::new(size.x, size.z, size.y) } else { size }
     }
 
-    /// A flat thing has no height, so its longest side stands in.
+    /// The asset's height, in its own units. For a flat asset, the longest side.
     pub fn height(&self, aabb: Aabb) -> f64 {
         let size = self.size(aabb);
         if size.y > size.max_element() * 1e-6 { size.y } else { size.max_element().max(1e-12) }
@@ -80,7 +81,8 @@ impl Units {
         human::length(units * self.metres_per_unit)
     }
 
-    /// The name and the metres of the unit that the file is more likely in. Only until somebody has said how large it is.
+    /// The unit that the file is more likely in, as its name and its length in metres. None if the size is plausible,
+    /// or the scale has been set.
     pub fn likely_unit(&self, aabb: Aabb) -> Option<(&'static str, f64)> {
         let size = self.size(aabb);
         let longest = size.max_element();
@@ -90,7 +92,7 @@ impl Units {
         OTHER_UNITS.into_iter().min_by(|a, b| oddness(a).total_cmp(&oddness(b))).filter(|_| is_unlikely)
     }
 
-    /// Whether it rests on the plane of Z, and would stand on end and half under the ground with Y up.
+    /// Whether the asset seems to rest on the plane Z = 0, and would stand on end and half under the ground with Y up.
     pub fn is_likely_z_up(&self, aabb: Aabb) -> bool {
         let size = aabb.size();
         let rests_on_z = aabb.min.z.abs() < 0.05 * size.z;

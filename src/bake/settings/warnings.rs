@@ -1,4 +1,4 @@
-//! What some settings would lose of a mesh, or name in it in vain.
+//! Warnings about settings that would lose part of a mesh, or that name something it does not have.
 
 use std::collections::BTreeSet;
 
@@ -11,7 +11,7 @@ use super::{BakeSettings, LevelKind, LevelRequest, Protection};
 pub fn warnings(settings: &BakeSettings, import: &Import) -> Vec<String> {
     let kinds = || settings.levels.iter().map(LevelRequest::kind);
     let unused =
-        (1..=import.artist_levels.len()).map(LevelKind::InSource).filter(|own| kinds().all(|used| used != *own));
+        (1..=import.artist_levels.len()).map(LevelKind::InSource).filter(|kind| kinds().all(|used| used != *kind));
     let uncut = settings.levels.iter().filter(|level| level.kind().is_artists() && level.has_cuts());
     let pictured = || kinds().filter(|kind| matches!(kind, LevelKind::Rebuild(_)));
     let has_exceptions = !settings.keep_materials.is_empty() || settings.parts.values().any(|part| part.apart);
@@ -21,13 +21,13 @@ pub fn warnings(settings: &BakeSettings, import: &Import) -> Vec<String> {
     formats
         .filter_map(|format| format.losses(&import.asset))
         .chain(unknown_names(settings, &import.asset).filter(|_| import.node.is_none()))
-        .chain(unused.map(|own| format!("The chain does not use {own}.")))
+        .chain(unused.map(|kind| format!("The chain does not use {kind}.")))
         .chain(uncut.map(|level| {
             format!("An artist's level is never cut, so the cuts of {level} start at the next baked level.")
         }))
-        .chain(of_protection(&settings.protect, import))
+        .chain(protection_warning(&settings.protect, import))
         .chain(level_file::looks_like_level(&import.asset).then(|| level_file::SUGGESTION.to_owned()))
-        .chain(of_merging(settings, &import.asset))
+        .chain(merging_warning(settings, &import.asset))
         .chain(
             pictured()
                 .filter(|_| import.asset.can_move())
@@ -44,26 +44,30 @@ fn unknown_names<'a>(settings: &'a BakeSettings, asset: &'a Asset) -> impl Itera
     let nodes: BTreeSet<_> = settings.parts.keys().chain(of_levels).chain(&settings.keep_bones).collect();
     let nodes = nodes.into_iter().filter(|name| (0..asset.hierarchy().len()).all(|node| asset.label(node) != *name));
     let is_no_material =
-        |name: &&String| (0..asset.scene().materials.len()).all(|own| asset.material_label(own) != *name);
+        |name: &&String| (0..asset.scene().materials.len()).all(|material| asset.material_label(material) != *name);
     let materials = settings.keep_materials.iter().filter(is_no_material);
     nodes
         .map(|name| format!("There is no node \"{name}\", so its settings have no effect."))
         .chain(materials.map(|name| format!("There is no material \"{name}\" to keep.")))
 }
 
-fn of_merging(settings: &BakeSettings, asset: &Asset) -> Option<String> {
-    let is_in_vain =
+fn merging_warning(settings: &BakeSettings, asset: &Asset) -> Option<String> {
+    let saves_nothing =
         settings.levels.iter().any(|level| level.merge_parts && !level.merge_skinned && !settings.merge_skinned)
             && !asset.bones().is_empty()
             && cuts::worth_merging(asset, &BTreeSet::new()).is_none();
-    is_in_vain.then(|| {
+    saves_nothing.then(|| {
         "Merging static parts saves no draw call, since its parts move. Merge skinned parts, or use the Crowd preset.".to_owned()
     })
 }
 
-fn of_protection(Protection { vertex_color, color_set, dabs, .. }: &Protection, import: &Import) -> Option<String> {
-    let has_set =
-        || import.asset.placed_primitives().any(|(_, own)| own.stream(&Semantic::Color(*color_set)).is_some());
+fn protection_warning(
+    Protection { vertex_color, color_set, dabs, .. }: &Protection,
+    import: &Import,
+) -> Option<String> {
+    let has_set = || {
+        import.asset.placed_primitives().any(|(_, primitive)| primitive.stream(&Semantic::Color(*color_set)).is_some())
+    };
     if vertex_color.is_some() && !has_set() {
         return Some(format!("The mesh has no COLOR_{color_set}, so the mask protects nothing."));
     }

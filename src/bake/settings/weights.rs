@@ -92,9 +92,10 @@ impl Protection {
         Mask { dabs: self.dabs.clone(), channel: self.vertex_color.map(|channel| (channel, self.color_set)) }
     }
 
-    /// Keeps the list short: a dab that barely differs from the last is not added, and those that it covers go.
+    /// Adds a dab, and keeps the list short: a dab that barely differs from the last is skipped, and dabs that it
+    /// covers are removed.
     pub fn paint(&mut self, dab: Dab) {
-        // To a thousandth of the brush, so that the manifest holds short numbers.
+        // Round to a thousandth of the brush radius, so that the manifest holds short numbers.
         let decimals = (3.0 - dab.radius.log10().floor()).clamp(0.0, 17.0) as usize;
         let round = |value: f64| format!("{value:.decimals$}").parse().unwrap_or(value);
         let dab = Dab { at: dab.at.map(round), radius: round(dab.radius), ..dab };
