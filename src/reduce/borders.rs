@@ -1,19 +1,19 @@
-//! Finds open edges that run along each other: the two sides of a join that the vertices do not show.
+//! Finds open edges that run along each other: the two sides of a join that shares no vertices.
 
 use glam::DVec3;
 use lodscope_base::geometry::{Bvh, Surface};
 use rayon::prelude::*;
 
-/// The widest gap that counts as a join, as a share of the diagonal. Positions that were quantised to 12 bits, each
-/// part on a grid of its own, are within it.
+/// The widest gap that counts as a join, as a share of the diagonal. It allows for positions quantised to 12 bits on a
+/// separate grid for each part.
 const HAIRLINE: f64 = 3e-4;
-/// And as a share of the edge's length, so that a fine slot stays open.
+/// The widest gap as a share of the edge's length, so that a fine slot stays open.
 const HAIRLINE_PER_LENGTH: f64 = 0.1;
-/// And of its face's height, so that the two sides of a narrow strip are not joined.
+/// The widest gap as a share of the face's height, so that the two sides of a narrow strip are not joined.
 const HAIRLINE_PER_HEIGHT: f64 = 0.3;
 /// The cosine of the angle within which two edges are parallel, or two faces lie on each other.
 const ALIGNED: f64 = 0.95;
-/// The cosine of the least angle between two faces that are one surface.
+/// The cosine of the smallest angle between two faces that count as one continuous surface.
 const FLUSH: f64 = -0.7;
 
 #[derive(Debug, Clone, Copy)]
@@ -27,13 +27,13 @@ pub(super) struct OpenEdge {
 /// Two open edges that lie along each other.
 pub(super) struct Join {
     pub edges: [OpenEdge; 2],
-    /// The pairs of their ends that meet. None where the vertices of one lie between the other's, in a T-junction.
+    /// The pairs of ends that meet. None at a T-junction, where one edge's vertices lie between the other's.
     pub ends: Option<[[u32; 2]; 2]>,
-    /// One surface goes on across it, so that a crack there would be a line of light. Elsewhere two surfaces abut.
+    /// One surface continues across the join, so a crack would show as a line of light. Otherwise two surfaces abut.
     pub is_flush: bool,
 }
 
-/// `points` are in units of the diagonal.
+/// Finds the joins among `edges`. `points` are in units of the diagonal.
 pub(super) fn joins(points: &[DVec3], edges: &[OpenEdge]) -> Vec<Join> {
     if edges.is_empty() {
         return Vec::new();
@@ -59,7 +59,7 @@ pub(super) fn joins(points: &[DVec3], edges: &[OpenEdge]) -> Vec<Join> {
         })?;
         let other = edges[nearest.face as usize];
         let [c, d] = other.ends;
-        let meet = |pairs: &[[u32; 2]; 2]| pairs.iter().all(|&[own, other]| at(own).distance(at(other)) <= gap);
+        let meet = |pairs: &[[u32; 2]; 2]| pairs.iter().all(|&[end, other]| at(end).distance(at(other)) <= gap);
         let is_on_line = |end: u32| (at(end) - at(c)).reject_from_normalized(along(&other)).length() <= gap;
         Some(Join {
             edges: [*edge, other],
@@ -68,7 +68,7 @@ pub(super) fn joins(points: &[DVec3], edges: &[OpenEdge]) -> Vec<Join> {
         })
     };
     let mut joins: Vec<_> = edges.par_iter().enumerate().filter_map(join).collect();
-    // Among thousands of leaf cards, a lone edge meets another by chance. A real join goes on.
+    // Among thousands of leaf cards, single edges meet by chance. A real join continues along a neighbouring edge.
     let mut joins_at = vec![0u32; points.len()];
     for point in joins.iter().flat_map(|join| join.edges[0].ends) {
         joins_at[point as usize] += 1;

@@ -1,4 +1,4 @@
-//! Tells plants and openwork from solid things, by their geometry and their pictures. No name or preset is asked.
+//! Tells plants and openwork from solid objects by their geometry and renders, without using names or presets.
 
 use foldhash::HashMap;
 use glam::{DMat3, DVec3, IVec3};
@@ -10,16 +10,17 @@ use rayon::prelude::*;
 
 const VIEWS: usize = 6;
 const VIEW_PX: usize = 128;
-/// A step in depth of so many pixels is a gap, and no slope.
+/// A step in depth of more than this many pixels is a gap, not a slope.
 const GAP_PX: f64 = 3.0;
-/// The share of an open asset's pixels that lie beside a gap.
+/// An asset is solid unless at least this share of its pixels lie beside a gap.
 const LEAST_POROSITY: f64 = 0.3;
-/// Of a plant's area, leaves have at least the first share, and none of them has over the second.
+/// Leaves make up at least `LEAST_LEAF_SHARE` of a plant's area, and no single leaf has over `LARGEST_LEAF_SHARE`.
 const LEAST_LEAF_SHARE: f64 = 0.5;
 const LARGEST_LEAF_SHARE: f64 = 0.1;
-/// The mean squared cosine between a piece's faces and their main direction. A tube has a half.
+/// A piece is a sheet if the mean squared cosine between its normals and their principal axis reaches this. A tube has
+/// 0.5.
 const LEAST_FLATNESS: f64 = 0.6;
-/// Planks, panes and shingles are small sheets too, but they face only a few ways.
+/// Leaves face at least this many directions. Planks, panes and shingles are small sheets too, but face only a few.
 const FEWEST_FACINGS: f64 = 12.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,7 +55,7 @@ impl Structure {
     }
 }
 
-/// The area of some small sheets, by the way that they face.
+/// The total area of small sheets, binned by the direction that they face.
 #[derive(Default)]
 pub(crate) struct Sheets(indexmap::IndexMap<IVec3, f64>);
 
@@ -69,7 +70,7 @@ impl Sheets {
     }
 
     pub(crate) fn are_leaves(&self) -> bool {
-        self.area().powi(2) / self.0.values().map(|own| own * own).sum::<f64>() >= FEWEST_FACINGS
+        self.area().powi(2) / self.0.values().map(|area| area * area).sum::<f64>() >= FEWEST_FACINGS
     }
 }
 
@@ -77,7 +78,7 @@ fn triangles(batch: &DrawBatch) -> impl Iterator<Item = Triangle> {
     batch.faces().iter().map(|face| Triangle(face.map(|vertex| batch.positions[vertex as usize].as_dvec3())))
 }
 
-/// Its texture has holes.
+/// Whether a material's texture can cut holes in it.
 pub(super) fn is_cut_out(material: &ResolvedMaterial) -> bool {
     material.alpha != Alpha::Opaque && material.base_color_map.is_some()
 }
@@ -87,8 +88,8 @@ fn porosity(draw_mesh: &DrawMesh, materials: &MaterialSet, radius: f64) -> f64 {
     let view = |direction| {
         let seen = RasterCamera::new(direction, radius, VIEW_PX).nearest(draw_mesh, materials);
         let depth = |at: usize| Some(seen.get(at)?.as_ref()?.1.depth);
-        let is_at_gap = |at: usize, own: f32| {
-            let across = |step: usize| Some(depth(at + step)? + depth(at.checked_sub(step)?)? - 2.0 * own);
+        let is_at_gap = |at: usize, center_depth: f32| {
+            let across = |step: usize| Some(depth(at + step)? + depth(at.checked_sub(step)?)? - 2.0 * center_depth);
             [1, VIEW_PX].into_iter().any(|step| across(step).is_none_or(|bend| bend.abs() > gap))
         };
         let covered = (0..seen.len()).filter_map(|at| Some(is_at_gap(at, depth(at)?)));
@@ -98,11 +99,11 @@ fn porosity(draw_mesh: &DrawMesh, materials: &MaterialSet, radius: f64) -> f64 {
     gaps as f64 / all.max(1) as f64
 }
 
-/// Faces that hang together.
+/// A connected component.
 pub(super) struct Piece {
     pub area: f64,
     pub aabb: Aabb,
-    /// The sum of each face's normal times itself, by area.
+    /// The area-weighted sum of the outer product of each face's normal with itself.
     normals: DMat3,
 }
 

@@ -8,24 +8,24 @@ use lodscope_asset::{
 };
 use lodscope_base::error::{Invalid, invalid};
 
-/// A colour needs a map if any texel is this far from the mean, from 0 to 1. So does an emission.
+/// Base colour or emission needs a map if any texel is this far from the mean, on a scale of 0 to 1.
 const LEAST_COLOR_RANGE: f32 = 0.025;
-/// These need one if they differ from their mean, or from flat, by this much on average.
+/// The surface and normal maps are needed if their RMS deviation, from the mean or from a flat normal, is over these.
 const LEAST_SURFACE_DEVIATION: f32 = 0.04;
 const LEAST_NORMAL_DEVIATION: f32 = 0.01;
 
-/// A map is halved if that changes what is shown by less than this, from black to white, as a root mean square.
+/// A map is halved if the RMS change in the picture is under this, where black to white is 1.
 const UNSEEN_LOSS: f32 = 0.03;
-/// About how much a change in each channel of a map changes what is shown.
-const OF_COLOR: Vec3 = Vec3::splat(0.6);
-const OF_NORMAL: Vec3 = Vec3::new(0.5, 0.5, 0.0);
-const OF_SURFACE: Vec3 = Vec3::new(0.25, 0.1, 0.3);
-/// No map is halved to under this: it would save next to nothing.
+/// Roughly how much a change in each channel of a map changes the picture.
+const COLOR_WEIGHTS: Vec3 = Vec3::splat(0.6);
+const NORMAL_WEIGHTS: Vec3 = Vec3::new(0.5, 0.5, 0.0);
+const SURFACE_WEIGHTS: Vec3 = Vec3::new(0.25, 0.1, 0.3);
+/// No map is halved to less than this width, since that would save almost nothing.
 const NARROWEST_HALVED_PX: u32 = 32;
 
 pub(crate) type Channel = fn(&Texel) -> [u8; 3];
 
-/// As the maps store it.
+/// One texel of every map, encoded as the maps store it.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Texel {
     pub color: [u8; 3],
@@ -34,9 +34,10 @@ pub(crate) struct Texel {
     pub surface: [u8; 3],
     /// As a share of [`Maps::brightest`].
     pub emissive: [u8; 3],
-    /// Where a ray misses the source, the first has that of the nearest place, and the second a hole.
+    /// Two opacities, which differ where a ray misses the source: the first takes the nearest surface's, and the second
+    /// has a hole.
     pub opacities: [u8; 2],
-    /// What is seen there is partly clear, as glass is, and not cut out.
+    /// The surface here is translucent, like glass, not cut out.
     pub is_blended: bool,
 }
 
@@ -44,13 +45,13 @@ impl Texel {
     pub(crate) const CHANNELS: usize = 11;
     pub(crate) const FLAT_NORMAL: [u8; 3] = [128, 128, 255];
 
-    /// All but its normal.
+    /// Every channel except the normal.
     pub(crate) fn channels(&self) -> [u8; Self::CHANNELS] {
         let Self { color: [a, b, c], surface: [d, e, f], emissive: [g, h, i], opacities: [j, k], .. } = *self;
         [a, b, c, d, e, f, g, h, i, j, k]
     }
 
-    /// Of some that are alike. Its normal is flat.
+    /// The mean of similar texels, with a flat normal.
     pub(crate) fn mean(texels: impl ExactSizeIterator<Item = Self>) -> Self {
         let (count, mut sums, mut is_blended) = (texels.len().max(1), [0; Self::CHANNELS], false);
         for texel in texels {
@@ -63,26 +64,26 @@ impl Texel {
     }
 }
 
-/// From 0 to 1.
+/// Encodes values from 0 to 1 as bytes.
 pub(crate) fn bytes(value: Vec3) -> [u8; 3] {
     (value * 255.0 + 0.5).as_u8vec3().to_array()
 }
 
 /// One page of texels.
 pub(crate) struct Maps<'a> {
-    /// That of the material. In lower case it begins those of the images.
+    /// The material's name. In lower case, it is also the prefix of the images' names.
     pub name: &'a str,
     pub size_px: [u32; 2],
-    /// Row by row, with the gutters filled. Those have no opacity, and no say in which maps are needed.
+    /// Row by row, with the gutters filled. Gutter texels have zero opacity, and do not affect which maps are needed.
     pub texels: &'a [Texel],
     /// The source's strongest emission, or 1 if that is more.
     pub brightest: f32,
-    /// A map that would lose little by it gets half the width and the height.
+    /// Whether a map may be stored at half the width and height, if it loses little by that.
     pub may_halve: bool,
 }
 
 impl Maps<'_> {
-    /// None unless that goes unseen. `weights` are of its channels.
+    /// A map at half size, or None if the loss would be visible. `weights` has one weight for each channel.
     fn halved(&self, channel: Channel, weights: Vec3) -> Option<Vec<[u8; 3]>> {
         let size_px = UVec2::from(self.size_px);
         if !self.may_halve || size_px.x / 2 < NARROWEST_HALVED_PX {
@@ -96,7 +97,8 @@ impl Maps<'_> {
         let halved = Vec::from_iter(places(half_px).map(mean));
         let at = |x: u32, y: u32| halved[(y * half_px.x + x) as usize];
         let loss = |place: UVec2| {
-            // A texel's centre is a quarter of the way from that of the one that it is in to the next one's.
+            // Upsample bilinearly: a texel's centre is a quarter of the way from its half-size texel's centre to the
+            // next.
             let near = place / 2;
             let far = (near + place % 2 * 2).saturating_sub(UVec2::ONE).min(half_px - 1);
             let row = |y: u32| at(near.x, y).lerp(at(far.x, y), 0.25);
@@ -107,7 +109,7 @@ impl Maps<'_> {
         (sum <= f64::from(UNSEEN_LOSS.powi(2)) * count).then(|| halved.into_iter().map(bytes).collect())
     }
 
-    /// At the page's own size. `alphas` are for each texel.
+    /// Adds a map at the page's full size. `alphas` has one value for each texel.
     pub(crate) fn add_texture(
         &self,
         builder: &mut AssetBuilder,
@@ -146,7 +148,7 @@ impl Maps<'_> {
         Ok(Some(builder.add_texture(image, Some(sampler))))
     }
 
-    /// It is opaque and single-sided. `alphas` go into its colour map.
+    /// An opaque, single-sided material. `alphas` go into its colour map.
     pub(crate) fn material(
         &self,
         builder: &mut AssetBuilder,
@@ -160,14 +162,15 @@ impl Maps<'_> {
         };
         let count = values(|texel| texel.color).count().max(1) as f64;
         let average = |each: &mut dyn Iterator<Item = Vec3>| {
-            (each.map(|own| own.as_dvec3()).sum::<glam::DVec3>() / count).as_vec3()
+            (each.map(|value| value.as_dvec3()).sum::<glam::DVec3>() / count).as_vec3()
         };
         let mean = |channel: Channel| average(&mut values(channel));
-        let deviation =
-            |channel: Channel, from: Vec3| average(&mut values(channel).map(|own| (own - from) * (own - from))).sqrt();
+        let deviation = |channel: Channel, from: Vec3| {
+            average(&mut values(channel).map(|value| (value - from) * (value - from))).sqrt()
+        };
         let varies = |channel: Channel| {
             let mean = mean(channel);
-            values(channel).any(|own| !own.abs_diff_eq(mean, LEAST_COLOR_RANGE))
+            values(channel).any(|value| !value.abs_diff_eq(mean, LEAST_COLOR_RANGE))
         };
 
         let mut map = |name, channel, weights, alphas: Option<&[u8]>| match alphas
@@ -181,7 +184,7 @@ impl Maps<'_> {
 
         let mut material = Material::named(self.name);
         if alphas.is_some() || varies(|texel| texel.color) {
-            material.base_color_map = map("color", |texel| texel.color, OF_COLOR, alphas)?;
+            material.base_color_map = map("color", |texel| texel.color, COLOR_WEIGHTS, alphas)?;
         } else {
             material.base_color = mean(|texel| texel.color).map(linear_from_srgb).extend(1.0);
         }
@@ -192,20 +195,20 @@ impl Maps<'_> {
             && has_normal_map
             && deviation(|texel| texel.normal, Vec3::new(0.5, 0.5, 1.0)).length() > LEAST_NORMAL_DEVIATION
         {
-            material.normal_map = map("normal", |texel| texel.normal, OF_NORMAL, None)?;
+            material.normal_map = map("normal", |texel| texel.normal, NORMAL_WEIGHTS, None)?;
         }
         let surface = mean(|texel| texel.surface);
-        let [is_occluded, is_roughened, is_plated] =
+        let [is_occluded, roughness_varies, metalness_varies] =
             deviation(|texel| texel.surface, surface.with_x(1.0)).cmpgt(Vec3::splat(LEAST_SURFACE_DEVIATION)).into();
-        if is_lit && (is_occluded || is_roughened || is_plated) {
-            material.metallic_roughness_map = map("surface", |texel| texel.surface, OF_SURFACE, None)?;
+        if is_lit && (is_occluded || roughness_varies || metalness_varies) {
+            material.metallic_roughness_map = map("surface", |texel| texel.surface, SURFACE_WEIGHTS, None)?;
             material.occlusion_map = material.metallic_roughness_map.clone().filter(|_| is_occluded);
         } else {
             material.roughness = surface.y;
             material.metallic = surface.z;
         }
         if varies(|texel| texel.emissive) {
-            material.emissive_map = map("emissive", |texel| texel.emissive, OF_COLOR, None)?;
+            material.emissive_map = map("emissive", |texel| texel.emissive, COLOR_WEIGHTS, None)?;
             material.emissive = Vec3::ONE;
         } else {
             material.emissive = mean(|texel| texel.emissive).map(linear_from_srgb);

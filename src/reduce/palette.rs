@@ -1,4 +1,4 @@
-//! Gives the materials that are flat colours one material between them, with a swatch for each. Nothing of the look is lost.
+//! Merges flat-coloured materials into one palette material, with a swatch for each. The look does not change.
 
 use std::collections::BTreeSet;
 
@@ -12,13 +12,13 @@ use lodscope_base::error::Invalid;
 use crate::maps::{Maps, Texel, bytes};
 use crate::swatches::Block;
 
-/// All of a material that a swatch does not hold.
+/// The properties of a material that a swatch cannot hold.
 fn rest_of(material: &Material) -> Material {
     let Material { double_sided, passthrough, pbr_passthrough, .. } = material.clone();
     Material { double_sided, passthrough, pbr_passthrough, ..Material::default() }
 }
 
-/// For each material, the first of those that it can share a palette with. That is itself if there is none.
+/// For each material, the first material that it can share a palette with, or itself if there is none.
 pub fn leaders(asset: &Asset, kept: &BTreeSet<usize>) -> Vec<usize> {
     let materials = &asset.scene().materials;
     let is_flat = |&index: &usize| {
@@ -30,7 +30,7 @@ pub fn leaders(asset: &Asset, kept: &BTreeSet<usize>) -> Vec<usize> {
             && !kept.contains(&index)
     };
     let mut leaders = Vec::from_iter(0..materials.len());
-    // Each with its first material, and how many it has.
+    // For each palette: the shared properties, its first material, and its material count.
     let mut palettes = Vec::<(Material, usize, usize)>::new();
     let most = Block::filling_page(materials.len()).capacity();
     for index in (0..materials.len()).filter(is_flat) {
@@ -54,11 +54,12 @@ fn texel(material: &Material) -> Texel {
     }
 }
 
-/// The faces of a mesh that then have one material become one primitive. None if no two materials can share one.
+/// Replaces flat materials with palettes, and joins the primitives of a mesh that then share one. None if no two
+/// materials can share a palette.
 pub fn with_palettes(asset: &Asset, kept: &BTreeSet<usize>) -> Result<Option<Asset>, Invalid> {
     let (materials, leaders) = (&asset.scene().materials, leaders(asset, kept));
     let mut builder = AssetBuilder::from(asset);
-    // For each material, its palette's, and where its swatch is.
+    // For each material: its palette material, and the UV of its swatch.
     let mut swatches = vec![None; materials.len()];
     for leader in 0..materials.len() {
         let members = Vec::from_iter((leader..materials.len()).filter(|&index| leaders[index] == leader));

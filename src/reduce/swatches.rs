@@ -1,7 +1,7 @@
 //! Swatches: flat colours that whole faces are painted with.
 //!
-//! All of such a face's corners have one UV, so a GPU reads it from the largest mipmap at any distance. It needs no
-//! gutter, never runs into a neighbour, and has edges as sharp as the source's.
+//! All corners of such a face have one UV, so a GPU reads the largest mipmap at any distance. A swatch needs no gutter,
+//! never bleeds into a neighbour, and has edges as sharp as the source's.
 
 use std::collections::BinaryHeap;
 use std::ops::Range;
@@ -10,14 +10,14 @@ use glam::{UVec2, Vec2};
 
 use crate::maps::Texel;
 
-/// It is still there when its map is halved once.
+/// A swatch's width, which lets it survive one halving of its map.
 const SWATCH_PX: u32 = 2;
-/// Along a block's side. More faces than a block has swatches share those that are nearest to their colours.
+/// The most swatches along a block's side. With more faces than swatches, faces of similar colours share one.
 const MOST_ACROSS: u32 = 16;
-/// Bytes that differ by no more are one swatch.
+/// Texels whose bytes differ by no more than this share one swatch.
 const SAME: u8 = 1;
 
-/// A square of them on a page.
+/// A square of swatches on a page.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Block {
     pub corner_px: UVec2,
@@ -29,7 +29,7 @@ impl Block {
         ((colors as f64).sqrt().ceil() as u32).min(MOST_ACROSS) * SWATCH_PX
     }
 
-    /// For a page that has nothing else.
+    /// A block for a page that holds nothing else.
     pub(crate) fn filling_page(colors: usize) -> Self {
         Self { corner_px: UVec2::ZERO, side_px: Self::side_px_for(colors).next_power_of_two().max(2 * SWATCH_PX) }
     }
@@ -47,7 +47,7 @@ impl Block {
         (self.corner_of(swatch) + SWATCH_PX / 2).as_vec2() / page_px.as_vec2()
     }
 
-    /// The places of a swatch's texels in a page that is so wide.
+    /// The indices of a swatch's texels in a page that is `width_px` wide.
     pub(crate) fn texels(&self, swatch: usize, width_px: u32) -> impl Iterator<Item = usize> + use<> {
         let corner = self.corner_of(swatch);
         (0..SWATCH_PX * SWATCH_PX)
@@ -55,8 +55,8 @@ impl Block {
     }
 }
 
-/// Sorts painted things so that those that look alike lie together, and gives at most so many runs of them. The run
-/// that differs most in any channel is always the next to be cut.
+/// Sorts `painted` so that similar texels lie together, and returns at most `most` runs of them. The run with the
+/// widest range in any channel is always split next.
 pub(crate) fn alike<T>(painted: &mut [(T, Texel)], most: usize) -> Vec<Range<usize>> {
     let entry = |painted: &[(T, Texel)], run: Range<usize>| {
         let spread = |channel: usize| {
@@ -74,7 +74,7 @@ pub(crate) fn alike<T>(painted: &mut [(T, Texel)], most: usize) -> Vec<Range<usi
         runs.pop();
         let is_above = |(_, texel): &(T, Texel)| texel.channels()[channel] > middle;
         painted[start..end].sort_by_key(is_above);
-        let cut = start + painted[start..end].partition_point(|own| !is_above(own));
+        let cut = start + painted[start..end].partition_point(|item| !is_above(item));
         runs.extend([entry(painted, start..cut), entry(painted, cut..end)]);
     }
     let mut runs = Vec::from_iter(runs.into_iter().map(|(_, start, end)| start..end));

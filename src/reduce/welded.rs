@@ -15,24 +15,25 @@ use lodscope_base::geometry::{Aabb, DisjointSets, Edges, HalfEdge, Triangle};
 
 use super::borders::{self, Join, OpenEdge};
 
-/// Open edges closer than this share of the diagonal are one edge, parted only by rounding in their nodes' transforms.
+/// Open edges closer than this share of the diagonal are one edge, separated only by rounding in their nodes'
+/// transforms.
 const SEAL_DISTANCE: f64 = 2e-6;
 
 /// One primitive of the asset. A mesh that is placed several times is simplified once, for its largest copy.
 #[derive(Debug, Clone)]
 pub struct Part {
     pub placement: Placement,
-    /// Its place in the mesh.
+    /// The primitive's index in its mesh.
     pub primitive: usize,
     pub copies: usize,
-    /// The welded mesh's faces run the other way round than the primitive's.
+    /// Whether the welded mesh's faces are wound the other way from the primitive's.
     pub mirrored: bool,
-    /// It has a skin or morph targets.
+    /// Whether the part has a skin or morph targets.
     pub deforms: bool,
     pub body: RigidBody,
-    /// One for each vertex if it is skinned, and otherwise one for all.
+    /// One transform for each vertex if the part is skinned, and otherwise one for all.
     pub asset_from_vertices: Arc<[DAffine3]>,
-    /// Where its vertices start in [`WeldedMesh::point_of`].
+    /// Where the part's vertices start in [`WeldedMesh::point_of`].
     pub first_vertex: u32,
 }
 
@@ -44,12 +45,12 @@ impl Part {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Face {
-    /// Of vertices that are equal in every stream, only the first is ever named.
+    /// Where vertices are equal in every stream, faces use only the first of them.
     pub vertices: [u32; 3],
     pub part: u32,
-    /// Its place in its primitive.
+    /// The face's index in its primitive.
     pub index: u32,
-    /// A repair has reversed its winding.
+    /// Whether a repair has reversed the face's winding.
     pub is_turned: bool,
 }
 
@@ -57,7 +58,7 @@ pub struct Face {
 pub struct WeldedMesh {
     pub parts: Vec<Part>,
     pub faces: Vec<Face>,
-    /// For the vertices of all parts, one after another.
+    /// The welded point of each vertex, one part after another.
     pub point_of: Vec<u32>,
     /// Relative to `origin` and in units of `size`, so that neither scale nor place affects a bake.
     pub points: Vec<DVec3>,
@@ -67,7 +68,7 @@ pub struct WeldedMesh {
     pub pinned: Vec<[u32; 2]>,
     /// Points on the border of a tile, whose neighbours are other assets.
     pub tile_border: Vec<u32>,
-    /// For each point. Equal for points that move alike.
+    /// A motion key for each point, equal for points that move alike.
     motions: Vec<u64>,
 }
 
@@ -79,7 +80,7 @@ impl WeldedMesh {
         let mut motions = Vec::new();
         let movers = movers(asset);
         for (placement, copies) in largest_placements(asset) {
-            // Copies of a mesh meet different neighbours, so they can be welded to none.
+            // Instances of a mesh meet different neighbours, so they cannot be welded to any.
             let body = if copies > 1 {
                 RigidBody::Instanced(placement.mesh)
             } else {
@@ -121,7 +122,7 @@ impl WeldedMesh {
         let mut point_motions = Vec::new();
         let mut known = HashMap::default();
         let weld = |(position, motion): (&DVec3, u64)| {
-            // Rounded as meshopt will see it.
+            // Round to 32 bits, as meshopt will see the point.
             let point = ((position - origin) / size).as_vec3() + 0.0;
             *known.entry((point.to_array().map(f32::to_bits), motion)).or_insert_with(|| {
                 points.push(point.as_dvec3());
@@ -204,7 +205,8 @@ impl WeldedMesh {
         // One part has one vertex at a point, so closed lips must stay two points.
         let mut weld = |pair: [u32; 2]| {
             let [a, b] = pair.map(|point| sets.find(point));
-            let clash = |own: &(u32, u64)| members[&b].iter().any(|other| own.0 == other.0 && own.1 != other.1);
+            let clash =
+                |member: &(u32, u64)| members[&b].iter().any(|other| member.0 == other.0 && member.1 != other.1);
             if a != b && !members[&a].iter().any(clash) {
                 sets.join(a, b);
                 let moved = members.remove(&a.max(b)).unwrap_or_default();
@@ -239,7 +241,7 @@ impl WeldedMesh {
         for edge in edges {
             by_mesh[self.parts[edge.part as usize].placement.mesh].push(edge);
         }
-        // Every copy's points and open edges. Such an edge's part is its place in `originals`.
+        // Every copy's points and open edges. Here an edge's `part` is its index in `originals`.
         let mut points = Vec::new();
         let mut placed = Vec::new();
         let mut originals = Vec::new();
@@ -278,7 +280,7 @@ impl WeldedMesh {
 struct Grid(HashMap<(I64Vec3, u64), Vec<(DVec3, u32)>>);
 
 impl Grid {
-    /// The value of an earlier point at this place. If there is none, this one is kept.
+    /// The value of an earlier point at this place. If there is none, stores this point with `value`.
     fn meet(&mut self, point: DVec3, key: u64, value: u32) -> Option<u32> {
         let cell = |point: DVec3| (point / (8.0 * SEAL_DISTANCE)).floor().as_i64vec3();
         let low = cell(point - SEAL_DISTANCE);
@@ -338,7 +340,8 @@ pub(super) fn largest_placements(asset: &Asset) -> impl Iterator<Item = (Placeme
     found.into_iter().flatten()
 }
 
-/// Equal for vertices that move alike. Others are not welded by their place alone: closed lips must still be able to open.
+/// A key for each vertex, equal for vertices that move alike. Position alone must not weld vertices: closed lips must
+/// still be able to open.
 fn motion_keys(asset: &Asset, posed: &Posed, body: RigidBody) -> Vec<u64> {
     let scene = asset.scene();
     let skin = scene.nodes[posed.placement.node].skin.map(|skin| &scene.skins[skin]);

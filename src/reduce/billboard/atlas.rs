@@ -10,10 +10,10 @@ use rayon::prelude::*;
 
 use crate::maps::{Maps, Texel, bytes};
 
-/// Along each side of a texel.
+/// Samples along each side of a texel.
 const SAMPLES: usize = 3;
 
-/// About the size on screen that pictures of a size are shown at.
+/// The approximate size on screen at which a picture `size_px` wide is shown.
 pub(super) fn shown_px(size_px: usize) -> f64 {
     size_px as f64 * 0.4
 }
@@ -21,10 +21,10 @@ pub(super) fn shown_px(size_px: usize) -> f64 {
 /// Sums over the samples of a texel that the source covers.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Sums {
-    /// Albedo, then the count of those samples.
+    /// The summed albedo in XYZ, and the sample count in W.
     color: Vec4,
     normal: Vec3,
-    /// Toward the viewer, in radii.
+    /// The summed height toward the viewer, in radii.
     height: f32,
     /// Occlusion, roughness and metalness.
     surface: Vec3,
@@ -40,7 +40,7 @@ impl Sums {
         self.emissive += other.emissive;
     }
 
-    /// With the alpha that stands for its height. One that has no samples is black.
+    /// The mean texel, and its height encoded as an alpha. A texel with no samples is black.
     fn texel(&self, coverage: f32) -> (Texel, u8) {
         let mean = |sum: Vec3| sum / self.color.w.max(f32::MIN_POSITIVE);
         // Normals that face many ways catch less light than their mean does.
@@ -59,11 +59,11 @@ impl Sums {
     }
 }
 
-/// What the map of the normals is for.
+/// What the atlas is for, which decides where its normals are stored.
 #[derive(Clone, Copy)]
 pub(super) enum Kind {
     Billboard,
-    /// Its shader reads the normals, with the heights as their alpha, from the slot of the occlusion.
+    /// The impostor shader reads the normals from the occlusion slot, with the heights in alpha.
     Impostor,
 }
 
@@ -93,14 +93,14 @@ impl Atlas {
                 let Some((MaterialSample { albedo, normal, metal, rough, occlusion, emissive }, depth)) = seen else {
                     continue;
                 };
-                let own = Sums {
+                let sample_sums = Sums {
                     color: albedo.extend(1.0),
                     normal: side_from_asset * normal,
                     height: -depth / radius as f32,
                     surface: Vec3::new(occlusion, rough, metal),
                     emissive,
                 };
-                texels[sample / fine_px / SAMPLES * size_px + sample % fine_px / SAMPLES].add(own);
+                texels[sample / fine_px / SAMPLES * size_px + sample % fine_px / SAMPLES].add(sample_sums);
             }
             let coverage: Vec<_> = texels.iter().map(|texel| texel.color.w / (SAMPLES * SAMPLES) as f32).collect();
             filled(texels, size_px).into_iter().zip(coverage).collect()
@@ -112,7 +112,7 @@ impl Atlas {
         self.pictures.len().div_ceil(self.columns)
     }
 
-    /// The corners of what a side's picture covers, from 0 to 1. None if it is empty.
+    /// The lowest and highest corner of the covered part of a side's picture, from 0 to 1. None if it is empty.
     pub(crate) fn extent(&self, side: usize) -> Option<[Vec2; 2]> {
         let covered = self.pictures[side].iter().enumerate().filter(|(_, texel)| texel.1 > 0.0);
         let places = covered.map(|(at, _)| Vec2::new((at % self.size_px) as f32, (at / self.size_px) as f32));
@@ -120,14 +120,14 @@ impl Atlas {
         Some([low, high + 1.0].map(|corner| corner / self.size_px as f32))
     }
 
-    /// It is opaque.
+    /// An opaque material with the atlas as its maps.
     pub(super) fn material(&self, builder: &mut AssetBuilder, kind: Kind) -> Result<Material, Invalid> {
         let Self { columns, size_px: size, .. } = *self;
         let size_px = [size * columns, size * self.rows()];
         let texel = |at: usize| {
             let [x, y] = [at % size_px[0], at / size_px[0]];
             let picture = self.pictures.get(y / size * columns + x / size);
-            let (sums, coverage) = picture.map(|own| own[y % size * size + x % size]).unwrap_or_default();
+            let (sums, coverage) = picture.map(|pixels| pixels[y % size * size + x % size]).unwrap_or_default();
             sums.texel(coverage)
         };
         let (texels, heights): (Vec<_>, Vec<_>) = (0..size_px[0] * size_px[1]).into_par_iter().map(texel).unzip();
@@ -138,13 +138,13 @@ impl Atlas {
             Maps { name, size_px: size_px.map(|side| side as u32), texels: &texels, brightest: 1.0, may_halve: false };
         let mut material = maps.material(builder, true, Some(&alphas), false)?;
         match kind {
-            Kind::Billboard => material.normal_map = maps.add_texture(builder, "normal", |own| own.normal, None)?,
+            Kind::Billboard => material.normal_map = maps.add_texture(builder, "normal", |texel| texel.normal, None)?,
             Kind::Impostor => {
-                material.occlusion_map = maps.add_texture(builder, "shape", |own| own.normal, Some(&heights))?;
+                material.occlusion_map = maps.add_texture(builder, "shape", |texel| texel.normal, Some(&heights))?;
                 material.occlusion_strength = 0.0;
-                // The shader knows a glow only as a map.
+                // The impostor shader reads emission only from a map.
                 if material.emissive != Vec3::ZERO && material.emissive_map.is_none() {
-                    material.emissive_map = maps.add_texture(builder, "emissive", |own| own.emissive, None)?;
+                    material.emissive_map = maps.add_texture(builder, "emissive", |texel| texel.emissive, None)?;
                     material.emissive = Vec3::ONE;
                 }
             }
@@ -153,7 +153,7 @@ impl Atlas {
     }
 }
 
-/// Gives each empty texel the mean of those nearest to it, so that no dark fringe shows when the texture is filtered.
+/// Fills each empty texel with the mean of the nearest covered ones, so that filtering shows no dark fringe.
 fn filled(mut texels: Vec<Sums>, size_px: usize) -> Vec<Sums> {
     if size_px > 1 {
         let half_px = size_px.div_ceil(2);
@@ -174,7 +174,7 @@ fn filled(mut texels: Vec<Sums>, size_px: usize) -> Vec<Sums> {
 pub(super) struct Side {
     pub(super) out: DVec3,
     pub(super) up: DVec3,
-    /// Where the plane is, from the centre of the bounds.
+    /// A point on the plane, relative to the centre of the bounds.
     pub(super) through: DVec3,
 }
 

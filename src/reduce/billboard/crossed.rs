@@ -14,20 +14,21 @@ use rayon::prelude::*;
 
 use super::atlas::{Atlas, Kind, Side};
 
-/// Planes that cross cover more than any of them does, and a higher cutoff takes that back from a crown.
+/// The alpha cutoffs to try. Crossed planes cover more than any one of them, and a higher cutoff corrects that in a
+/// crown.
 const CUTOFFS: [f32; 3] = [0.4, 0.65, 0.9];
-/// What a coverage that is off by its own size counts for, beside a FLIP score.
+/// The weight of the coverage error (the logarithm of its ratio to the source's), relative to a FLIP score.
 const COVERAGE_COST: f64 = 0.25;
-/// Each plane is drawn over the others, and must lower the score by this share to be worth that.
+/// Each plane adds overdraw, so it must lower the score by this share to be kept.
 const PLANE_COST: f64 = 0.03;
-/// The sines of the angles above the ground that the planes are judged from. A far thing is mostly seen from near level.
+/// The sines of the elevations that the planes are judged from. Distant objects are mostly seen from near the horizon.
 const ELEVATIONS: [f64; 12] = [-0.15, 0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.35, 0.45, 0.55, 0.7, 0.85];
-/// A picture is this much wider than the bounding sphere, which keeps its neighbours from bleeding into it.
-const FRAME: f64 = 1.06;
-/// Second vertex colours, such as a weight in the wind, are averaged over this share of the height each way.
+/// A picture is this many times as wide as the bounding sphere, so that neighbouring pictures do not bleed into it.
+const FRAME_MARGIN: f64 = 1.06;
+/// The second vertex colours, such as wind weights, are averaged over this share of the height, up and down.
 const BAND: f32 = 0.03;
 
-/// The planes stand along Z, and not along Y, only if that leaves at most this share of the FLIP score.
+/// Z is taken as up, in place of Y, only if it scores under this share of Y's score.
 const CLEARLY_BETTER: f64 = 0.85;
 
 /// Pictures of the source, on upright planes that cross, and on one that lies level if that helps.
@@ -55,12 +56,12 @@ impl std::fmt::Display for BillboardOptions {
 }
 
 impl BillboardOptions {
-    /// The most pictures along either side of its textures.
+    /// The most pictures along either side of the billboard's textures.
     pub const ACROSS: u32 = 4;
 
     pub const PLANES: std::ops::RangeInclusive<usize> = 2..=4;
 
-    /// `key` is their place in the manifest.
+    /// `key` is the path of these options in the manifest, for error messages.
     pub fn validate(self, key: &str) -> Result<(), Invalid> {
         if let Some(planes) = self.planes {
             lodscope_base::error::require_range(&format!("{key}.planes"), planes, Self::PLANES)?;
@@ -69,7 +70,8 @@ impl BillboardOptions {
     }
 }
 
-/// `source` is drawn about the centre of `bounds`. Which way is up is measured, since the units are no part of a bake.
+/// Bakes crossed billboards of `source`, which is drawn about the centre of `bounds`. The up axis is found by trial,
+/// since a bake does not depend on the units settings.
 pub fn crossed(source: Renderable, bounds: Sphere, options: BillboardOptions, task: &Task) -> Result<Asset, Invalid> {
     let score = |asset: &Asset, views: &[DVec3], reference: &Thumbnails| {
         let level = Renderable {
@@ -112,18 +114,18 @@ pub fn crossed(source: Renderable, bounds: Sphere, options: BillboardOptions, ta
     scored
         .into_iter()
         .min_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|own| own.1)
+        .map(|best| best.1)
         .ok_or_else(|| invalid!("nothing of the source shows in its pictures"))
 }
 
-/// `planes` stand along the axis `up`, and one more lies across it.
+/// Builds `planes` upright planes along the axis `up`, and one horizontal plane.
 fn billboards(source: Renderable, bounds: Sphere, up: DVec3, planes: usize, size_px: u32) -> Result<Asset, Invalid> {
     let through = crossing(source.draw_mesh, up);
     let ahead = DVec3::new(up.z, up.x, up.y);
     let upright = (0..planes).map(|plane| (DQuat::from_axis_angle(up, PI * plane as f64 / planes as f64) * ahead, up));
     let both = |(out, up): (DVec3, DVec3)| [out, -out].map(|out| Side { out, up, through: out * out.dot(through) });
     let sides: Vec<_> = upright.chain([(up, ahead)]).flat_map(both).collect();
-    let radius = bounds.radius * FRAME;
+    let radius = bounds.radius * FRAME_MARGIN;
     let frame = |side: &Side| Mat3::from_cols(side.right().as_vec3(), side.up.as_vec3(), side.out.as_vec3());
     let atlas = Atlas::new(source, &sides, radius, [BillboardOptions::ACROSS as usize, size_px as usize], frame);
 
@@ -153,7 +155,7 @@ fn billboards(source: Renderable, bounds: Sphere, up: DVec3, planes: usize, size
         Stream::new(Semantic::Uv(0), Array::from_rows(corners.iter().map(|corner| corner.2.to_array()))),
     ];
     if let Some(at_height) = second_colors(source.draw_mesh, up.as_vec3()) {
-        // The first set is in the texture already, but a second needs a first.
+        // The first colour set is baked into the texture, but a second set needs a first, so add a white one.
         streams.push(Stream::new(Semantic::Color(0), Array::from_rows(vec![[1.0; 3]; corners.len()])));
         let rows = corners.iter().map(|corner| at_height(corner.1.dot(up.as_vec3())).to_array());
         streams.push(Stream::new(Semantic::Color(1), Array::from_rows(rows)));
@@ -169,8 +171,8 @@ fn billboards(source: Renderable, bounds: Sphere, up: DVec3, planes: usize, size
     builder.finish()
 }
 
-/// The upright planes cross where most of the surface is, which for a tree is on its trunk. The level one lies where
-/// the asset is widest, or it would stick out.
+/// The point where the planes meet. Upright planes cross at the centroid of the surface, which for a tree is on its
+/// trunk. The horizontal plane lies where the asset is widest, or it would stick out.
 fn crossing(draw_mesh: &DrawMesh, up: DVec3) -> DVec3 {
     let surface = draw_mesh.surface();
     let mean = |weight: &dyn Fn(DVec3) -> f64| {
@@ -184,7 +186,7 @@ fn crossing(draw_mesh: &DrawMesh, up: DVec3) -> DVec3 {
     middle + Some((widest - middle).project_onto(up)).filter(|rise| rise.is_finite()).unwrap_or_default()
 }
 
-/// The mean of the second vertex colours about any height. None if there are none.
+/// A function from a height to the mean of the second vertex colours near it. None if the mesh has no second colours.
 fn second_colors(draw_mesh: &DrawMesh, up: Vec3) -> Option<impl Fn(f32) -> Vec4 + use<>> {
     let of_batches = draw_mesh.batches.iter().flat_map(|batch| batch.positions.iter().zip(&batch.second_colors));
     let mut samples: Vec<_> = of_batches.map(|(point, &color)| (point.dot(up), color)).collect();

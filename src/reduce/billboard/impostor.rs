@@ -14,8 +14,8 @@ use serde::{Deserialize, Serialize};
 
 use super::atlas::{Atlas, Kind, Side, shown_px};
 
-/// A view is this much wider than the bounding sphere, which keeps its neighbours from bleeding into it.
-const FRAME: f64 = 1.04;
+/// A view is this many times as wide as the bounding sphere, so that neighbouring views do not bleed into it.
+const FRAME_MARGIN: f64 = 1.04;
 
 /// The axis that a half sphere of views is round.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -52,10 +52,10 @@ impl std::fmt::Display for ImpostorOptions {
 }
 
 impl ImpostorOptions {
-    /// Of its textures.
+    /// The largest width of an impostor's textures.
     pub const WIDEST_PX: u32 = 4096;
 
-    /// `key` is their place in the manifest.
+    /// `key` is the path of these options in the manifest, for error messages.
     pub fn validate(self, key: &str) -> Result<(), Invalid> {
         require_range(&format!("{key}.frames"), self.frames, Impostor::FRAMES)?;
         require_range(&format!("{key}.size_px"), self.size_px, 16..=512)?;
@@ -68,7 +68,7 @@ impl ImpostorOptions {
     }
 }
 
-/// `source` is drawn about the centre of `bounds`.
+/// Bakes an impostor of `source`, which is drawn about the centre of `bounds`.
 pub fn impostor(source: Renderable, bounds: Sphere, options: ImpostorOptions, task: &Task) -> Result<Asset, Invalid> {
     let ImpostorOptions { frames, size_px, hemisphere } = options;
     let layout = Impostor { frames, is_half: hemisphere.is_some() };
@@ -82,7 +82,7 @@ pub fn impostor(source: Renderable, bounds: Sphere, options: ImpostorOptions, ta
         }
     };
     let sides: Vec<_> = (0..frames * frames).map(side).collect();
-    let radius = bounds.radius * FRAME;
+    let radius = bounds.radius * FRAME_MARGIN;
     let atlas =
         Atlas::new(source, &sides, radius, [frames as usize, size_px as usize], |_| Mat3::from_quat(turn.as_quat()));
     task.check().map_err(|cause| invalid!("{cause}"))?;
@@ -98,7 +98,7 @@ pub fn impostor(source: Renderable, bounds: Sphere, options: ImpostorOptions, ta
         builder.scene.materials[material].alpha = Alpha::Mask { cutoff };
         builder.finish()
     };
-    // Views that are blended thin a crown out or fill it in, so the cutoff is the one that keeps the outline's area.
+    // Blending views thins or fills a crown, so search for the cutoff that keeps the silhouette's area.
     let wanted_px =
         Silhouette::at_size(source.draw_mesh, source.materials, bounds.radius, shown_px(size_px as usize)).covered_px;
     let any = with_cutoff(0.5)?;

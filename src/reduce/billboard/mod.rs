@@ -1,6 +1,6 @@
-//! Pictures of an asset that stand in for it, for when it is only some pixels across.
+//! Billboards and impostors: pictures that replace an asset when it is only a few pixels across.
 //!
-//! They hold its materials and normals, and not its light, so they are lit as the asset was.
+//! They store materials and normals, not lighting, so an engine lights them as it lit the asset.
 
 mod atlas;
 mod crossed;

@@ -1,14 +1,15 @@
-//! Faces that add nothing.
+//! Removes degenerate and duplicate faces.
 
 use foldhash::HashSet;
 
 use super::RepairCount;
 use crate::welded::{Face, WeldedMesh};
 
-/// A face lower than this, over its longest side, is a line to within the rounding of its corners.
+/// A face whose height over its longest side is less than this is a line, to within the rounding of its corners.
 const SLIVER_HEIGHT: f64 = 1e-8;
 
-/// Points that move differently are never welded, so a face that only opens up in motion has three distinct ones.
+/// Removes faces with no area. A face that only opens up in motion stays: points that move differently are never
+/// welded, so its three points are distinct.
 pub(crate) fn remove_degenerate(mesh: &mut WeldedMesh) -> RepairCount {
     let is_collapsed = |[a, b, c]: [u32; 3]| a == b || b == c || c == a;
     let before = mesh.faces.len();
@@ -34,7 +35,7 @@ pub(crate) fn remove_degenerate(mesh: &mut WeldedMesh) -> RepairCount {
     RepairCount { found: collapsed + slivers, repaired: before - mesh.faces.len() }
 }
 
-/// A duplicate has the same vertices, equal in every stream, in the same turn. A back-to-back face is none.
+/// Removes faces that repeat another's vertices, equal in every stream, with the same winding. Back-to-back faces stay.
 pub(crate) fn remove_duplicates(mesh: &mut WeldedMesh) -> RepairCount {
     let before = mesh.faces.len();
     let mut seen = HashSet::default();

@@ -36,12 +36,12 @@ pub enum HealthKind {
 pub struct HealthFinding {
     pub kind: HealthKind,
     pub count: usize,
-    /// How many of them the levels are free of.
+    /// How many of the faults were repaired, and so are absent from the levels.
     pub repaired: usize,
     pub message: String,
 }
 
-/// `on_reading` has what the file's reader has already put right.
+/// Repairs `mesh` and lists the faults found. `on_reading` counts what the file's reader has already repaired.
 pub fn check_and_repair(asset: &Asset, on_reading: Repairs, mesh: &mut WeldedMesh) -> Vec<HealthFinding> {
     let degenerate = faces::remove_degenerate(mesh);
     let duplicate = faces::remove_duplicates(mesh);

@@ -8,23 +8,24 @@ use crate::welded::WeldedMesh;
 
 /// Cuts are looked for at multiples of this about each axis, which covers squares, hexagons, triangles and octagons.
 const STEP_DEG: usize = 15;
-/// As a share of the diagonal. It allows for quantised positions.
+/// How far a cut's points may be from its plane, as a share of the diagonal. It allows for quantised positions.
 const FLATNESS: f64 = 3e-4;
-/// The share of a border's length that one cut may have. Less is a bit of a curve, and more is the plane of a flat rim.
+/// The share of a border's length that one cut may have. A shorter one is part of a curve, and a longer one is a flat
+/// rim.
 const CUT_SHARE: std::ops::Range<f64> = 0.04..0.9;
-/// The share that all cuts must have together. The rest may be windows and other holes.
+/// The share of a border's length that all cuts must have together. The rest may be windows and other holes.
 const LEAST_CUT: f64 = 0.6;
-/// A smaller share of the whole surface is a leaf card or a floor, and not the asset itself.
+/// A component with a smaller share of the total area is a leaf card or a floor, not a tile.
 const LEAST_AREA: f64 = 0.25;
-/// Where the asset itself goes on for this share of its diagonal, as a crown does above a trunk, no neighbour begins.
+/// A plane is not a cut if the asset extends past it by this share of its diagonal, as a crown does above a trunk.
 const MOST_OVERHANG: f64 = 0.1;
 
-/// A sheet rests on a closed piece that has this share of its area, and so is no ground for that to stand on.
+/// A closed piece must have this share of a sheet's area to count as the sheet's support.
 const LEAST_SUPPORT: f64 = 0.5;
-/// A piece stands on a sheet, sunk in or not, while less of it lies below.
+/// A piece with less than this share of its area below a sheet stands on the sheet, even if it is partly sunk in.
 const MOST_SUNK: f64 = 1.0 / 3.0;
 
-/// The open edges of each connected piece that looks like a tile. A cape is square too, so nothing that deforms does.
+/// The open edges of each component that looks like a tile. Deforming parts never count, since a cape is square too.
 pub(super) fn tile_border(mesh: &WeldedMesh, edges: &Edges) -> Vec<HalfEdge> {
     let mut sets = DisjointSets::new(mesh.points.len());
     for [a, b, c] in mesh.faces.iter().map(|face| mesh.corners(face)) {
@@ -42,7 +43,8 @@ pub(super) fn tile_border(mesh: &WeldedMesh, edges: &Edges) -> Vec<HalfEdge> {
             *areas.entry(component_of[mesh.corners(face)[0] as usize]).or_default() += area;
         }
     }
-    let mut large: Vec<_> = areas.into_iter().filter(|own| own.1 > total_area * LEAST_AREA).map(|own| own.0).collect();
+    let mut large: Vec<_> =
+        areas.into_iter().filter(|entry| entry.1 > total_area * LEAST_AREA).map(|entry| entry.0).collect();
     large.sort_unstable();
     let border = |component| Vec::from_iter(edges.open().filter(|edge| component_of[edge.from as usize] == component));
     let tiles = large.into_iter().map(border).filter(|border| ends_in_cuts(mesh, border));
@@ -51,7 +53,7 @@ pub(super) fn tile_border(mesh: &WeldedMesh, edges: &Edges) -> Vec<HalfEdge> {
 
 /// Whether the sheet with this border is only the cloth, the sail or the sign of something larger.
 fn rests_on_a_solid(mesh: &WeldedMesh, edges: &Edges, border: &[HalfEdge]) -> bool {
-    // Pieces end where a surface branches, so a sheet that is sewn onto a solid is not a part of it.
+    // Pieces end at non-manifold edges, so a sheet that is sewn onto a solid is a separate piece.
     let mut sets = DisjointSets::new(mesh.faces.len());
     for sides in edges.iter() {
         if let [a, b] = sides {
@@ -63,14 +65,14 @@ fn rests_on_a_solid(mesh: &WeldedMesh, edges: &Edges, border: &[HalfEdge]) -> bo
         |edges: &mut dyn Iterator<Item = HalfEdge>| HashSet::from_iter(edges.map(|edge| piece_of[edge.face as usize]));
     let [open, sheet] = [pieces_at(&mut edges.open()), pieces_at(&mut border.iter().copied())];
     let faces = || mesh.faces.iter().map(|face| mesh.triangle(face)).zip(&piece_of);
-    let of_sheet = || faces().filter(|own| sheet.contains(own.1)).map(|own| own.0);
+    let of_sheet = || faces().filter(|entry| sheet.contains(entry.1)).map(|entry| entry.0);
     let sheet_area: f64 = of_sheet().map(|face| face.area()).sum();
     let middle = of_sheet().map(|face| face.centroid() * face.area()).sum::<DVec3>() / sheet_area;
-    // Whichever way it is wound, and whichever axis is up.
+    // Find the sheet's upper side, whatever its winding and whichever axis is up.
     let normal: DVec3 = of_sheet().map(|face| face.area_normal()).sum();
     let above = normal * normal[normal.abs().max_position()].signum();
     let mut solids = HashMap::<u32, [f64; 2]>::default();
-    for (face, &piece) in faces().filter(|own| !open.contains(own.1)) {
+    for (face, &piece) in faces().filter(|entry| !open.contains(entry.1)) {
         let [area, below] = solids.entry(piece).or_default();
         *area += face.area();
         *below += face.area() * f64::from((face.centroid() - middle).dot(above) < 0.0);
@@ -90,14 +92,14 @@ fn ends_in_cuts(mesh: &WeldedMesh, border: &[HalfEdge]) -> bool {
             let outward = DQuat::from_axis_angle(DVec3::AXES[axis], (angle_deg as f64).to_radians())
                 * DVec3::AXES[(axis + 1) % 3];
             let farthest = segments.as_flattened().iter().map(|end| end.dot(outward)).fold(f64::MIN, f64::max);
-            // A cut goes across a surface. The rim of a face that lies in the plane, such as a gable, is none.
+            // A cut goes across a surface. The rim of a face that lies in the plane, such as a gable, is not a cut.
             let lies_in_cut = |&index: &usize| {
                 let is_in_plane = |point: &DVec3| point.dot(outward) > farthest - FLATNESS;
                 let normal = || mesh.triangle(&mesh.faces[border[index].face as usize]).normal();
                 segments[index].iter().all(is_in_plane) && normal().dot(outward).abs() < 0.999
             };
             let all: Vec<_> = (0..segments.len()).filter(lies_in_cut).collect();
-            // Edges that do not meet have no vertex to lose.
+            // A cut needs two edges that meet. Otherwise it has no inner vertex for a lock to keep.
             let starts: HashSet<_> = all.iter().map(|&index| border[index].from).collect();
             let has_inner_vertex = all.iter().any(|&index| starts.contains(&border[index].to));
             let is_cut = has_inner_vertex && CUT_SHARE.contains(&(length(&all) / total));

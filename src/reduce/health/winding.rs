@@ -6,7 +6,7 @@ use lodscope_base::geometry::{DisjointSets, Edges};
 use super::RepairCount;
 use crate::welded::WeldedMesh;
 
-/// A patch of faces that agree with each other.
+/// A connected patch of faces with consistent winding.
 #[derive(Clone, Default)]
 struct Patch {
     faces: usize,
@@ -14,11 +14,11 @@ struct Patch {
     /// Positive where the vertex normals point the way the faces do, and zero where there are none.
     agreement: f64,
     has_free_edge: bool,
-    /// The patches that it disagrees with.
+    /// The neighbouring patches that are wound the other way, once for each shared edge.
     against: Vec<u32>,
 }
 
-/// In each connected surface, turns the patches that disagree with the larger part of it.
+/// In each connected surface, flips the patches that are wound against the larger part of it.
 pub(crate) fn make_consistent(asset: &Asset, mesh: &mut WeldedMesh, edges: &Edges) -> RepairCount {
     let mut sets = DisjointSets::new(mesh.faces.len());
     let mut conflicts = Vec::new();
@@ -71,7 +71,8 @@ pub(crate) fn make_consistent(asset: &Asset, mesh: &mut WeldedMesh, edges: &Edge
         }
         for &index in wrong {
             let patch = &patches[index];
-            // An open sheet whose normals face its own way may be meant to: a wall seen from one side only.
+            // An open sheet that agrees with its own normals may be intended, such as a wall that is seen from one side
+            // only.
             turn[index] = is_orientable && (patch.agreement <= 0.0 || !patch.has_free_edge);
             tally.found += patch.faces;
             tally.repaired += if turn[index] { patch.faces } else { 0 };

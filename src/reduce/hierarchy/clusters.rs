@@ -1,8 +1,8 @@
 //! Clusters, by meshopt's `clod_build`.
 //!
-//! That leaves behind a group which it cannot simplify, and from the next level on no longer locks the border that its
-//! neighbours share with it, so they would tear away. Here its result is taken only up to the first level with such a
-//! group. It then starts again on all that is left, which also gives the stuck clusters other company.
+//! `clod_build` leaves behind any group that it cannot simplify, and from the next level on no longer locks that
+//! group's border, so its neighbours would tear away. Its result is therefore used only up to the first level with a
+//! stuck group. It then runs again on all that is left, which also puts the stuck clusters into new groups.
 
 use foldhash::HashMap;
 use lodscope_base::cancel::{Cancelled, Task};
@@ -13,13 +13,13 @@ use super::PieceGraph;
 use super::merged::{MergedMesh, VertexAttributes};
 use crate::simplify::vertex_data;
 
-/// Another round is not worth its time once one has left more than this share of the triangles.
+/// Stop once a round leaves more than this share of the triangles.
 const STALLED_SHARE: f64 = 0.95;
 
-/// Faces, with the group that they were made from.
+/// The group that a cluster was made from, and the cluster's faces.
 type Cluster = (Option<usize>, Vec<[u32; 3]>);
 
-/// A group as meshopt gives it. Its clusters name groups of the same call.
+/// A group as meshopt returns it. Its clusters refer to groups of the same `clod_build` call.
 struct MeshoptGroup {
     level: i32,
     is_stuck: bool,
@@ -27,30 +27,30 @@ struct MeshoptGroup {
 }
 
 pub(crate) fn build(merged: &MergedMesh, task: &Task) -> Result<PieceGraph, Cancelled> {
-    let mut parts = PieceGraph::default();
+    let mut graph = PieceGraph::default();
     let mut open = vec![(None, merged.faces.clone())];
     let triangles = |clusters: &[Cluster]| clusters.iter().map(|cluster| cluster.1.len()).sum::<usize>() as f64;
     loop {
         task.check()?;
         let before = triangles(&open);
-        open = round(merged, &open, &mut parts);
+        open = round(merged, &open, &mut graph);
         if triangles(&open) > before * STALLED_SHARE {
             for cluster in open.iter() {
-                _ = add(merged, cluster, &mut parts);
+                _ = add(merged, cluster, &mut graph);
             }
-            return Ok(parts);
+            return Ok(graph);
         }
     }
 }
 
-fn add(merged: &MergedMesh, (made_from, faces): &Cluster, parts: &mut PieceGraph) -> usize {
-    let finer = made_from.iter().flat_map(|&group| &parts.groups[group].members);
-    let depth = finer.map(|&member| parts.pieces[member].depth + 1).max().unwrap_or(0);
-    parts.add_piece(merged, faces, *made_from, depth)
+fn add(merged: &MergedMesh, (made_from, faces): &Cluster, graph: &mut PieceGraph) -> usize {
+    let finer = made_from.iter().flat_map(|&group| &graph.groups[group].members);
+    let depth = finer.map(|&member| graph.pieces[member].depth + 1).max().unwrap_or(0);
+    graph.add_piece(merged, faces, *made_from, depth)
 }
 
-/// Adds the groups that are sound, and returns the clusters that are in none.
-fn round(merged: &MergedMesh, open: &[Cluster], parts: &mut PieceGraph) -> Vec<Cluster> {
+/// Runs `clod_build` once, adds the groups that are safe to use, and returns the clusters that are in none of them.
+fn round(merged: &MergedMesh, open: &[Cluster], graph: &mut PieceGraph) -> Vec<Cluster> {
     let found = call_meshopt(merged, &Vec::from_iter(open.iter().flat_map(|cluster| cluster.1.iter().copied())));
     let last_sound = found.iter().find(|group| group.is_stuck).map_or(i32::MAX - 1, |group| group.level);
     let mut origins = Origins::new(open);
@@ -68,8 +68,8 @@ fn round(merged: &MergedMesh, open: &[Cluster], parts: &mut PieceGraph) -> Vec<C
             left.extend(clusters);
             None
         } else {
-            let members = clusters.iter().map(|cluster| add(merged, cluster, parts)).collect();
-            Some(parts.add_group(members))
+            let members = clusters.iter().map(|cluster| add(merged, cluster, graph)).collect();
+            Some(graph.add_group(members))
         });
     }
     left
@@ -81,7 +81,7 @@ fn call_meshopt(merged: &MergedMesh, faces: &[[u32; 3]]) -> Vec<MeshoptGroup> {
     config.simplify_fallback_sloppy = false;
     let vertices = vertex_data(&merged.positions);
     let mesh = ClodMesh {
-        vertex_attributes: bytemuck::cast_slice(&merged.traits),
+        vertex_attributes: bytemuck::cast_slice(&merged.attributes),
         vertex_attributes_stride: size_of::<VertexAttributes>(),
         attribute_weights: merged.weights,
         vertex_lock: Some(&merged.flags),
@@ -89,7 +89,8 @@ fn call_meshopt(merged: &MergedMesh, faces: &[[u32; 3]]) -> Vec<MeshoptGroup> {
     };
     let mut found = Vec::new();
     clod_build(config, &mesh, |group, clusters| {
-        let clusters = clusters.iter().map(|own| (own.refined.try_into().ok(), own.indices.as_chunks().0.to_vec()));
+        let clusters =
+            clusters.iter().map(|cluster| (cluster.refined.try_into().ok(), cluster.indices.as_chunks().0.to_vec()));
         found.push(MeshoptGroup {
             level: group.depth,
             is_stuck: group.simplified.error == f32::MAX,
@@ -104,7 +105,7 @@ fn call_meshopt(merged: &MergedMesh, faces: &[[u32; 3]]) -> Vec<MeshoptGroup> {
 struct Origins(HashMap<[u32; 3], SmallVec<[usize; 1]>>);
 
 impl Origins {
-    /// meshopt may start a face at another corner.
+    /// A face's key for any rotation of its corners, since meshopt may start a face at another corner.
     fn key([a, b, c]: [u32; 3]) -> [u32; 3] {
         [a, b, c].min([b, c, a]).min([c, a, b])
     }
@@ -119,7 +120,7 @@ impl Origins {
         origins
     }
 
-    /// Into clusters that each have one origin.
+    /// Splits `faces` into clusters that each come from one group.
     fn split(&mut self, faces: Vec<[u32; 3]>) -> Vec<Cluster> {
         if self.0.is_empty() {
             return vec![(None, faces)];

@@ -1,8 +1,8 @@
 //! Measures each group against the source, and not against the level below, whose errors would add up.
 //!
-//! Each source triangle is assigned to one piece. When a group is simplified, all that its members had is
-//! measured against the result, and passes to the new pieces that it lies on. So in any cut, each point of the source is
-//! within its piece's error of the cut, and each point of the cut is as near to the source.
+//! Each source triangle is assigned to one piece. When a group is simplified, its members' source triangles are
+//! measured against the result, and reassigned to the new pieces that they lie on. So in any cut, each point of the
+//! source is within its piece's error of the cut, and each point of the cut is as near to the source.
 
 use foldhash::HashMap;
 use lodscope_base::cancel::{Cancelled, Task};
@@ -16,7 +16,7 @@ use super::{Group, PieceGraph};
 /// The source, ready to be measured against.
 pub(crate) struct Reference {
     sheet: ConnectedSurface,
-    /// Each face's, by its sorted vertices. Faces on the same vertices are the same to a measure.
+    /// Each face's index, by its sorted vertices. Faces on the same vertices measure the same.
     numbers: HashMap<[u32; 3], u32>,
 }
 
@@ -32,16 +32,16 @@ impl Reference {
 }
 
 pub(crate) fn measure(
-    parts: &mut PieceGraph,
+    graph: &mut PieceGraph,
     merged: &MergedMesh,
     source: &Reference,
     task: &Task,
 ) -> Result<(), Cancelled> {
-    let mut assignments = first_assignments(parts, source);
+    let mut assignments = first_assignments(graph, source);
     let mut waves = Vec::<Vec<usize>>::new();
     let mut wave_of = Vec::<usize>::new();
-    for (index, group) in parts.groups.iter().enumerate() {
-        let wave = finer(parts, group).map(|finer| wave_of[finer] + 1).max().unwrap_or(0);
+    for (index, group) in graph.groups.iter().enumerate() {
+        let wave = finer(graph, group).map(|finer| wave_of[finer] + 1).max().unwrap_or(0);
         waves.resize(waves.len().max(wave + 1), Vec::new());
         waves[wave].push(index);
         wave_of.push(wave);
@@ -54,12 +54,12 @@ pub(crate) fn measure(
             for mut run in runs {
                 assignment.append(&mut run);
             }
-            measured(parts, &parts.groups[group], assignment, (merged, &source.sheet), task)
+            measured(graph, &graph.groups[group], assignment, (merged, &source.sheet), task)
         };
         let found: Vec<_> = work.into_par_iter().map(of_group).collect::<Result<_, _>>()?;
         for (&group, (Directed { upper, landed }, error)) in wave.iter().zip(found) {
-            parts.groups[group].surface_error = upper;
-            parts.groups[group].error = error;
+            graph.groups[group].surface_error = upper;
+            graph.groups[group].error = error;
             for (next, run) in landed {
                 assignments[next as usize].push(run);
             }
@@ -69,47 +69,47 @@ pub(crate) fn measure(
 }
 
 /// The groups that made a group's members.
-fn finer(parts: &PieceGraph, group: &Group) -> impl Iterator<Item = usize> {
-    group.members.iter().filter_map(|&member| parts.pieces[member].made_from)
+fn finer(graph: &PieceGraph, group: &Group) -> impl Iterator<Item = usize> {
+    group.members.iter().filter_map(|&member| graph.pieces[member].made_from)
 }
 
 /// For each group, the faces of the source that are among its members, in runs.
-fn first_assignments(parts: &PieceGraph, Reference { numbers, .. }: &Reference) -> Vec<Vec<Vec<SubTriangle>>> {
+fn first_assignments(graph: &PieceGraph, Reference { numbers, .. }: &Reference) -> Vec<Vec<Vec<SubTriangle>>> {
     let assignment = |group: &Group| {
-        let of_source = group.members.iter().filter(|&&member| parts.pieces[member].made_from.is_none());
+        let of_source = group.members.iter().filter(|&&member| graph.pieces[member].made_from.is_none());
         of_source
             .map(|&member| {
-                parts.faces_of(member).iter().map(|&face| SubTriangle::Face(numbers[&sorted(face)])).collect()
+                graph.faces_of(member).iter().map(|&face| SubTriangle::Face(numbers[&sorted(face)])).collect()
             })
             .collect()
     };
-    parts.groups.par_iter().map(assignment).collect()
+    graph.groups.par_iter().map(assignment).collect()
 }
 
-/// Its surface error with the groups that its source triangles pass to, and the error that it is selected by.
+/// A group's surface error, with the groups that its source triangles pass to, and the error that selection uses.
 fn measured(
-    parts: &PieceGraph,
+    graph: &PieceGraph,
     group: &Group,
     assignment: Vec<SubTriangle>,
     (merged, source): (&MergedMesh, &ConnectedSurface),
     task: &Task,
 ) -> Result<(Directed<u32>, f64), Cancelled> {
     let of_piece = |&piece: &usize| {
-        let next = parts.pieces[piece].group.map(|next| next as u32);
-        parts.faces_of(piece).iter().map(move |&face| (face, next))
+        let next = graph.pieces[piece].group.map(|next| next as u32);
+        graph.faces_of(piece).iter().map(move |&face| (face, next))
     };
     let (faces, next): (Vec<_>, Vec<_>) = group.made.iter().flat_map(of_piece).unzip();
     let made = merged.sheet(&faces);
     let rounding = source.bvh.aabb().diagonal() * ROUNDING;
     let below =
-        |error: fn(&Group) -> f64| finer(parts, group).map(|finer| error(&parts.groups[finer])).fold(0.0, f64::max);
+        |error: fn(&Group) -> f64| finer(graph, group).map(|finer| error(&graph.groups[finer])).fold(0.0, f64::max);
     let known = (below(|finer| finer.surface_error) - rounding).max(rounding);
 
     let drift = drift(merged, &source.bvh, &assignment, (&made.bvh, &faces));
     let there = directed((assignment, source.bvh.surface()), &made, known, |face| next[face as usize], task)?;
-    let own =
+    let to_measure =
         uncovered(made.bvh.surface(), source, known.max(there.upper)).into_iter().map(SubTriangle::Face).collect();
-    let back = directed((own, made.bvh.surface()), source, known.max(there.upper), |_| None::<()>, task)?;
+    let back = directed((to_measure, made.bvh.surface()), source, known.max(there.upper), |_| None::<()>, task)?;
     let upper = (known.max(there.upper).max(back.upper) + rounding).max(below(|finer| finer.surface_error));
     let error = upper.max(below(|finer| finer.error)).max(drift);
     Ok((Directed { upper, ..there }, error))

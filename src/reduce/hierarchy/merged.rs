@@ -15,34 +15,34 @@ use crate::welded::WeldedMesh;
 #[repr(C)]
 pub(crate) struct VertexAttributes {
     pub normal: Vec3,
-    /// As it is seen, and not linear.
+    /// Roughly gamma-encoded, not linear.
     pub color: Vec3,
-    /// Of the material's first texture.
+    /// The UV of the material's first texture.
     pub uv: Vec2,
 }
 
-/// For each number of [`VertexAttributes`], as in a chain's Preview.
+/// meshopt's weight for each float of [`VertexAttributes`], the same as in Preview quality.
 const WEIGHTS: [f32; 8] = [0.1, 0.1, 0.1, 1.0, 1.0, 1.0, 1.0, 1.0];
 
 pub(crate) struct MergedMesh {
-    /// One mesh on one node.
-    frozen: Asset,
+    /// The source flattened to one mesh on one node.
+    flattened: Asset,
     origin: DVec3,
     /// Where each primitive's vertices start.
     firsts: Vec<u32>,
     pub faces: Vec<[u32; 3]>,
     /// Relative to `origin`.
     pub positions: Vec<Vec3>,
-    pub traits: Vec<VertexAttributes>,
-    /// For each vertex, the first that is in its place.
+    pub attributes: Vec<VertexAttributes>,
+    /// For each vertex, the first vertex at the same position.
     pub place_of: Vec<u32>,
     /// Marks the seams of UVs, labels and materials.
     pub flags: Vec<SimplifyVertex>,
-    /// [`WEIGHTS`] up to the last that any vertex has a use for.
+    /// [`WEIGHTS`], cut off after the last attribute that is not zero everywhere.
     pub weights: &'static [f32],
 }
 
-/// What an asset has that a merged mesh does not, as a message.
+/// A warning that lists what merging drops from the asset. None if it drops nothing.
 pub(crate) fn losses(asset: &Asset) -> Option<String> {
     let lost = [
         (asset.can_move(), "animations, skins and morph targets"),
@@ -57,9 +57,9 @@ pub(crate) fn losses(asset: &Asset) -> Option<String> {
 impl MergedMesh {
     pub(crate) fn new(asset: &Asset, name: &str) -> Result<Self, Invalid> {
         let origin = origin_for(asset.bounds().0);
-        let frozen = join::flattened(asset, name, origin)?;
-        let welded = WeldedMesh::new(&frozen);
-        let primitives = &frozen.meshes()[0].primitives;
+        let flattened = join::flattened(asset, name, origin)?;
+        let welded = WeldedMesh::new(&flattened);
+        let primitives = &flattened.meshes()[0].primitives;
         let mut first_at = vec![None; welded.points.len()];
         let place_of: Vec<u32> = welded
             .point_of
@@ -68,20 +68,21 @@ impl MergedMesh {
             .map(|(&point, vertex)| *first_at[point as usize].get_or_insert(vertex))
             .collect();
         let apart: Vec<_> = primitives.iter().flat_map(Primitive::positions).copied().collect();
-        let traits: Vec<_> = primitives.iter().flat_map(|primitive| traits(&frozen, primitive)).collect();
-        let numbers: &[[f32; WEIGHTS.len()]] = bytemuck::cast_slice(&traits);
-        let used = numbers.iter().filter_map(|own| own.iter().rposition(|&number| number != 0.0)).max();
+        let attributes: Vec<_> =
+            primitives.iter().flat_map(|primitive| vertex_attributes(&flattened, primitive)).collect();
+        let numbers: &[[f32; WEIGHTS.len()]] = bytemuck::cast_slice(&attributes);
+        let used = numbers.iter().filter_map(|row| row.iter().rposition(|&number| number != 0.0)).max();
         let mut merged = Self {
             origin,
             firsts: welded.parts.iter().map(|part| part.first_vertex).collect(),
             faces: welded.faces.iter().map(|face| face.vertices).collect(),
-            // Parts that were parted only by rounding now meet exactly.
+            // Vertices that differed only by rounding get exactly the same position.
             positions: place_of.iter().map(|&first| apart[first as usize] + 0.0).collect(),
             weights: &WEIGHTS[..used.map_or(0, |last| last + 1)],
             flags: vec![SimplifyVertex::None; place_of.len()],
-            traits,
+            attributes,
             place_of,
-            frozen,
+            flattened,
         };
         merged.mark_seams();
         Ok(merged)
@@ -92,7 +93,7 @@ impl MergedMesh {
         for (&first, vertex) in self.place_of.iter().zip(0..).filter(|&(&first, vertex)| first != vertex) {
             let [a, b] = [first, vertex].map(|vertex| self.primitive_of(vertex));
             let [row_a, row_b] = [first, vertex].map(|vertex| (vertex - self.firsts[a]) as usize);
-            let mut marks = self.own()[a]
+            let mut marks = self.source_primitives()[a]
                 .streams()
                 .iter()
                 .filter(|stream| matches!(stream.semantic, Semantic::Uv(_) | Semantic::Custom(_)));
@@ -103,11 +104,11 @@ impl MergedMesh {
         }
     }
 
-    fn own(&self) -> &[Primitive] {
-        &self.frozen.meshes()[0].primitives
+    fn source_primitives(&self) -> &[Primitive] {
+        &self.flattened.meshes()[0].primitives
     }
 
-    /// Whether it has vertex colours or textures.
+    /// Whether the mesh has vertex colours or textures.
     pub(crate) fn has_pattern(&self) -> bool {
         self.weights.len() > 3
     }
@@ -120,23 +121,23 @@ impl MergedMesh {
         self.firsts.partition_point(|&first| first <= vertex) - 1
     }
 
-    /// In asset space.
+    /// A vertex's position in asset space.
     #[inline]
     pub(crate) fn point(&self, vertex: u32) -> DVec3 {
         self.positions[vertex as usize].as_dvec3() + self.origin
     }
 
-    /// Its faces are [`Self::faces`].
+    /// The whole source as a surface, with faces in the order of [`Self::faces`].
     pub(crate) fn whole(&self) -> ConnectedSurface {
         let points = (0..self.positions.len() as u32).map(|vertex| self.point(vertex)).collect();
         ConnectedSurface::new(Bvh::new(Surface { points, faces: self.faces.clone() }), &self.places(&self.faces))
     }
 
-    /// With three points of its own for each face.
+    /// A surface of just `faces`, with three unshared points for each.
     pub(crate) fn sheet(&self, faces: &[[u32; 3]]) -> ConnectedSurface {
         let points = faces.as_flattened().iter().map(|&vertex| self.point(vertex)).collect();
-        let own = (0..faces.len() as u32).map(|face| [0, 1, 2].map(|corner| face * 3 + corner)).collect();
-        ConnectedSurface::new(Bvh::new(Surface { points, faces: own }), &self.places(faces))
+        let unshared_faces = (0..faces.len() as u32).map(|face| [0, 1, 2].map(|corner| face * 3 + corner)).collect();
+        ConnectedSurface::new(Bvh::new(Surface { points, faces: unshared_faces }), &self.places(faces))
     }
 
     fn places(&self, faces: &[[u32; 3]]) -> Vec<[u32; 3]> {
@@ -144,10 +145,11 @@ impl MergedMesh {
     }
 
     pub(crate) fn asset(&self, mesh: Mesh) -> Asset {
-        self.frozen.with_meshes(vec![mesh])
+        self.flattened.with_meshes(vec![mesh])
     }
 
-    /// The faces in their order, with every stream. Each batch has vertices of its own, and perhaps a colour.
+    /// A mesh of the batches' faces, in order and with every stream. Batches share no vertices, and `colors` gives each
+    /// one a colour.
     pub(crate) fn mesh<'a>(
         &self,
         batches: impl IntoIterator<Item = &'a [[u32; 3]]>,
@@ -171,8 +173,8 @@ impl MergedMesh {
                 for &vertex in face {
                     let place = *places.entry((primitive, vertex)).or_insert_with(|| {
                         // Where materials meet at a point, meshopt may hand a face the other material's vertex.
-                        let own = if self.primitive_of(vertex) == primitive { vertex } else { face[0] };
-                        choice.rows.push(own - first);
+                        let source_vertex = if self.primitive_of(vertex) == primitive { vertex } else { face[0] };
+                        choice.rows.push(source_vertex - first);
                         choice.positions.push(self.positions[vertex as usize].into());
                         choice.colors.extend(colors.map(|colors| colors[batch]));
                         choice.rows.len() as u32 - 1
@@ -189,11 +191,12 @@ impl MergedMesh {
             streams.extend(colors.map(|_| Stream::new(Semantic::Color(0), Array::from_rows(choice.colors))));
             whole.with_geometry(choice.indices, streams).expect("its rows are those of a valid primitive")
         };
-        self.frozen.meshes()[0].with_primitives(choices.into_iter().zip(self.own()).map(primitive).collect())
+        self.flattened.meshes()[0]
+            .with_primitives(choices.into_iter().zip(self.source_primitives()).map(primitive).collect())
     }
 }
 
-fn traits<'a>(asset: &Asset, primitive: &'a Primitive) -> impl Iterator<Item = VertexAttributes> + use<'a> {
+fn vertex_attributes<'a>(asset: &Asset, primitive: &'a Primitive) -> impl Iterator<Item = VertexAttributes> + use<'a> {
     let map = primitive.material().and_then(|index| asset.resolved_materials()[index].maps().next());
     let uvs = map.and_then(|map| primitive.stream(&Semantic::Uv(map.uv_set)));
     let normals = primitive.stream(&Semantic::Normal);

@@ -40,7 +40,7 @@ pub struct Hierarchy {
     /// What the source has that the pieces do not.
     pub warnings: Vec<String>,
     merged: MergedMesh,
-    parts: PieceGraph,
+    graph: PieceGraph,
 }
 
 impl std::fmt::Debug for Hierarchy {
@@ -60,31 +60,31 @@ impl Hierarchy {
             HierarchyKind::Tiles(triangles) => tiles::build(&merged, triangles, task),
             HierarchyKind::Clusters => clusters::build(&merged, task),
         };
-        let (parts, source) = rayon::join(split, || errors::Reference::new(&merged));
-        let mut parts = parts.in_file(&import.path)?;
-        errors::measure(&mut parts, &merged, &source, task).in_file(&import.path)?;
-        Ok(Self { kind, warnings: Vec::from_iter(merged::losses(&import.asset)), merged, parts })
+        let (graph, source) = rayon::join(split, || errors::Reference::new(&merged));
+        let mut graph = graph.in_file(&import.path)?;
+        errors::measure(&mut graph, &merged, &source, task).in_file(&import.path)?;
+        Ok(Self { kind, warnings: Vec::from_iter(merged::losses(&import.asset)), merged, graph })
     }
 
     pub fn pieces(&self) -> &[Piece] {
-        &self.parts.pieces
+        &self.graph.pieces
     }
 
     pub fn groups(&self) -> &[Group] {
-        &self.parts.groups
+        &self.graph.groups
     }
 
-    /// The pieces that are drawn for an eye in asset space: those whose own error is within the tolerance, and whose
-    /// group's is not.
+    /// The pieces to draw for an eye in asset space: each one's error is within the tolerance, and its parent group's
+    /// is not.
     pub fn cut(&self, eye: DVec3, projection: ErrorProjection) -> Vec<usize> {
         let is_fine: Vec<_> =
             self.groups().iter().map(|group| projection.tolerates(group.error, group.bounds, eye)).collect();
         self.pieces_where(|piece| {
-            piece.made_from.is_none_or(|own| is_fine[own]) && !piece.group.is_some_and(|parent| is_fine[parent])
+            piece.made_from.is_none_or(|origin| is_fine[origin]) && !piece.group.is_some_and(|parent| is_fine[parent])
         })
     }
 
-    /// The cut from infinitely far.
+    /// The cut for an eye that is infinitely far away.
     pub fn coarsest(&self) -> Vec<usize> {
         self.pieces_where(|piece| piece.group.is_none())
     }
@@ -97,7 +97,7 @@ impl Hierarchy {
         pieces.iter().map(|&piece| self.pieces()[piece].triangles()).sum()
     }
 
-    /// Some pieces, sorted by their depth.
+    /// Groups `pieces` by their depth.
     pub fn by_depth(&self, pieces: &[usize]) -> BTreeMap<usize, Vec<usize>> {
         let mut sorted = BTreeMap::<_, Vec<_>>::new();
         for &piece in pieces.iter() {
@@ -118,31 +118,31 @@ impl Hierarchy {
         cut.iter().filter_map(|&piece| self.origin(piece)).map(on_screen).fold(0.0, f64::max)
     }
 
-    /// The triangles of the cut at a distance from a point, as a mean over all round.
+    /// The mean triangle count of the cuts for eyes all round `center`, at `distance`.
     pub fn triangles_at(&self, center: DVec3, distance: f64, projection: ErrorProjection) -> f64 {
         const VIEWS: usize = 12;
         let of_view = |direction: DVec3| self.triangles(&self.cut(center + direction * distance, projection));
         lodscope_measure::raster::directions(VIEWS).map(of_view).sum::<usize>() as f64 / VIEWS as f64
     }
 
-    /// Some pieces as one mesh, in the source's space and with its materials.
+    /// Joins `pieces` into one mesh, in the source's space and with its materials.
     pub fn asset(&self, pieces: &[usize]) -> Asset {
-        let faces: Vec<_> = pieces.iter().flat_map(|&piece| self.parts.faces_of(piece)).copied().collect();
+        let faces: Vec<_> = pieces.iter().flat_map(|&piece| self.graph.faces_of(piece)).copied().collect();
         self.merged.asset(self.merged.mesh([faces.as_slice()], None))
     }
 
-    /// Likewise, with each piece in a linear colour in place of the first vertex colours.
+    /// Like [`Self::asset`], but each piece's first vertex colours are replaced by one linear colour.
     pub fn painted(&self, pieces: &[usize], color: impl Fn(usize) -> [f32; 3]) -> Asset {
         let colors: Vec<_> = pieces.iter().map(|&piece| color(piece)).collect();
-        self.merged.asset(self.merged.mesh(pieces.iter().map(|&piece| self.parts.faces_of(piece)), Some(&colors)))
+        self.merged.asset(self.merged.mesh(pieces.iter().map(|&piece| self.graph.faces_of(piece)), Some(&colors)))
     }
 
-    /// Every piece in one mesh, and where each of them is in it.
+    /// Every piece in one mesh, and each piece's triangle ranges in that mesh.
     pub fn all(&self) -> (Mesh, Vec<Vec<TriangleRange>>) {
         let mut ends = vec![0; self.merged.primitives()];
         let runs = |piece: usize| {
             let mut counts = BTreeMap::new();
-            for face in self.parts.faces_of(piece) {
+            for face in self.graph.faces_of(piece) {
                 *counts.entry(self.merged.primitive_of(face[0])).or_insert(0) += 1;
             }
             let run = |(primitive, count): (usize, usize)| {
@@ -151,6 +151,6 @@ impl Hierarchy {
             };
             counts.into_iter().map(run).collect()
         };
-        (self.merged.mesh([self.parts.faces.as_slice()], None), (0..self.pieces().len()).map(runs).collect())
+        (self.merged.mesh([self.graph.faces.as_slice()], None), (0..self.pieces().len()).map(runs).collect())
     }
 }

@@ -10,13 +10,13 @@ use super::merged::MergedMesh;
 #[derive(Debug, Clone)]
 pub struct Piece {
     pub(super) faces: Range<usize>,
-    /// The group that it is a simplification of. None for a piece of the source.
+    /// The group that was simplified to make this piece. None for a piece of the source.
     pub made_from: Option<usize>,
-    /// The group that it gives way with. None if nothing is coarser.
+    /// The group that this piece is a member of, and is replaced with. None if nothing is coarser.
     pub group: Option<usize>,
-    /// Of a tile, the steps from the root. Of a cluster, those from the source.
+    /// For a tile, the steps down from the root. For a cluster, the steps up from the source.
     pub depth: usize,
-    /// Of its own triangles, in asset space.
+    /// The bounds of this piece's triangles, in asset space.
     pub bounds: Aabb,
 }
 
@@ -31,21 +31,22 @@ pub struct Group {
     pub members: Vec<usize>,
     /// The pieces that stand in for the members.
     pub made: Vec<usize>,
-    /// Holds its members, and all that they were made from.
+    /// Encloses the members, and every piece that they were made from.
     pub bounds: Aabb,
-    /// A certified bound on the two-way distance between what it made and the source.
+    /// A certified bound on the two-way distance between the `made` pieces and the source.
     pub surface_error: f64,
-    /// What selection goes by: that, or how far its textures and colours have drifted. Never under a finer group's.
+    /// The error that selection uses: the larger of `surface_error` and the drift of textures and colours. It is never
+    /// under a finer group's.
     pub error: f64,
 }
 
-/// The triangles that a piece has of one primitive.
+/// A piece's triangles within one primitive.
 pub struct TriangleRange {
     pub primitive: usize,
     pub triangles: Range<usize>,
 }
 
-/// Every group comes after those that made its members.
+/// All pieces and groups. Every group comes after the groups that made its members.
 #[derive(Default)]
 pub(super) struct PieceGraph {
     pub(super) faces: Vec<[u32; 3]>,

@@ -11,10 +11,10 @@ use super::PieceGraph;
 use super::merged::{MergedMesh, VertexAttributes};
 use crate::simplify::vertex_data;
 
-/// Only a heap of faces in one spot is split this often.
+/// The deepest split. Only a heap of faces in one spot reaches it.
 const MAX_DEPTH: usize = 16;
 
-/// For each place that other tiles have faces at too, how many of the source's corners there are this tile's.
+/// For each position that a tile shares with other tiles, how many of the source's face corners there belong to it.
 type SharedBorder = HashMap<u32, u32>;
 
 struct Tile {
@@ -25,15 +25,15 @@ struct Tile {
 
 struct Splitter<'a> {
     merged: &'a MergedMesh,
-    /// The two along which the mesh is longest, so that it may lie any way up.
+    /// The two axes along which the mesh is longest, so that any axis may be up.
     axes: [usize; 2],
     leaf_triangles: usize,
-    /// For each place.
+    /// For each position, how many of the source's face corners are there.
     corners_at: Vec<u32>,
     task: &'a Task,
 }
 
-/// The root is the last piece.
+/// Builds the quadtree. The root is the last piece.
 pub(crate) fn build(merged: &MergedMesh, leaf_triangles: usize, task: &Task) -> Result<PieceGraph, Cancelled> {
     let corners = merged.faces.as_flattened();
     let mut corners_at = vec![0; merged.place_of.len()];
@@ -42,15 +42,15 @@ pub(crate) fn build(merged: &MergedMesh, leaf_triangles: usize, task: &Task) -> 
     }
     let up = Aabb::around(corners.iter().map(|&vertex| merged.point(vertex))).size().min_position();
     let splitter = Splitter { merged, axes: [(up + 1) % 3, (up + 2) % 3], leaf_triangles, corners_at, task };
-    let mut parts = PieceGraph::default();
-    add(merged, splitter.tile(merged.faces.clone(), 0)?, 0, &mut parts);
-    Ok(parts)
+    let mut graph = PieceGraph::default();
+    add(merged, splitter.tile(merged.faces.clone(), 0)?, 0, &mut graph);
+    Ok(graph)
 }
 
-fn add(merged: &MergedMesh, tile: Tile, depth: usize, parts: &mut PieceGraph) -> usize {
-    let members: Vec<_> = tile.children.into_iter().map(|child| add(merged, child, depth + 1, parts)).collect();
-    let made_from = (!members.is_empty()).then(|| parts.add_group(members));
-    parts.add_piece(merged, &tile.faces, made_from, depth)
+fn add(merged: &MergedMesh, tile: Tile, depth: usize, graph: &mut PieceGraph) -> usize {
+    let members: Vec<_> = tile.children.into_iter().map(|child| add(merged, child, depth + 1, graph)).collect();
+    let made_from = (!members.is_empty()).then(|| graph.add_group(members));
+    graph.add_piece(merged, &tile.faces, made_from, depth)
 }
 
 impl Splitter<'_> {
@@ -70,7 +70,7 @@ impl Splitter<'_> {
             children.iter().flat_map(|child| &child.shared_border).map(|(&place, &corners)| (place, corners)),
         );
         let joined: Vec<_> = children.iter().flat_map(|child| &child.faces).copied().collect();
-        // A vertex of the border takes a face of its own.
+        // Each locked border vertex needs about one extra face.
         let target = (joined.len() / 4 + shared_border.len()).min(joined.len() / 2).max(2);
         Ok(Tile { faces: self.simplified(joined, &shared_border, target), shared_border, children })
     }
@@ -83,7 +83,7 @@ impl Splitter<'_> {
         counts.into_iter().filter(|&(place, count)| count < self.corners_at[place as usize]).collect()
     }
 
-    /// Those that are not empty. A face goes where its middle is, and is never cut.
+    /// Splits `faces` into quadrants by their centroids, and drops the empty ones. No face is cut.
     fn quarters(&self, faces: Vec<[u32; 3]>) -> Vec<Vec<[u32; 3]>> {
         let middle = |face: &[u32; 3]| face.iter().map(|&vertex| self.merged.point(vertex)).sum::<DVec3>();
         let center = Aabb::around(faces.iter().map(middle)).center();
@@ -99,9 +99,9 @@ impl Splitter<'_> {
     fn simplified(&self, faces: Vec<[u32; 3]>, shared_border: &SharedBorder, target: usize) -> Vec<[u32; 3]> {
         let merged = self.merged;
         let (vertices, indices) = renumbered(&faces);
-        let own = || vertices.iter().map(|&vertex| vertex as usize);
-        let (positions, traits): (Vec<_>, Vec<_>) =
-            own().map(|vertex| (merged.positions[vertex], merged.traits[vertex])).unzip();
+        let used_vertices = || vertices.iter().map(|&vertex| vertex as usize);
+        let (positions, attributes): (Vec<_>, Vec<_>) =
+            used_vertices().map(|vertex| (merged.positions[vertex], merged.attributes[vertex])).unzip();
         let flags = |vertex: usize| {
             if shared_border.contains_key(&merged.place_of[vertex]) {
                 SimplifyVertex::Lock
@@ -112,10 +112,10 @@ impl Splitter<'_> {
         let kept = meshopt::simplify_with_attributes_and_locks(
             &indices,
             &vertex_data(&positions),
-            bytemuck::cast_slice(&traits),
+            bytemuck::cast_slice(&attributes),
             merged.weights,
             size_of::<VertexAttributes>(),
-            &Vec::from_iter(own().map(flags)),
+            &Vec::from_iter(used_vertices().map(flags)),
             target * 3,
             f32::MAX,
             MeshoptFlags::Permissive | MeshoptFlags::PreserveFolds,
@@ -125,14 +125,14 @@ impl Splitter<'_> {
     }
 }
 
-/// The vertices that some faces use, and the faces by their places in that list.
+/// The vertices that `faces` use, and the faces as indices into that list.
 fn renumbered(faces: &[[u32; 3]]) -> (Vec<u32>, Vec<u32>) {
     let mut vertices = indexmap::IndexSet::<_, foldhash::fast::RandomState>::default();
     let indices = faces.as_flattened().iter().map(|&vertex| vertices.insert_full(vertex).0 as u32).collect();
     (vertices.into_iter().collect(), indices)
 }
 
-/// The reverse, with faces that are near each other together, which the GPU and the measure both want.
+/// Undoes [`renumbered`], and puts neighbouring faces together, which speeds up both the GPU and the measure.
 fn in_order(vertices: &[u32], indices: &[u32]) -> Vec<[u32; 3]> {
     let ordered = meshopt::optimize_vertex_cache(indices, vertices.len());
     ordered.as_chunks().0.iter().map(|face| face.map(|place| vertices[place as usize])).collect()

@@ -1,7 +1,7 @@
 //! Occluders: a few triangles that hide nothing which the asset does not, from anywhere that a player can be.
 //!
-//! The candidates are its own largest flat faces and, where those cover too little, slices through what is solid. They
-//! are taken in the order of how much of its silhouette each adds.
+//! The candidates are the asset's largest flat faces and, if those cover too little, slices through its solid parts.
+//! They are chosen greedily, by how much of the silhouette each adds.
 
 mod solid;
 
@@ -25,7 +25,8 @@ const VIEW_PX: usize = 112;
 const FLAT_CANDIDATES: usize = 1500;
 /// Faces are joined if that moves them by under this share of the diagonal.
 const FLATNESS: f32 = 2e-5;
-/// Faces alone will do if they cover this share of the silhouettes. A shell that is closed may still be a room.
+/// Solid parts are not sliced if flat faces cover this share of the silhouettes, since a closed shell may still be a
+/// room.
 const ENOUGH_COVERAGE: f64 = 0.7;
 /// A triangle is not worth having unless it adds this share of the silhouettes.
 const LEAST_GAIN: f64 = 2e-4;
@@ -34,9 +35,9 @@ const LEAST_COVERAGE: f64 = 0.15;
 
 #[derive(Debug, Clone)]
 pub struct Occluder {
-    /// In asset space. Each hides from both sides.
+    /// In asset space. Each triangle occludes from both sides.
     pub triangles: Vec<Triangle>,
-    /// Its share of the asset's silhouettes, from all round.
+    /// The share of the asset's silhouettes that the occluder covers, over views from all round.
     pub coverage: f64,
 }
 
@@ -53,7 +54,7 @@ pub enum NoOccluder {
 }
 
 impl Occluder {
-    /// `up` is the side that is not on the ground: a building needs no floor.
+    /// `up` points away from the ground, so that a building needs no floor to count as closed.
     pub fn new(
         asset: &Asset,
         movable: &Movable,
@@ -87,7 +88,8 @@ impl Occluder {
         let opaque_share = Silhouette::new(&solid, &materials, radius).covered_px as f64
             / Silhouette::new(&whole, &materials, radius).covered_px.max(1) as f64;
         let coverage = covered_px as f64 / views.covered_px().max(1) as f64 * opaque_share.min(1.0);
-        let triangles = triangles.into_iter().map(|own| Triangle(own.0.map(|corner| corner + center))).collect();
+        let triangles =
+            triangles.into_iter().map(|triangle| Triangle(triangle.0.map(|corner| corner + center))).collect();
         let reason = if *movable == Movable::All && is_static != is_still {
             NoOccluder::NotStatic
         } else {
@@ -97,8 +99,8 @@ impl Occluder {
     }
 }
 
-/// Of the nodes that no clip moves, those that game code does not move either. Where it may move any, as it may a door,
-/// the one with the most surface is taken for the body that the others move on.
+/// Which nodes neither a clip nor game code moves. If game code may move any node, as it may a door, the one with the
+/// most surface is taken as the fixed body.
 fn fixed_nodes(asset: &Asset, is_still: &[bool], movable: &Movable) -> Vec<bool> {
     let mut areas = vec![0.0; is_still.len()];
     for posed in asset.posed(asset.rest_pose()).filter(|posed| is_still[posed.placement.node]) {
@@ -110,12 +112,14 @@ fn fixed_nodes(asset: &Asset, is_still: &[bool], movable: &Movable) -> Vec<bool>
     (0..areas.len()).map(|node| is_still[node] && (movable.group_of(node).is_none() || Some(node) == largest)).collect()
 }
 
-/// One double-sided mesh.
+/// An occluder's triangles as one double-sided mesh.
 pub fn as_asset(triangles: &[Triangle]) -> Result<Asset, Invalid> {
-    let corners = || triangles.iter().flat_map(|own| own.0);
+    let corners = || triangles.iter().flat_map(|triangle| triangle.0);
     let origin = lodscope_asset::origin_for(lodscope_base::geometry::Aabb::around(corners()));
-    let positions =
-        Stream::new(Semantic::Position, Array::from_rows(corners().map(|own| (own - origin).as_vec3().to_array())));
+    let positions = Stream::new(
+        Semantic::Position,
+        Array::from_rows(corners().map(|corner| (corner - origin).as_vec3().to_array())),
+    );
     let mut builder = AssetBuilder::default();
     let material = builder.add_material(Material { double_sided: true, metallic: 0.0, ..Material::named("Occluder") });
     let primitive = Primitive::new(
@@ -128,8 +132,8 @@ pub fn as_asset(triangles: &[Triangle]) -> Result<Asset, Invalid> {
     builder.finish()
 }
 
-/// The largest, with those that lie in one plane joined. A face that is culled from behind counts only if something
-/// else shuts off its back.
+/// The largest faces, after coplanar ones are joined. A single-sided face counts only if it faces up or other geometry
+/// blocks its back.
 fn flat_faces(solid: &DrawMesh, materials: &MaterialSet, bvh: &Bvh, up: DVec3) -> Vec<Triangle> {
     let mut faces = Vec::new();
     for batch in solid.batches.iter().filter(|batch| !batch.faces().is_empty()) {
@@ -150,7 +154,7 @@ fn flat_faces(solid: &DrawMesh, materials: &MaterialSet, bvh: &Bvh, up: DVec3) -
     faces.truncate(FLAT_CANDIDATES);
     // meshopt's error is no bound, and a joined face may span a gap.
     let mut gauge = Gauge::new(bvh);
-    faces.retain(|own| gauge.is_within(own.0, None, f64::from(2.0 * FLATNESS) * bvh.diagonal()));
+    faces.retain(|face| gauge.is_within(face.0, None, f64::from(2.0 * FLATNESS) * bvh.diagonal()));
     let is_backed = |face: &Triangle| {
         let origin = face.centroid() - face.normal() * f64::from(2.0 * FLATNESS) * bvh.diagonal();
         face.normal().dot(up) > 0.3 || bvh.is_blocked(Ray { origin, direction: -face.normal().as_vec3() }, 0, |_| true)
@@ -158,7 +162,7 @@ fn flat_faces(solid: &DrawMesh, materials: &MaterialSet, bvh: &Bvh, up: DVec3) -
     faces
         .into_iter()
         .filter(|(face, is_double_sided)| face.area() > 0.0 && (*is_double_sided || is_backed(face)))
-        .map(|own| own.0)
+        .map(|entry| entry.0)
         .collect()
 }
 
@@ -182,7 +186,7 @@ impl Views {
     }
 
     fn covered_px(&self) -> usize {
-        self.is_covered.iter().filter(|&&own| own).count()
+        self.is_covered.iter().filter(|&&is_covered| is_covered).count()
     }
 
     fn pixels(&self, triangle: &Triangle, mut emit: impl FnMut(usize)) {
@@ -192,13 +196,13 @@ impl Views {
         }
     }
 
-    /// With the pixels that they cover. A candidate that shows outside a silhouette is never taken.
+    /// The best triangles, and how many pixels they cover. A candidate that shows outside a silhouette is never taken.
     fn choose(&self, candidates: &[Vec<Triangle>]) -> (Vec<Triangle>, usize) {
         let pixels_of = |candidate: &Vec<Triangle>| {
             let mut pixels = Vec::new();
             candidate.iter().for_each(|triangle| self.pixels(triangle, |pixel| pixels.push(pixel as u32)));
             let outside = pixels.iter().filter(|&&pixel| !self.is_covered[pixel as usize]).count();
-            // Rounding alone puts a few there.
+            // Allow for the few pixels that rounding puts outside.
             if outside * 5000 > pixels.len() { Vec::new() } else { pixels }
         };
         let pixels: Vec<_> = candidates.par_iter().map(pixels_of).collect();
@@ -209,8 +213,8 @@ impl Views {
         let mut queue: BinaryHeap<_> = (0..candidates.len()).map(|at| (gain(at, &is_taken), at)).collect();
         let least_gain = (LEAST_GAIN * self.covered_px() as f64) as usize;
         let mut chosen = Vec::new();
-        while let Some((known, at)) = queue.pop().filter(|own| own.0 > least_gain) {
-            // A gain only falls, so one that still holds is the largest.
+        while let Some((known, at)) = queue.pop().filter(|entry| entry.0 > least_gain) {
+            // Gains only fall, so a candidate whose queued gain is still right is the best.
             match gain(at, &is_taken) {
                 now if now < known => queue.push((now, at)),
                 _ if chosen.len() + candidates[at].len() > MOST_TRIANGLES => {}
@@ -220,6 +224,6 @@ impl Views {
                 }
             }
         }
-        (chosen, is_taken.into_iter().filter(|&own| own).count())
+        (chosen, is_taken.into_iter().filter(|&is_set| is_set).count())
     }
 }

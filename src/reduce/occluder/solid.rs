@@ -9,31 +9,36 @@ use lodscope_base::cancel::{Cancelled, Task};
 use lodscope_base::geometry::{Aabb, Bvh, DisjointSets, Edges, Ray, Surface, Triangle};
 use rayon::prelude::*;
 
-/// Along each side of a shell's box.
+/// Grid points along each side of a shell's box.
 const POINTS: usize = 32;
 const RECTANGLES_PER_SLICE: usize = 3;
 const FACINGS: usize = 180;
-/// Only so many of the largest shells are sliced.
+/// At most this many shells are sliced, the largest first.
 const MOST_SHELLS: usize = 6;
-/// As a share of the diagonal: edges this near the lowest point stand on the ground, and faces this near a shell lie on it.
+/// The contact distance, as a share of the diagonal. Edges this near the lowest point stand on the ground, and faces
+/// this near a shell lie on it.
 const CONTACT: f64 = 1e-3;
-/// A piece with this share of its faces inside a shell stands in it, as furniture does. With less it is stuck into it.
+/// A closed piece with this share of its faces inside a shell is furniture in a room. With less, it merely pokes into
+/// the shell.
 const LEAST_INSIDE: f64 = 0.6;
-/// The same of an open piece, which may be the walls of a room and its porch. With less it is the stub of a pipe.
+/// `LEAST_INSIDE` for an open piece, which may be the walls of a room and its porch. With less, it is the stub of a
+/// pipe.
 const LEAST_INSIDE_IF_OPEN: f64 = 0.25;
-/// As a share of the diagonal. Corners that differ only by rounding, as where a lathe closes, are one.
+/// The weld distance, as a share of the diagonal. It joins corners that differ only by rounding, as where a lathe
+/// closes.
 const WELD: f64 = 1e-6;
-/// Of each other piece, that are tried.
+/// How many faces of each piece are tested for lying inside a shell.
 const PROBED_FACES: usize = 64;
 
-/// Faces that are joined at their corners.
+/// A connected component.
 struct Piece {
     surface: Surface,
-    /// What it encloses. None if it is open, and negative if it faces inward.
+    /// The enclosed volume. None if the piece is open, and negative if it faces inward.
     volume: Option<f64>,
 }
 
-/// A piece that is seen from one side needs no bottom where it stands on the ground.
+/// Splits a mesh into components. A single-sided one counts as closed even if it has no bottom where it stands on the
+/// ground.
 fn pieces(draw_mesh: &DrawMesh, materials: &MaterialSet, up: DVec3) -> Vec<Piece> {
     let surface = draw_mesh.surface();
     let mut known = HashMap::default();
@@ -78,7 +83,7 @@ fn depth(shell: &Bvh, point: DVec3, up: DVec3) -> f64 {
     if shell.aabb().distance_squared(point) > 0.0 {
         return 0.0;
     }
-    // Upward, past any open bottom. One ray could be counted twice at an edge, so two must agree.
+    // Cast upward, away from any open bottom. A ray through an edge may count it twice, so two rays must agree.
     let is_inside = [Vec3::new(0.11, 0.07, 0.23), Vec3::new(-0.19, 0.13, -0.05)].into_iter().all(|lean| {
         let ray = Ray { origin: point, direction: (up.as_vec3() + lean).normalize() };
         shell.hits(ray, 0, f64::INFINITY).iter().map(|hit| hit.facing.signum()).sum::<f32>() > 0.0
@@ -86,7 +91,7 @@ fn depth(shell: &Bvh, point: DVec3, up: DVec3) -> f64 {
     if is_inside { shell.nearest(point, 0).distance } else { 0.0 }
 }
 
-/// Anything that stands in a shell is there to be seen, and so is any cavity that reaches into it.
+/// Whether a shell is a room. It is if a piece stands inside it, there to be seen, or if a cavity reaches into it.
 fn has_room(shell: &Bvh, pieces: &[Piece], up: DVec3) -> bool {
     pieces.par_iter().any(|Piece { surface, volume }| {
         let probes = (0..surface.faces.len()).step_by(surface.faces.len().div_ceil(PROBED_FACES));
@@ -98,7 +103,8 @@ fn has_room(shell: &Bvh, pieces: &[Piece], up: DVec3) -> bool {
     })
 }
 
-/// Two triangles for each rectangle. `opaque` is what may hide anything, and `whole` is all that is drawn.
+/// Rectangles inside the solid shells, as two triangles each. `opaque` is what can occlude, and `whole` is all that is
+/// drawn.
 pub(super) fn slices(
     [opaque, whole]: [&DrawMesh; 2],
     materials: &MaterialSet,
@@ -118,7 +124,7 @@ pub(super) fn slices(
     Ok(rectangles)
 }
 
-/// Its columns are across, up and along the walls that have most area.
+/// A frame whose columns point across, up and along the walls with the most area.
 fn axes(bvh: &Bvh, up: DVec3) -> DMat3 {
     let (first, second) = up.any_orthonormal_pair();
     let mut areas = [0.0; FACINGS];
@@ -164,7 +170,7 @@ fn slices_of(shell: &Bvh, up: DVec3, task: &Task) -> Result<Vec<Vec<Triangle>>, 
     Ok(rectangles)
 }
 
-/// Its first cell, and one past its last.
+/// The first cell of the largest rectangle of true cells, and one past its last cell.
 fn largest_rectangle(cells: &[Vec<bool>]) -> Option<[[usize; 2]; 2]> {
     let mut heights = vec![0; cells[0].len()];
     let mut best = (0, None);
@@ -174,8 +180,8 @@ fn largest_rectangle(cells: &[Vec<bool>]) -> Option<[[usize; 2]; 2]> {
         }
         for left in 0..heights.len() {
             let mut height = usize::MAX;
-            for (right, &own) in heights.iter().enumerate().skip(left).take_while(|own| *own.1 > 0) {
-                height = height.min(own);
+            for (right, &column_height) in heights.iter().enumerate().skip(left).take_while(|column| *column.1 > 0) {
+                height = height.min(column_height);
                 if height * (right + 1 - left) > best.0 {
                     best = (height * (right + 1 - left), Some([[left, y + 1 - height], [right + 1, y + 1]]));
                 }

@@ -9,24 +9,25 @@ use uvunwrap::{Density, MeshInput, Options, Packing};
 use super::options::RebakeError;
 use crate::swatches;
 
-/// The least mean exposure of a chart for each tier, and the length of its texels' side as a share of the most.
+/// For each tier: the least mean exposure of its charts, and their texel density as a share of the highest.
 const TIERS: [(f32, f32); 3] = [(0.3, 1.0), (0.1, 0.6), (0.0, 0.25)];
-/// Between a chart's faces and its mean. A rounder chart is stretched, and is slower to flatten.
+/// The largest angle between a chart's faces and its mean normal. A rounder chart is stretched, and is slower to
+/// flatten.
 const MOST_CHART_ANGLE_DEG: f32 = 50.0;
-/// Fitting charts into each other takes a time that grows with the square of their number.
+/// The most charts that are packed by shape, which takes time quadratic in their number.
 const MOST_TIGHTLY_PACKED: usize = 1200;
 /// About the share of a page that charts fill, with their gutters.
 const FILL: f64 = 0.8;
-/// The density that fills a page is looked for in steps of this size, and then between the last two.
+/// The search for the density that fills a page steps by this factor, and then tries once between the last two steps.
 const DENSITY_STEP: f64 = 1.12;
-/// Charts that do not fit at this share of the density that was expected never will, for all their gutters.
+/// The search gives up at this share of the expected density. By then the gutters are what does not fit.
 const LEAST_DENSITY_SHARE: f64 = 0.25;
 
-/// A surface to be unwrapped. All are in one space, in which lengths are in bounding diameters.
+/// A surface to unwrap. All patches are in one space, whose unit is the bounding diameter.
 pub(super) struct Patch<'a> {
     pub points: Vec<[f32; 3]>,
     pub indices: &'a [u32],
-    /// These two are for each face. No chart spans two groups.
+    /// `groups` and `exposures` have one entry for each face. No chart spans two groups.
     pub groups: Vec<u32>,
     pub exposures: &'a [f32],
 }
@@ -34,28 +35,28 @@ pub(super) struct Patch<'a> {
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct AtlasCorner {
     pub uv: Vec2,
-    /// None if its face gets a swatch.
+    /// None if the corner's face gets a swatch.
     pub chart: Option<u32>,
 }
 
 pub(super) struct Atlas {
     pub size_px: UVec2,
     pub chart_count: usize,
-    /// For each index of each patch.
+    /// For each patch, one corner for each of its indices.
     pub corners: Vec<Vec<AtlasCorner>>,
-    /// The texels to a bounding diameter, where charts are seen most.
+    /// Texels per bounding diameter, in the most exposed tier.
     pub density: f64,
     pub swatches: swatches::Block,
 }
 
 #[derive(Clone)]
 struct Chart {
-    /// Each with its patch, its place there, and its corners among the flattened vertices of that patch.
+    /// For each face: its patch, its index in the patch, and its corners among the patch's flattened vertices.
     faces: Vec<(usize, usize, [u32; 3])>,
-    /// Its place in [`TIERS`]. The next two are scaled by that.
+    /// An index into [`TIERS`]. `area` and `length` are scaled by the tier's density.
     tier: usize,
     area: f64,
-    /// The diagonal of its box.
+    /// The diagonal of the chart's bounding box.
     length: f64,
 }
 
@@ -65,7 +66,7 @@ struct Tier {
     points: Vec<[f32; 3]>,
     uvs: Vec<[f32; 2]>,
     indices: Vec<u32>,
-    /// For each face: its patch and its place there, and its chart.
+    /// For each face, `faces` has its patch and its index in the patch, and `charts` has its chart.
     faces: Vec<(usize, usize)>,
     charts: Vec<u32>,
 }
@@ -78,7 +79,7 @@ pub(super) struct Charts<'a> {
     swatch_faces: usize,
 }
 
-/// None if a chart is too large for a page.
+/// Runs the unwrapper. None if a chart is too large for a page.
 fn generate(inputs: &[MeshInput], options: &Options, task: &Task) -> Result<Option<uvunwrap::Atlas>, RebakeError> {
     let atlas = uvunwrap::generate_with_progress(inputs, options, |_| task.check().is_ok());
     task.check()?;
@@ -93,9 +94,12 @@ impl<'a> Charts<'a> {
     pub(super) fn new(patches: &'a [Patch], task: &Task) -> Result<Self, RebakeError> {
         let inputs: Vec<_> = patches
             .iter()
-            .map(|own| MeshInput { face_materials: Some(&own.groups), ..MeshInput::new(&own.points, own.indices) })
+            .map(|patch| MeshInput {
+                face_materials: Some(&patch.groups),
+                ..MeshInput::new(&patch.points, patch.indices)
+            })
             .collect();
-        // Only the charts are wanted of this, so they are packed in the quickest way.
+        // This call is only for the charts, so it uses the fastest packing.
         let density = Density::Fixed { texels_per_unit: 64.0, page_size: None };
         let options = Options {
             density,
@@ -131,18 +135,18 @@ impl<'a> Charts<'a> {
         Ok(Self { patches, flat, list, swatch_faces: 0 })
     }
 
-    /// With what is seldom seen counted for less.
+    /// The charts' total area, in which seldom-seen charts count for less.
     pub(super) fn area(&self) -> f64 {
         self.list.iter().map(|chart| chart.area).sum()
     }
 
-    /// Gives swatches to the faces of the charts that are narrower than a width.
+    /// Removes the charts that are narrower than `width`. Their faces get swatches.
     pub(super) fn drop_narrower_than(&mut self, width: f64) {
         let dropped = self.list.extract_if(.., |chart| chart.area < width * chart.length);
         self.swatch_faces += dropped.map(|chart| chart.faces.len()).sum::<usize>();
     }
 
-    /// About how large a page must be, for so many texels to a bounding diameter.
+    /// Roughly how many texels a page needs at `density` texels per bounding diameter.
     pub(super) fn texels_at(&self, density: f64, gutter_px: u32) -> f64 {
         let gutter_px = f64::from(gutter_px) + 0.5;
         // A chart's outline is about three times as long as its diagonal.
@@ -153,8 +157,8 @@ impl<'a> Charts<'a> {
         (self.list.iter().map(of_chart).sum::<f64>() + swatches_px * swatches_px) / FILL
     }
 
-    /// Gutters take no more than about a quarter of a page, unless they are at their narrowest. Charts lie twice this
-    /// apart, which keeps them apart in the mipmaps that a level is shown with.
+    /// The gutter width. Gutters take at most about a quarter of a page, unless they are at the minimum of 2 px. Charts
+    /// lie two gutters apart, which keeps them separate in the mipmaps that a level is shown with.
     pub(super) fn gutter_px(&self, width_px: u32) -> u32 {
         (width_px / 256).min(width_px / 8 / self.list.len().isqrt().max(1) as u32).max(2)
     }
@@ -182,7 +186,7 @@ impl<'a> Charts<'a> {
         tiers
     }
 
-    /// At the highest density that fits a page. None if there is none to speak of.
+    /// Packs the charts at the highest density that fits a page. None if no useful density fits.
     pub(super) fn packed(&self, size_px: UVec2, is_tight: bool, task: &Task) -> Result<Option<Atlas>, RebakeError> {
         let gutter_px = self.gutter_px(size_px.x);
         let swatches_px = swatches::Block::side_px_for(self.swatch_faces);
@@ -197,7 +201,7 @@ impl<'a> Charts<'a> {
             return Ok(Some(atlas).filter(|_| swatches_px <= size_px.y));
         }
         let tiers = self.tiers();
-        // A page that is not square is packed as two that are.
+        // A page that is twice as wide as high is packed as two square pages.
         let packed_at = |density: f64| {
             // The swatches get a square of their own, with room to start on an even texel.
             let side = (f64::from(swatches_px + 2) / density) as f32;
@@ -231,7 +235,7 @@ impl<'a> Charts<'a> {
         let Some(expected) = densities.into_iter().find(is_within) else { return Ok(None) };
         let Some(packed) = densest(expected, packed_at)? else { return Ok(None) };
 
-        // V runs down an image, and a chart is not to be mirrored in it.
+        // V runs down an image, so flip it to keep the charts from being mirrored.
         let uv = |vertex: uvunwrap::OutputVertex| {
             let [u, v] = vertex.uv;
             Vec2::new((u + vertex.page.unwrap_or(0) as f32) * size_px.y as f32 / size_px.x as f32, 1.0 - v)
@@ -251,7 +255,7 @@ impl<'a> Charts<'a> {
     }
 }
 
-/// `packed_at` gives None for a density that does not fit.
+/// The result of `packed_at` for about the highest density that fits. `packed_at` returns None for one that does not.
 fn densest<T>(
     expected: f64,
     packed_at: impl Fn(f64) -> Result<Option<T>, RebakeError>,

@@ -1,4 +1,4 @@
-//! All that a shape keeps of its source's materials: what they hide, and from which sides they are seen.
+//! Material classes: a shape keeps only the transparency and the sidedness of its source's materials.
 
 use lodscope_asset::{Alpha, Asset, Material, Primitive, ResolvedMaterial};
 
@@ -7,7 +7,7 @@ pub(super) enum Transparency {
     Opaque,
     /// Cut out or blended.
     SeeThrough,
-    /// It bends what is behind it, which no texture can stand for. It is never painted onto another surface.
+    /// Refraction cannot be baked into a texture, so such a surface is never baked onto another.
     Refractive,
 }
 
@@ -18,7 +18,7 @@ pub(super) struct Class {
 }
 
 impl Class {
-    /// A shape has a material for each, in this order, after those of its source.
+    /// A shape has one material for each class, in this order, after its source's materials.
     pub(super) const ALL: [Self; 6] = {
         use Transparency::{Opaque, Refractive, SeeThrough};
         const fn class(transparency: Transparency, is_double_sided: bool) -> Class {
@@ -43,7 +43,7 @@ impl Class {
         Self { transparency, is_double_sided: material.double_sided }
     }
 
-    /// Of one of a shape's primitives. None for points and lines, which keep their materials.
+    /// The class of one of a shape's primitives. None for points and lines, which keep their materials.
     pub(super) fn in_shape(shape: &Asset, primitive: &Primitive) -> Option<Self> {
         let first = shape.scene().materials.len() - Self::ALL.len();
         Self::ALL.get(primitive.material()?.checked_sub(first)?).copied()

@@ -9,7 +9,8 @@ use super::options::BakerOptions;
 use super::texels::Texels;
 use crate::maps::{Maps, Texel};
 
-/// For each texel, the nearest that `is_known`. Gutters are filled so, and no chart bleeds into its neighbour.
+/// For each texel, the nearest one that `is_known`. Filling gutters from these keeps charts from bleeding into each
+/// other.
 fn nearest_known(width_px: usize, is_known: impl Iterator<Item = bool>) -> Vec<Option<u32>> {
     let mut nearest: Vec<_> = is_known.zip(0..).map(|(is_known, at)| is_known.then_some(at)).collect();
     let mut front: VecDeque<_> = nearest.iter().flatten().map(|&at| at as usize).collect();
@@ -31,7 +32,7 @@ fn nearest_known(width_px: usize, is_known: impl Iterator<Item = bool>) -> Vec<O
     nearest
 }
 
-/// See [`Maps::material`].
+/// Fills a page's gutters, and makes its material with [`Maps::material`].
 pub(super) fn material(
     page: &Texels,
     builder: &mut AssetBuilder,
@@ -41,9 +42,9 @@ pub(super) fn material(
     options: BakerOptions,
 ) -> Result<Material, Invalid> {
     let width_px = size_px[0] as usize;
-    let is_seen = |own: &Option<(u32, Texel)>| own.is_some_and(|own| own.1.opacities[0] > 0);
+    let is_seen = |slot: &Option<(u32, Texel)>| slot.is_some_and(|entry| entry.1.opacities[0] > 0);
     let filled = |(nearest, at): (Option<u32>, u32)| {
-        let texel = nearest.and_then(|own| page.list[own as usize]).unwrap_or_default().1;
+        let texel = nearest.and_then(|index| page.list[index as usize]).unwrap_or_default().1;
         if nearest == Some(at) { texel } else { Texel { opacities: [0; 2], ..texel } }
     };
     let texels =

@@ -17,11 +17,11 @@ use crate::simplify::Quality;
 use crate::swatches;
 use crate::welded::largest_placements;
 
-/// The least and the most texels of a page whose size is not set, as powers of two. The third is Preview's most.
+/// The base 2 logarithms of a page's texel count when no size is set: the least, the most, and the most in Preview.
 const PAGE_POWERS: [u32; 3] = [8, 22, 16];
 /// About the share of a page that charts fill.
 const FILL: f64 = 0.5;
-/// An engine reads the mipmap whose texels are a pixel wide, so smaller ones would never be seen.
+/// An engine reads the mipmap whose texels are a pixel wide, so finer texels would never be seen.
 const TEXELS_PER_PX: f64 = 1.0;
 /// A chart that is narrower than this many texels would be mostly gutter, and shows its neighbours' colours from afar.
 const NARROWEST_CHART_PX: f64 = 1.5;
@@ -31,27 +31,27 @@ pub fn texture_px_for(area: f64, size_px: f64) -> f64 {
     (area / FILL).sqrt() * size_px * TEXELS_PER_PX
 }
 
-/// The faces of one mesh, each corner with a vertex of its own.
-pub(super) struct LaidMesh {
-    /// Its largest.
+/// One mesh after unwrapping, with a separate vertex for each face corner.
+pub(super) struct UnwrappedMesh {
+    /// The mesh's largest placement.
     pub placement: Placement,
     pub primitive: Primitive,
-    /// These two are for each face.
+    /// `classes` and `charts` have one entry for each face.
     pub classes: Vec<Class>,
-    /// None for one that has a swatch.
+    /// None for a face that has a swatch.
     pub charts: Vec<Option<u32>>,
 }
 
 pub(super) struct Layout {
-    pub meshes: Vec<LaidMesh>,
+    pub meshes: Vec<UnwrappedMesh>,
     pub size_px: [u32; 2],
     pub chart_count: usize,
-    /// The bounding diameter in texels.
+    /// The size on screen at which a texel is a pixel: the bounding diameter in texels.
     pub sharp_px: f64,
     pub swatches: swatches::Block,
 }
 
-/// The faces of one mesh as one primitive, with the class of each and how much of it is seen.
+/// The faces of one mesh as one primitive, with each face's class and exposure.
 struct Joined {
     placement: Placement,
     primitive: Primitive,
@@ -59,7 +59,8 @@ struct Joined {
     exposures: Vec<f32>,
 }
 
-/// For each placed primitive, by its mesh and its slot: the exposures of its faces, in the copy that shows each most.
+/// The face exposures of each placed primitive, keyed by mesh and slot. A face gets its highest exposure in any
+/// instance.
 fn exposures(
     level: &Asset,
     bvh: &Bvh,
@@ -68,11 +69,12 @@ fn exposures(
 ) -> Result<HashMap<(usize, usize), Vec<f32>>, Cancelled> {
     let poses = shape.local_poses.iter().map(|local_pose| local_pose.pose(level, level));
     let visibility = Visibility::new(level, bvh, poses, &shape.key.occluders, task)?;
-    // What shows only in a pose, or once game code has moved a node, is then in plain sight.
+    // If anything can move, a face that shows only in a pose, or after game code moves a node, may end up in plain
+    // sight.
     let can_move = level.can_move()
         || level
             .placed_primitives()
-            .any(|own| own.0.node != level.placements()[0].node && !shape.is_merged.contains(&true));
+            .any(|placed| placed.0.node != level.placements()[0].node && !shape.is_merged.contains(&true));
     let share = |exposure: &Exposure| match *exposure {
         Exposure::Seen(share) => share.max(if can_move { 0.3 } else { 0.0 }),
         _ => 0.0,
@@ -90,16 +92,16 @@ fn exposures(
     Ok(most)
 }
 
-/// The largest of each mesh that has faces to bake onto.
+/// The largest placement of each mesh that has faces to bake onto.
 pub(super) fn baked_placements(level: &Asset) -> impl Iterator<Item = Placement> {
-    let is_baked = |own: &Primitive| !own.faces().is_empty() && Class::in_shape(level, own).is_some();
+    let is_baked = |primitive: &Primitive| !primitive.faces().is_empty() && Class::in_shape(level, primitive).is_some();
     largest_placements(level)
-        .map(|own| own.0)
-        .filter(move |own| level.meshes()[own.mesh].primitives.iter().any(is_baked))
+        .map(|largest| largest.0)
+        .filter(move |placement| level.meshes()[placement.mesh].primitives.iter().any(is_baked))
 }
 
-impl LaidMesh {
-    /// Points a face at its swatch, and turns its normals to the one that was baked for it, which is in tangent space.
+impl UnwrappedMesh {
+    /// Sets a face's UVs to its swatch, and its normals to `baked_normal`, which is in tangent space.
     pub(super) fn paint(&mut self, face: usize, uv: Vec2, baked_normal: Vec3) {
         let slot = |semantic: Semantic| {
             let is_it = |stream: &Stream| stream.semantic == semantic && stream.morph_target.is_none();
@@ -127,19 +129,19 @@ impl Joined {
     ) -> Result<Self, Invalid> {
         let mut primitives = Vec::new();
         let mut classes = Vec::new();
-        let mut own_exposures = Vec::new();
+        let mut face_exposures = Vec::new();
         for (slot, primitive) in level.meshes()[placement.mesh].primitives.iter().enumerate() {
             if let Some(class) = Class::in_shape(level, primitive) {
                 primitives.push(primitive.clone());
                 classes.extend(std::iter::repeat_n(class, primitive.faces().len()));
-                own_exposures.extend(&exposures[&(placement.mesh, slot)]);
+                face_exposures.extend(&exposures[&(placement.mesh, slot)]);
             }
         }
         Ok(Self {
             placement,
             primitive: concatenated(&primitives, None)?.compacted(),
             classes,
-            exposures: own_exposures,
+            exposures: face_exposures,
         })
     }
 
@@ -156,7 +158,7 @@ impl Joined {
 }
 
 impl Layout {
-    /// `bvh` is of `level`.
+    /// Unwraps `level`. `bvh` is built over `level`.
     pub(super) fn new(
         bounds: Sphere,
         shape: &Shape,
@@ -170,12 +172,12 @@ impl Layout {
         let placements = baked_placements(level);
         let joined: Vec<_> =
             placements.map(|placement| Joined::new(level, placement, &exposures)).collect::<Result<_, _>>()?;
-        let patches: Vec<_> = joined.iter().map(|own| own.patch(level, bounds)).collect();
+        let patches: Vec<_> = joined.iter().map(|mesh| mesh.patch(level, bounds)).collect();
         let atlas = packed(Charts::new(&patches, task)?, options, may_have_swatches, task)?;
-        let lay = |(own, corners): (Joined, &Vec<AtlasCorner>)| {
-            let primitive = shaded(&own.primitive, corners, options.feature_angle_deg)?;
+        let lay = |(mesh, corners): (Joined, &Vec<AtlasCorner>)| {
+            let primitive = shaded(&mesh.primitive, corners, options.feature_angle_deg)?;
             let charts = corners.iter().step_by(3).map(|corner| corner.chart).collect();
-            Ok::<_, Invalid>(LaidMesh { placement: own.placement, primitive, classes: own.classes, charts })
+            Ok::<_, Invalid>(UnwrappedMesh { placement: mesh.placement, primitive, classes: mesh.classes, charts })
         };
         let meshes = joined.into_iter().zip(&atlas.corners).map(lay).collect::<Result<_, _>>()?;
         let Atlas { size_px, chart_count, density, swatches, .. } = atlas;
@@ -183,8 +185,8 @@ impl Layout {
     }
 }
 
-/// On a page of the size that is set, or else of the one that is nearest to what its size on screen needs. That is larger
-/// only if the charts and their gutters would not fit.
+/// Packs the charts on a page of the set size, or else of the size nearest to what the level needs on screen. A larger
+/// page is used only if the charts and their gutters do not fit.
 fn packed(
     mut charts: Charts,
     options: BakerOptions,
@@ -206,9 +208,9 @@ fn packed(
     Err(too_many_pieces(options.largest_power()).into())
 }
 
-/// The unwrapped faces, with UVs, normals, the morphs of those, and MikkTSpace tangents.
+/// The unwrapped faces, with UVs, normals, normal morphs and MikkTSpace tangents.
 fn shaded(welded: &Primitive, corners: &[AtlasCorner], feature_angle_deg: f64) -> Result<Primitive, Invalid> {
-    // A vertex is one of the welded ones, in one chart or in one face that has a swatch.
+    // A welded vertex is split for each chart that it is in, and for each of its faces that has a swatch.
     let mut vertices = indexmap::IndexSet::new();
     let number = |(at, (&source, corner)): (usize, (&u32, &AtlasCorner))| {
         vertices.insert_full((source, corner.uv.to_array().map(f32::to_bits), corner.chart.ok_or(at / 3))).0 as u32
@@ -221,7 +223,7 @@ fn shaded(welded: &Primitive, corners: &[AtlasCorner], feature_angle_deg: f64) -
         for face in indices.as_chunks::<3>().0 {
             let [a, b, c] = face.map(|vertex| position(sources[vertex as usize] as usize).as_dvec3());
             let normal = (b - a).cross(c - a);
-            // By the root of the area, so that a wall outweighs its bevel, and no size overflows.
+            // Weight by the square root of the area, so that a wall outweighs its bevel, and no size overflows.
             let weighted = (normal / normal.length().sqrt().max(1e-150)).as_vec3();
             for &vertex in face {
                 sums[group(vertex)] += weighted;
@@ -255,7 +257,7 @@ fn shaded(welded: &Primitive, corners: &[AtlasCorner], feature_angle_deg: f64) -
     let normals = normals_at(&at_rest);
     let soup = welded.gather(welded.indices(), (0..corners.len() as u32).collect());
 
-    // A face that has a swatch needs some frame all the same, for its normal to be baked in.
+    // A face with a swatch still needs a tangent frame for its normal to be baked in.
     let upright_uv = |(at, corner): (usize, &AtlasCorner)| match corner.chart {
         Some(_) => [corner.uv.x, 1.0 - corner.uv.y],
         None => [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]][at % 3],
@@ -264,7 +266,7 @@ fn shaded(welded: &Primitive, corners: &[AtlasCorner], feature_angle_deg: f64) -
     let [position_rows, normal_rows] = [soup.positions(), &normals].map(bytemuck::cast_slice);
     let tangents =
         meshopt::generate_tangents(None, position_rows, normal_rows, &upright_uvs, meshopt::TangentOptions::Compatible);
-    // That of a face with no area in the atlas may lie anywhere.
+    // The tangent of a face with no area in the atlas is arbitrary, so make every tangent perpendicular to its normal.
     let across = |([x, y, z, side], normal): ([f32; 4], &Vec3)| {
         let tangent = Vec3::new(x, y, z).reject_from_normalized(*normal);
         tangent.normalize_or(normal.any_orthonormal_vector()).extend(side.signum()).to_array()

@@ -5,9 +5,9 @@ use lodscope_base::geometry::{Bvh, Ray};
 use lodscope_measure::raster::directions;
 use rayon::prelude::*;
 
-/// Over the whole sphere. Every point looks the same ways, so neighbours agree and there is no noise.
+/// Ray directions over the whole sphere. Every point uses the same ones, so neighbours agree and there is no noise.
 const DIRECTIONS: usize = 64;
-/// These two are shares of the diagonal: how far a ray looks, and how far above its surface it starts.
+/// A ray's length, and how far above the surface it starts, as shares of the diagonal.
 const REACH: f64 = 0.25;
 const LIFT: f64 = 2e-4;
 

@@ -1,4 +1,4 @@
-//! What the baker is told, and how it can fail.
+//! The baker's options and errors.
 
 use std::ops::RangeInclusive;
 
@@ -8,10 +8,11 @@ use lodscope_base::error::{Invalid, invalid};
 
 use crate::simplify::Quality;
 
-/// No page grows past this to fit its charts.
+/// The widest that a page grows to fit its charts.
 const WIDEST_PX: u32 = 4096;
-/// From afar an engine reads the source's textures in small mipmaps, where their own charts run together, and a level
-/// that did not would pop. They are read as at this share of the level's size: halfway to the next level, on a slant.
+/// The source's textures are filtered as if drawn at this share of the level's size: halfway to the next level, on a
+/// slant. From afar an engine reads them in small mipmaps, where their charts run together, and a sharper level would
+/// pop.
 const SOURCE_SHARPNESS: f64 = 0.7;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -28,19 +29,19 @@ pub struct BakerOptions {
     pub size_px: f64,
     /// The width of the textures. If None, a texel is about a pixel.
     pub texture_px: Option<u32>,
-    /// No texture is wider.
+    /// The upper limit on the width of the textures.
     pub most_texture_px: Option<u32>,
-    /// A surface that has no occlusion map is given what the source's own shape hides of the sky.
+    /// Whether to bake ambient occlusion from the source's shape, for surfaces that have no occlusion map.
     pub adds_occlusion: bool,
     pub has_normal_map: bool,
-    /// A plant's trunk goes on its cards too, where a draw call of its own would be one too many.
+    /// Whether a plant's trunk goes on its cards too, to save a draw call.
     pub has_one_draw: bool,
     /// Normals are split where charts meet at a sharper angle.
     pub feature_angle_deg: f64,
     pub quality: Quality,
 }
 
-/// A page of 2 to a power of texels, which is square or twice as wide as it is high.
+/// The size of a page of 2^`power` texels. It is square, or twice as wide as it is high.
 pub(super) fn page_px(power: u32) -> UVec2 {
     UVec2::new(1 << power.div_ceil(2), 1 << (power / 2))
 }
@@ -50,18 +51,19 @@ pub(super) fn too_many_pieces(power: u32) -> Invalid {
 }
 
 impl BakerOptions {
-    /// That of the largest page that is allowed. See [`page_px`].
+    /// The power of the largest page that is allowed. See [`page_px`].
     pub(super) fn largest_power(&self) -> u32 {
         2 * self.most_texture_px.unwrap_or(WIDEST_PX).ilog2()
     }
 
-    /// The pages to try: the one that is set, or else the one that its size on screen needs, and then the larger ones.
+    /// The powers of the pages to try: the set size or else `by_size`, and then the larger ones.
     pub(super) fn page_powers(&self, by_size: u32) -> RangeInclusive<u32> {
         self.texture_px.map_or(by_size, |width_px| 2 * width_px.ilog2()).min(self.largest_power())
             ..=self.largest_power()
     }
 
-    /// The bounding diameter in pixels at which the source's textures are read. With a set width, as sharply as that allows.
+    /// The bounding diameter in pixels that the source's textures are filtered for. With a set width, only that width
+    /// limits their sharpness.
     pub(super) fn source_px(&self) -> f64 {
         if self.texture_px.is_some() { f64::INFINITY } else { self.size_px * SOURCE_SHARPNESS }
     }

@@ -1,4 +1,4 @@
-//! The source as the baker sees it: what lies along a ray, laid one over another from front to back.
+//! The source as the baker sees it: the surfaces along a ray, composited from front to back.
 
 use std::sync::OnceLock;
 
@@ -18,27 +18,27 @@ use crate::welded::movers;
 /// A decal may lie this share of the diagonal behind the surface that it is on, as it can on a GPU.
 const DECAL_DEPTH: f64 = 2e-5;
 const SAME_DEPTH: f64 = 2e-6;
-/// What anything but a metal reflects when it is seen head on, in glTF.
+/// The reflectance of a dielectric at normal incidence (F0), in glTF.
 const DIELECTRIC_GLOSS: f32 = 0.04;
 
-/// What every bake from one source shares. It is in the source's largest pose.
+/// The data that all bakes from one source share, in the source's largest pose.
 pub struct OriginalMesh {
     pub(super) asset: Asset,
     pub(super) bounds: Sphere,
     pub(super) materials: MaterialSet,
-    /// With a batch for each placed primitive, in the order of the BVH's faces.
+    /// One batch for each placed primitive, in the order of the BVH's faces.
     draw_mesh: DrawMesh,
     /// For each batch: its placement, and the number of its first face.
     batches: Vec<(Placement, u32)>,
     batch_of_face: Vec<u32>,
-    /// None if that pose is the rest pose.
+    /// A BVH of the largest pose. None if that is the rest pose.
     grown_bvh: Option<Bvh>,
-    /// For each of the BVH's points.
+    /// The ambient occlusion of each of the BVH's points, where 1 is unoccluded.
     openness: OnceLock<Vec<f32>>,
 }
 
 impl OriginalMesh {
-    /// `bvh` is of the rest pose.
+    /// `bvh` is built over the rest pose.
     pub fn new(asset: &Asset, bvh: &Bvh, materials: &MaterialSet, bounds: Sphere) -> Self {
         let mut batches = Vec::new();
         let mut batch_of_face = Vec::new();
@@ -62,20 +62,20 @@ impl OriginalMesh {
         self.asset.placed_primitives().any(|(_, primitive)| primitive.uv_sets().any(|set| set > 0))
     }
 
-    /// Those of its faces.
+    /// The materials that the source's faces use.
     pub(super) fn used_materials(&self) -> impl Iterator<Item = (Option<usize>, &ResolvedMaterial)> + Clone {
         let batches = self.draw_mesh.batches.iter().filter(|batch| !batch.faces().is_empty());
         batches.map(|batch| (batch.material, self.materials.material(batch.material)))
     }
 }
 
-/// Whether light falls on any of some of an asset's materials.
+/// Whether any of `materials` lacks the unlit extension.
 pub(super) fn is_lit(asset: &Asset, mut materials: impl Iterator<Item = Option<usize>>) -> bool {
     materials
         .any(|index| index.is_none_or(|index| asset.scene().materials[index].passthrough.extension(UNLIT).is_none()))
 }
 
-/// Parts that stay together. A part is painted only with its own body, since another may not be there later.
+/// A set of parts that move together. A part is baked only from its own body, since another may move away.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Body {
     MovedBy(Option<usize>),
@@ -86,31 +86,31 @@ pub(super) enum Body {
     Copy(usize, Option<usize>),
 }
 
-/// The faces that one of a level's faces may be painted with.
+/// Selects the source faces that a level's face may be baked from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Subject {
     pub body: Body,
     pub is_refractive: bool,
 }
 
-/// Sums of the values of materials, each times how much of it is seen.
+/// Sums of material values, each weighted by how much of it is visible.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Composite {
     pub albedo: Vec3,
     pub normal: Vec3,
     pub occlusion: f32,
-    /// The share of the light that it reflects as a metal, which is next to none where it is black.
+    /// The light reflected as a metal, which is almost none where the albedo is black.
     pub metal_albedo: f32,
-    /// How much light its gloss reflects, and that times its roughness.
+    /// `gloss` is the specular reflectance, and `gloss_roughness` is that times the roughness.
     pub gloss: f32,
     pub gloss_roughness: f32,
     pub emissive: Vec3,
     pub opacity: f32,
-    /// The part of that which is from blended materials.
+    /// The part of `opacity` that comes from blended materials.
     pub blended: f32,
 }
 
-/// Never quite zero, so that what is all black still has a metalness.
+/// The mean of an albedo's channels. It is never quite zero, so that a black surface still has a metalness.
 fn lightness(albedo: Vec3) -> f32 {
     albedo.element_sum() / 3.0 + 0.01
 }
@@ -123,8 +123,8 @@ impl Composite {
         Self { albedo, normal, occlusion, metal_albedo, gloss, gloss_roughness, emissive, opacity: 1.0, blended: 0.0 }
     }
 
-    /// The occlusion, roughness and metalness of the one material that reflects as much as all these do, and as widely.
-    /// Plain means would make a pale half metal of white paint beside black chrome.
+    /// The occlusion, roughness and metalness of one material that reflects as much and as widely as the summed ones.
+    /// Plain means would turn white paint beside black chrome into a pale half metal.
     pub(super) fn surface(&self) -> Vec3 {
         let opacity = self.opacity.max(1e-6);
         let metal = self.metal_albedo / lightness(self.albedo / opacity) / opacity;
@@ -148,10 +148,10 @@ pub(super) struct Original<'a> {
     pub mesh: &'a OriginalMesh,
     pub bvh: &'a Bvh,
     bodies: HashMap<(usize, Option<usize>), Body>,
-    /// For each batch. A dropped part is no subject, and nor is a material that is kept.
-    traits: Vec<(Option<Subject>, Class)>,
+    /// For each batch, its subject and class. The subject is None for a dropped part or a kept material.
+    batch_subjects: Vec<(Option<Subject>, Class)>,
     has_see_through: bool,
-    /// For each batch.
+    /// One shader for each batch.
     shaders: Vec<Shader<'a>>,
     /// None unless occlusion is added.
     openness: Option<&'a [f32]>,
@@ -183,31 +183,31 @@ impl<'a> Original<'a> {
             shaders,
             openness: adds_occlusion.then(|| &once(&mesh.openness, || openness(bvh))[..]),
             bodies: unmerged().map(body).collect(),
-            traits: Vec::new(),
+            batch_subjects: Vec::new(),
             has_see_through: false,
         };
         for ((placement, _), batch) in mesh.batches.iter().zip(&mesh.draw_mesh.batches) {
             let class = Class::of(mesh.materials.material(batch.material));
             let is_painted = !shape.key.node(placement.node).is_dropped && !shape.key.keeps(batch.material);
             let subject = is_painted.then(|| original.subject(placement, class));
-            original.traits.push((subject, class));
+            original.batch_subjects.push((subject, class));
             original.has_see_through |= class.transparency == Transparency::SeeThrough;
         }
         original
     }
 
-    /// For a placement of the source or of a level.
+    /// The subject of a placement, which may be the source's or a level's.
     pub(super) fn subject(&self, placement: &Placement, class: Class) -> Subject {
         let body = self.bodies.get(&(placement.node, placement.instance)).copied().unwrap_or(Body::MovedBy(None));
         Subject { body, is_refractive: class.is_refractive() }
     }
 
     fn class_if_in(&self, subject: Subject, face: u32) -> Option<Class> {
-        let (own, class) = self.traits[self.mesh.batch_of_face[face as usize] as usize];
-        (own == Some(subject)).then_some(class)
+        let (face_subject, class) = self.batch_subjects[self.mesh.batch_of_face[face as usize] as usize];
+        (face_subject == Some(subject)).then_some(class)
     }
 
-    /// One layer. Its textures are filtered for so many pixels to a unit.
+    /// Shades one point of a face. Its textures are filtered for `px_per_unit` pixels per unit of length.
     fn layer(&self, face: u32, point: DVec3, is_back: bool, px_per_unit: f64) -> Composite {
         let OriginalMesh { draw_mesh, materials, batches, batch_of_face, .. } = self.mesh;
         let slot = batch_of_face[face as usize] as usize;
@@ -215,7 +215,7 @@ impl<'a> Original<'a> {
         let material = materials.material(batch.material);
         let triangle = self.bvh.triangle(face);
         let fragment = Fragment::on(batch, face - batches[slot].1, triangle.closest_weights(point).as_vec3());
-        // What is refractive becomes a material that is.
+        // A refractive surface is baked as opaque, since the level's own material refracts.
         let opacity = if material.transmission > 0.0 { 1.0 } else { fragment.opacity(batch, material, materials) };
         let mut layer = Composite::default();
         if opacity > 0.0 {
@@ -230,7 +230,8 @@ impl<'a> Original<'a> {
         layer
     }
 
-    /// All that is seen along a ray. None if it meets no face at all. `hint` is a face near it, and is kept so.
+    /// Composites all that is seen along a ray. None if it meets no face. `hint` is a face near the ray, and is
+    /// updated.
     pub(super) fn along(
         &self,
         ray: Ray,
@@ -265,7 +266,7 @@ impl<'a> Original<'a> {
         seen
     }
 
-    /// The nearest place that can be seen from the side that `toward_viewer` points to.
+    /// Shades the nearest point that can be seen from the side that `toward_viewer` points to.
     pub(super) fn nearest(
         &self,
         point: DVec3,

@@ -6,14 +6,15 @@ use lodscope_base::geometry::Bvh;
 
 use crate::welded::largest_placements;
 
-/// Each vertex gets the values of the nearest point of the source, whose rest pose `bvh` is of. Labels are left out,
-/// since a new face would span several.
+/// Gives each vertex the shader data of the nearest point of the source. `bvh` is built over the source's rest pose.
+/// Labels are left out, since a new face would span several.
 pub fn with_shader_data(level: &Asset, source: &Asset, bvh: &Bvh) -> Result<Asset, Invalid> {
     let mut kinds = Vec::<(&Semantic, usize)>::new();
     let mut primitives = Vec::new();
     let mut faces = 0;
     for posed in source.posed(source.rest_pose()) {
-        let is_carried = |own: &&Stream| own.is_shader_data() && own.morph_target.is_none() && !own.is_label();
+        let is_carried =
+            |stream: &&Stream| stream.is_shader_data() && stream.morph_target.is_none() && !stream.is_label();
         for stream in posed.primitive.streams().iter().filter(is_carried) {
             if kinds.iter().all(|kind| *kind.0 != stream.semantic) {
                 kinds.push((&stream.semantic, stream.array.width));
@@ -27,15 +28,17 @@ pub fn with_shader_data(level: &Asset, source: &Asset, bvh: &Bvh) -> Result<Asse
     }
     let mut builder = AssetBuilder::from(level);
     for (placement, _) in largest_placements(level) {
-        for primitive in builder.meshes[placement.mesh].primitives.iter_mut().filter(|own| !own.faces().is_empty()) {
+        for primitive in
+            builder.meshes[placement.mesh].primitives.iter_mut().filter(|primitive| !primitive.faces().is_empty())
+        {
             let points = Posed::new(level.scene(), &placement, primitive, level.rest_pose()).positions();
             let nearest = |&point| {
                 let face = bvh.nearest(point, 0).face;
-                let (first, own, is_mirrored) =
-                    primitives[primitives.partition_point(|own| own.0 <= face as usize) - 1];
-                let [a, b, c] = own.faces()[face as usize - first];
+                let (first, source_primitive, is_mirrored) =
+                    primitives[primitives.partition_point(|entry| entry.0 <= face as usize) - 1];
+                let [a, b, c] = source_primitive.faces()[face as usize - first];
                 (
-                    own,
+                    source_primitive,
                     if is_mirrored { [a, c, b] } else { [a, b, c] },
                     bvh.triangle(face).closest_weights(point).as_vec3(),
                 )
@@ -47,10 +50,10 @@ pub fn with_shader_data(level: &Asset, source: &Asset, bvh: &Bvh) -> Result<Asse
             if kinds.iter().any(|kind| matches!(kind.0, Semantic::Color(_))) && is_lacking(&Semantic::Color(0)) {
                 streams.push(Stream::new(Semantic::Color(0), Array::from_rows(vec![[1.0; 3]; points.len()])));
             }
-            // The faces of a material that is kept have theirs already.
+            // Primitives with a kept material already have these streams.
             for &(semantic, width) in kinds.iter().filter(|kind| is_lacking(kind.0)) {
-                let values = nearest.iter().flat_map(|(own, face, weights)| {
-                    let array = own.stream(semantic);
+                let values = nearest.iter().flat_map(|(source_primitive, face, weights)| {
+                    let array = source_primitive.stream(semantic);
                     let value = move |vertex: u32, at: usize| {
                         array.and_then(|array| array.row(vertex as usize).get(at).copied()).unwrap_or(0.0)
                     };

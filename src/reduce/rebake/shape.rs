@@ -17,23 +17,23 @@ use crate::health;
 use crate::simplify::{Budget, Ladder, Look, NodeOptions, Quality, Reduction, Simplifier, SimplifyOptions};
 use crate::welded::{WeldedMesh, largest_placements};
 
-/// All that a shape depends on, besides its source.
+/// Everything that a [`Shape`] depends on, besides its source.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ShapeKey {
-    /// Parts that never move become one, unless they have settings of their own.
+    /// Whether parts that never move are merged. Parts with their own settings are not.
     pub merges: bool,
     /// For a shell: the voxels across the bounding diameter.
     pub grid: Option<u32>,
     pub nodes: Vec<NodeOptions>,
     pub occluders: Occluders,
-    /// Their faces stay as the source has them, and nothing is baked onto them or from them.
+    /// Faces with these materials stay as the source has them, and nothing is baked onto them or from them.
     pub kept_materials: BTreeSet<usize>,
-    /// The UV sets from 1 to this one stay, so that the level reads the source's lightmap. 0 for none.
+    /// UV sets 1 to `last_uv_set` are kept, so that the level can read the source's lightmap. 0 keeps none.
     pub last_uv_set: u32,
 }
 
 impl ShapeKey {
-    /// Every node stays as it is, and hides what is behind it.
+    /// A key that leaves every node as it is, and lets each hide what is behind it.
     pub fn plain() -> Self {
         Self {
             merges: false,
@@ -60,16 +60,16 @@ impl ShapeKey {
 
 pub struct Shape {
     pub(super) key: ShapeKey,
-    /// For each of the source's nodes.
+    /// For each of the source's nodes, whether it was merged.
     pub(super) is_merged: Vec<bool>,
-    /// Before any reduction.
+    /// The shape before any reduction.
     pub asset: Asset,
     pub(super) local_poses: Vec<LocalPose>,
     simplifier: Simplifier,
-    /// For the faces whose materials are kept.
+    /// The materials of the faces whose materials are kept.
     materials: MaterialSet,
     visibility: OnceLock<Visibility>,
-    /// The latest.
+    /// The latest ladder, with the options that it was made for.
     ladder: Mutex<Option<(SimplifyOptions, Arc<Ladder>)>>,
 }
 
@@ -130,8 +130,8 @@ impl Shape {
         self.simplifier.reduce(quality, None, budget, options, self.look(quality, task)?, task)
     }
 
-    /// The one descent that all its levels at Final quality share. `finest` is the tolerance of its first rung, and
-    /// must be the same for all.
+    /// The one descent that all the shape's Final levels share. `finest` is the tolerance of its first rung, and must
+    /// be the same in every call.
     pub fn ladder(&self, finest: f64, options: &SimplifyOptions, task: &Task) -> Result<Arc<Ladder>, Cancelled> {
         let look = self.look(Quality::Final, task)?;
         let latest = || self.ladder.lock().unwrap_or_else(PoisonError::into_inner);
@@ -142,7 +142,7 @@ impl Shape {
         Ok(ladder)
     }
 
-    /// At Final quality, from a rung of its [`Self::ladder`].
+    /// Reduces at Final quality, starting from a rung of [`Self::ladder`].
     pub fn reduce_from(
         &self,
         ladder: &Ladder,
@@ -155,14 +155,14 @@ impl Shape {
     }
 }
 
-/// Meshes on one skin are in one space, so all but those with morph targets can move to the first of their nodes.
+/// Moves all meshes on one skin, which share a space, into the first of them. Meshes with morph targets stay apart.
 fn with_skins_joined(bare: &Asset, may_merge: impl Fn(usize) -> bool) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::from(bare);
     let mut firsts = foldhash::HashMap::default();
     for (Placement { node, mesh, .. }, copies) in largest_placements(bare) {
         let is_free = copies == 1 && may_merge(node) && bare.meshes()[mesh].morph_target_count() == 0;
-        let own = &bare.scene().nodes[node];
-        if let Some(skin) = own.skin.filter(|_| is_free && own.visible.is_none()) {
+        let scene_node = &bare.scene().nodes[node];
+        if let Some(skin) = scene_node.skin.filter(|_| is_free && scene_node.visible.is_none()) {
             let primitives = std::mem::take(&mut builder.meshes[mesh].primitives);
             builder.meshes[*firsts.entry(skin).or_insert(mesh)].primitives.extend(primitives);
         }
@@ -170,7 +170,7 @@ fn with_skins_joined(bare: &Asset, may_merge: impl Fn(usize) -> bool) -> Result<
     builder.finish()
 }
 
-/// Each drawn mesh with one primitive for each [`Class`], which has only positions, skin weights, morphs of positions and
+/// Gives each drawn mesh one primitive for each [`Class`], with only positions, skin weights, position morphs and
 /// lightmap UVs.
 fn bare(source: &Asset, key: &ShapeKey) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::from(source);
@@ -180,15 +180,18 @@ fn bare(source: &Asset, key: &ShapeKey) -> Result<Asset, Invalid> {
     };
     for (placement, _) in largest_placements(source) {
         let mesh = &source.meshes()[placement.mesh];
-        let (surfaces, mut primitives): (Vec<_>, Vec<_>) =
-            mesh.primitives.iter().cloned().partition(|own| !own.faces().is_empty() && !key.keeps(own.material()));
+        let (surfaces, mut primitives): (Vec<_>, Vec<_>) = mesh
+            .primitives
+            .iter()
+            .cloned()
+            .partition(|primitive| !primitive.faces().is_empty() && !key.keeps(primitive.material()));
         for (class, material) in Class::ALL.into_iter().zip(materials) {
-            let own = surfaces.iter().filter(|primitive| class_of(primitive) == class);
-            let own = own
+            let of_class = surfaces.iter().filter(|primitive| class_of(primitive) == class);
+            let class_primitives = of_class
                 .map(|primitive| stripped(primitive, mesh.morph_target_count(), key.last_uv_set))
                 .collect::<Result<Vec<_>, _>>()?;
-            if !own.is_empty() {
-                primitives.push(concatenated(&own, Some(material))?.compacted());
+            if !class_primitives.is_empty() {
+                primitives.push(concatenated(&class_primitives, Some(material))?.compacted());
             }
         }
         builder.meshes[placement.mesh].primitives = primitives;
@@ -202,7 +205,7 @@ fn stripped(primitive: &Primitive, morph_targets: usize, last_uv_set: u32) -> Re
         Semantic::Uv(set) => !(1..=last_uv_set).contains(&set),
         _ => true,
     });
-    // A morph target that moved only normals must still be there to be counted.
+    // A morph target that moved only normals must stay, so that the number of targets does not change.
     bare.with_morph_targets(morph_targets)
 }
 
@@ -211,7 +214,8 @@ fn shells(bare: &Asset, voxel: f64, key: &ShapeKey) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::from(bare);
     let shell_material = bare.scene().materials.len() - Class::ALL.len();
     for (placement, _) in largest_placements(bare).filter(|(placement, _)| !key.node(placement.node).is_excluded) {
-        let is_wrapped = |own: &Primitive| Class::in_shape(bare, own).is_some_and(|class| !class.is_refractive());
+        let is_wrapped =
+            |primitive: &Primitive| Class::in_shape(bare, primitive).is_some_and(|class| !class.is_refractive());
         let (wrapped, mut primitives): (Vec<_>, Vec<_>) =
             bare.meshes()[placement.mesh].primitives.iter().cloned().partition(is_wrapped);
         let axes = bare.largest_pose().asset_from_mesh(bare.scene(), &placement).matrix3;

@@ -11,15 +11,17 @@ use rayon::prelude::*;
 
 use crate::simplify::Mix;
 
-/// The voxels along a mesh's longest side. With fewer a shell is no likeness, and meshopt takes no more.
+/// The voxels along a mesh's longest side. With fewer, a shell does not resemble the mesh, and meshopt accepts no more.
 const RESOLUTIONS: std::ops::RangeInclusive<u32> = 8..=256;
-/// These three are in voxels. The shell is thinned at once to within the first, since most of its faces lie on flats.
+/// In voxels. The shell is simplified at once to within this error, since most of its faces lie on flat areas.
 const THINNING_ERROR: f32 = 0.08;
-/// A part has fallen through the grid if it stands this far out of the shell. It is kept down to the other, its root.
+/// In voxels. A part has fallen through the grid if it stands `STRAY_TIP` out of the shell. It is kept down to
+/// `STRAY_ROOT`.
 const STRAY_TIP: f64 = 1.0;
 const STRAY_ROOT: f64 = 0.3;
 
-/// With the skin weights and morphs of the nearest points of `solid`. None if that is only a few voxels across.
+/// The shell of `solid`, with the skin weights and morphs of its nearest points. None if `solid` is only a few voxels
+/// across.
 pub(super) fn shell(solid: &Primitive, voxel: f32) -> Result<Option<Primitive>, Invalid> {
     let solid = solid.compacted();
     let extent = Aabb::around(solid.positions().iter().map(|point| point.as_dvec3())).size().max_element() as f32;
@@ -34,7 +36,7 @@ pub(super) fn shell(solid: &Primitive, voxel: f32) -> Result<Option<Primitive>, 
     if faces.is_empty() {
         return Ok(None);
     }
-    // What is flat at rest may be where it bends.
+    // A deforming shell is not simplified here, since an area that is flat at rest may bend.
     let indices = if solid.streams().len() > 1 { faces.into_flattened() } else { thinned(&points, &faces, voxel) };
     // What is thinner than a voxel has no volume, and may be thinned away altogether.
     if indices.is_empty() {
@@ -59,7 +61,8 @@ fn surface(primitive: &Primitive) -> Surface {
     }
 }
 
-/// Welds the corners of the remesher's faces. It gives both sides of a sheet the same points, and here they are parted.
+/// Welds the remesher's face corners into a manifold. The remesher gives both sides of a sheet the same points, which
+/// are separated here.
 fn manifold(corners: &[Vec3], voxel: f32) -> (Vec<Vec3>, Vec<[u32; 3]>) {
     let mut known = HashMap::default();
     let mut weld = |corner: Vec3| {
@@ -72,14 +75,14 @@ fn manifold(corners: &[Vec3], voxel: f32) -> (Vec<Vec3>, Vec<[u32; 3]>) {
     let mut fans = DisjointSets::new(faces.len() * 3);
     for sides in Edges::new(faces.iter().copied()).iter() {
         let (forward, mut backward): (Vec<&_>, Vec<&_>) = sides.iter().partition(|side| side.from < side.to);
-        // A face goes on into the one that bends least from it, and into its own back only at a rim.
+        // Pair each face with the neighbour that bends least from it. It pairs with its own back only at a rim.
         for side in forward {
             let likeness = |at: &usize| normals[backward[*at].face as usize].dot(normals[side.face as usize]);
             let Some(best) = (0..backward.len()).max_by(|a, b| likeness(a).total_cmp(&likeness(b))) else { break };
             let other = backward.swap_remove(best);
-            for (own_step, other_step) in [(0, 1), (1, 0)] {
+            for (side_step, other_step) in [(0, 1), (1, 0)] {
                 fans.join(
-                    side.face * 3 + u32::from((side.corner + own_step) % 3),
+                    side.face * 3 + u32::from((side.corner + side_step) % 3),
                     other.face * 3 + u32::from((other.corner + other_step) % 3),
                 );
             }
@@ -127,7 +130,7 @@ fn with_motion_of(solid: &Primitive, points: &[Vec3], indices: Vec<u32>) -> Prim
 /// The faces of the parts that stand out of the shell, such as poles and cables.
 fn strays(solid: &Primitive, shell: &Bvh, voxel: f64) -> Vec<[u32; 3]> {
     let surface = surface(solid);
-    // The shell is closed, so a ray leaves it once more than it enters only from inside.
+    // The shell is closed, so only a ray from inside leaves it more often than it enters.
     let is_outside = |origin: DVec3, near: u32| {
         let ray = Ray { origin, direction: Vec3::new(0.36, 0.8, 0.48) };
         shell.hits(ray, near, f64::INFINITY).iter().map(|hit| hit.facing.signum()).sum::<f32>() <= 0.0

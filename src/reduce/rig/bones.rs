@@ -1,4 +1,4 @@
-//! The order in which bones give their weights to their parents, the least missed first.
+//! Orders bones for folding into their parents, the least noticeable first.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,17 +10,17 @@ use smallvec::SmallVec;
 use super::rebind::{Influences, Successor, influences, rebound, rest_palette};
 use crate::welded::largest_placements;
 
-/// A bone is judged by so many of its vertices: those that it has the most leverage on, and others from all over it.
+/// A bone is judged on a sample of its vertices: those that it has the most leverage on, and others from all over it.
 const FARTHEST_PROBES: usize = 64;
 const OTHER_PROBES: usize = 192;
 
-/// The node of each bone that is given up, with that of the bone that takes its weights.
+/// Maps the node of each folded bone to the node of the bone that takes its weights.
 pub type FoldedBones = BTreeMap<usize, usize>;
 
 struct Fold {
     bone: usize,
     parent: usize,
-    /// About the farthest that it and the folds before it move a vertex, in any pose.
+    /// About the farthest that this fold and the earlier ones move a vertex, in any pose.
     error: f64,
 }
 
@@ -29,9 +29,9 @@ pub struct BoneOrder {
     folds: Vec<Fold>,
 }
 
-/// A vertex, whose joints go by their nodes.
+/// A skinned vertex, whose influences name joints by their nodes.
 struct Probe {
-    /// As it is stored, and in the rest pose.
+    /// `bound` is the position as stored, and `point` is the position in the rest pose.
     bound: DVec3,
     point: DVec3,
     skin: usize,
@@ -39,14 +39,14 @@ struct Probe {
 }
 
 struct Folding {
-    /// For each pose and each node, from where things are at rest to where that node takes them.
+    /// For each pose and each node, the transform from the rest pose to that pose.
     motions: Vec<Vec<DAffine3>>,
     /// For each of the asset's skins and each node: its entry of the [`rest_palette`], and the inverse of that.
     palettes: Vec<Vec<[DAffine3; 2]>>,
     probes: Vec<Probe>,
     /// The bones that are left, each with its probes.
     bones: BTreeMap<usize, Vec<usize>>,
-    /// For each node, the one that has its weights by now.
+    /// For each node, the node that holds its weights after the folds so far.
     holders: Vec<usize>,
     parents: Vec<Option<usize>>,
     /// The nodes of each skin's joints, and those of them that have weight.
@@ -65,8 +65,8 @@ impl Folding {
         };
         let by_node = |skin: &Skin| {
             let mut palette = vec![[DAffine3::IDENTITY; 2]; nodes.len()];
-            for (joint, own) in skin.joints.iter().zip(rest_palette(asset, &skin.joints)) {
-                palette[joint.node] = [own, own.inverse()];
+            for (joint, transform) in skin.joints.iter().zip(rest_palette(asset, &skin.joints)) {
+                palette[joint.node] = [transform, transform.inverse()];
             }
             palette
         };
@@ -107,17 +107,21 @@ impl Folding {
         let pivot = asset.rest_pose().asset_from_node(bone).translation;
         let leverage = |probe: usize| {
             let Probe { point, influences, .. } = &self.probes[probe];
-            let weight: f32 = influences.iter().filter(|own| self.holders[own.0] == bone).map(|own| own.1).sum();
+            let weight: f32 = influences
+                .iter()
+                .filter(|influence| self.holders[influence.0] == bone)
+                .map(|influence| influence.1)
+                .sum();
             (point.distance(pivot) * f64::from(weight), probe)
         };
         let mut all: Vec<_> = self.bones[&bone].iter().copied().map(leverage).collect();
         all.sort_by(|a, b| b.0.total_cmp(&a.0));
         let (farthest, others) = all.split_at(FARTHEST_PROBES.min(all.len()));
         let others = others.iter().step_by(others.len().div_ceil(OTHER_PROBES).max(1));
-        self.bones.insert(bone, farthest.iter().chain(others).map(|own| own.1).collect());
+        self.bones.insert(bone, farthest.iter().chain(others).map(|ranked| ranked.1).collect());
     }
 
-    /// The nearest bone above it that is left, and is a joint of every skin that it has weight in.
+    /// The nearest remaining ancestor of `bone` that is a joint of every skin in which `bone` has weight.
     fn parent(&self, bone: usize) -> Option<usize> {
         let can_take = |node: &usize| {
             self.bones.contains_key(node)
@@ -126,7 +130,7 @@ impl Folding {
         std::iter::successors(self.parents[bone], |&node| self.parents[node]).find(can_take)
     }
 
-    /// None if no bone can take its weights.
+    /// The fold of `bone` into its parent, with its error. None if no bone can take its weights.
     fn fold(&self, bone: usize) -> Option<Fold> {
         let parent = self.parent(bone)?;
         let mut error = 0.0;
@@ -134,7 +138,7 @@ impl Folding {
         for Probe { bound, skin, influences, .. } in self.bones[&bone].iter().map(|&probe| &self.probes[probe]) {
             let palette = &self.palettes[*skin];
             let at_rest = |joint: usize, point: DVec3| palette[joint][0].transform_point3(point);
-            let total: f32 = influences.iter().map(|own| own.1).sum();
+            let total: f32 = influences.iter().map(|influence| influence.1).sum();
             let weighted = || influences.iter().map(|&(joint, weight)| (joint, f64::from(weight / total)));
             let rebound = weighted()
                 .map(|(joint, weight)| palette[holder(joint)][1].transform_point3(at_rest(joint, *bound)) * weight)
@@ -170,7 +174,7 @@ impl Folding {
 }
 
 impl BoneOrder {
-    /// `kept` are the nodes of bones that are never given up.
+    /// `kept` are the nodes of bones that are never folded.
     pub fn new(asset: &Asset, local_poses: &[LocalPose], kept: &BTreeSet<usize>) -> Self {
         let mut folding = Folding::new(asset, local_poses);
         let bones = folding.bones.len();
@@ -182,8 +186,12 @@ impl BoneOrder {
         {
             let fold = candidates.remove(least);
             folding.apply(&fold, asset);
-            let renewed = |own: Fold| {
-                if own.parent == fold.bone || own.bone == fold.parent { folding.fold(own.bone) } else { Some(own) }
+            let renewed = |candidate: Fold| {
+                if candidate.parent == fold.bone || candidate.bone == fold.parent {
+                    folding.fold(candidate.bone)
+                } else {
+                    Some(candidate)
+                }
             };
             candidates = candidates.into_iter().filter_map(renewed).collect();
             folds.push(Fold { error: folds.last().map_or(fold.error, |last| last.error.max(fold.error)), ..fold });
@@ -191,7 +199,7 @@ impl BoneOrder {
         Self { bones, folds }
     }
 
-    /// All that stay within an error, and as many more as it takes to leave `most_bones`.
+    /// The folds that stay within `error`, and as many more as it takes to leave `most_bones`.
     pub fn folded(&self, error: Option<f64>, most_bones: Option<usize>) -> FoldedBones {
         let by_error = self.folds.partition_point(|fold| Some(fold.error) <= error);
         let by_count = most_bones.map_or(0, |most| self.bones.saturating_sub(most));
@@ -203,7 +211,8 @@ impl BoneOrder {
     }
 }
 
-/// Each skin keeps all its joints. A mesh that is on several skins is left as it is.
+/// Moves the weights of the `folded` bones. Each skin keeps all its joints. A mesh that is on several skins is left as
+/// it is.
 pub fn fold_bones(asset: &Asset, folded: &FoldedBones) -> Result<Asset, Invalid> {
     let mut meshes = asset.meshes().to_vec();
     let skin_of = |node: usize| asset.scene().nodes[node].skin;
@@ -220,7 +229,9 @@ pub fn fold_bones(asset: &Asset, folded: &FoldedBones) -> Result<Asset, Invalid>
         };
         let successors: Vec<_> =
             (0..joints.len()).map(|slot| Successor::new(palette[slot], &palette, holder(slot))).collect();
-        for primitive in meshes[placement.mesh].primitives.iter_mut().filter(|own| !own.influences().is_empty()) {
+        for primitive in
+            meshes[placement.mesh].primitives.iter_mut().filter(|primitive| !primitive.influences().is_empty())
+        {
             *primitive = rebound(primitive, &successors)?;
         }
     }

@@ -10,10 +10,13 @@ use super::rebind::{Successor, rebound, rest_palette};
 use crate::welded::movers;
 
 fn has_morphs(mesh: &Mesh) -> bool {
-    mesh.primitives.iter().flat_map(Primitive::streams).any(|own| own.morph_target.is_some() && !own.array.is_zero())
+    mesh.primitives
+        .iter()
+        .flat_map(Primitive::streams)
+        .any(|stream| stream.morph_target.is_some() && !stream.array.is_zero())
 }
 
-/// The parts of one character. The first is skinned, and takes in the others.
+/// The parts of one character. The first is the host: it is skinned, and the others are merged into it.
 fn parts<'a>(asset: &'a Asset, kept_apart: &BTreeSet<usize>, taken: &[bool]) -> Vec<&'a Placement> {
     let scene = asset.scene();
     let hideable = (0..scene.nodes.len()).filter(|&node| scene.nodes[node].visible.is_some());
@@ -25,30 +28,32 @@ fn parts<'a>(asset: &'a Asset, kept_apart: &BTreeSet<usize>, taken: &[bool]) -> 
         !(taken[node] || is_hideable[node] || kept_apart.contains(&node))
             && instance.is_none()
             && is_whole
-            && primitives.iter().any(|own| !own.faces().is_empty())
-            && primitives.iter().all(|own| own.faces().len() * 3 == own.indices().len())
+            && primitives.iter().any(|primitive| !primitive.faces().is_empty())
+            && primitives.iter().all(|primitive| primitive.faces().len() * 3 == primitive.indices().len())
     };
     let free: Vec<_> = asset.placements().iter().filter(is_free).collect();
-    // Clips name the node whose morph targets they drive, so that one must be the one that stays.
+    // Clips name the node whose morph targets they drive, so a node with morph targets must be the host.
     let claim = |placement: &&&Placement| {
         let mesh = &asset.meshes()[placement.mesh];
         (has_morphs(mesh), mesh.primitives.iter().map(Primitive::vertex_count).sum::<usize>())
     };
-    let Some(&host) = free.iter().filter(|own| scene.nodes[own.node].skin.is_some()).max_by_key(claim) else {
+    let Some(&host) = free.iter().filter(|placement| scene.nodes[placement.node].skin.is_some()).max_by_key(claim)
+    else {
         return Vec::new();
     };
     let joints_of = |node: usize| scene.nodes[node].skin.map_or(&[][..], |skin| &scene.skins[skin].joints);
-    // The joints of a skin must have one root, and another character's have another.
+    // A skin's joints must share one root, so only parts on the host's skeleton can join it.
     let on_skeleton = asset.below(&Vec::from_iter(joints_of(host.node).iter().map(|joint| joint.node)));
-    let belongs = |own: &&Placement| match joints_of(own.node) {
-        _ if own.node == host.node || has_morphs(&asset.meshes()[own.mesh]) => false,
-        [] => on_skeleton[own.node],
+    let belongs = |placement: &&Placement| match joints_of(placement.node) {
+        _ if placement.node == host.node || has_morphs(&asset.meshes()[placement.mesh]) => false,
+        [] => on_skeleton[placement.node],
         joints => joints.iter().all(|joint| on_skeleton[joint.node]),
     };
     [host].into_iter().chain(free.into_iter().filter(belongs)).collect()
 }
 
-/// With one primitive for each material, on the host's skin and any further joints that they need.
+/// Joins `parts` into a mesh with one primitive for each material, on the host's skin plus any further joints that they
+/// need.
 fn joined(asset: &Asset, parts: &[&Placement]) -> Result<(Mesh, Skin), Invalid> {
     let scene = asset.scene();
     let host = parts[0];
@@ -58,7 +63,7 @@ fn joined(asset: &Asset, parts: &[&Placement]) -> Result<(Mesh, Skin), Invalid> 
     let mut batches = Vec::<Vec<Primitive>>::new();
     for &placement in parts {
         let nodes = match scene.nodes[placement.node].skin {
-            Some(own) => scene.skins[own].joints.iter().map(|joint| joint.node).collect(),
+            Some(part_skin) => scene.skins[part_skin].joints.iter().map(|joint| joint.node).collect(),
             None => Vec::from_iter(movers[placement.node]),
         };
         let mut slot_of = |node: usize| {
@@ -66,7 +71,9 @@ fn joined(asset: &Asset, parts: &[&Placement]) -> Result<(Mesh, Skin), Invalid> 
                 let joint_from_mesh = asset.rest_pose().asset_from_node(node).inverse() * asset_from_mesh;
                 skin.joints.push(Joint {
                     node,
-                    joint_from_mesh: Some(joint_from_mesh).filter(|own| own.is_finite()).unwrap_or_default(),
+                    joint_from_mesh: Some(joint_from_mesh)
+                        .filter(|transform| transform.is_finite())
+                        .unwrap_or_default(),
                 });
                 skin.joints.len() - 1
             })
@@ -74,19 +81,23 @@ fn joined(asset: &Asset, parts: &[&Placement]) -> Result<(Mesh, Skin), Invalid> 
         let slots: Vec<_> = nodes.into_iter().map(&mut slot_of).collect();
         let palette = rest_palette(asset, &skin.joints);
         let old = match scene.nodes[placement.node].skin {
-            Some(own) => rest_palette(asset, &scene.skins[own].joints),
+            Some(part_skin) => rest_palette(asset, &scene.skins[part_skin].joints),
             None => vec![asset.rest_pose().asset_from_mesh(scene, placement)],
         };
         let successors: Vec<_> =
             old.into_iter().zip(slots).map(|(old, slot)| Successor::new(old, &palette, slot)).collect();
-        for primitive in asset.meshes()[placement.mesh].primitives.iter().filter(|own| !own.faces().is_empty()) {
-            let own = rebound(primitive, &successors)?;
+        for primitive in
+            asset.meshes()[placement.mesh].primitives.iter().filter(|primitive| !primitive.faces().is_empty())
+        {
+            let reskinned = rebound(primitive, &successors)?;
             let is_kept = |stream: &&Stream| stream.morph_target.is_none() || placement.node == host.node;
-            let own =
-                own.with_geometry(own.indices().to_vec(), own.streams().iter().filter(is_kept).cloned().collect())?;
-            match batches.iter_mut().find(|batch| can_join(&batch[0], &own)) {
-                Some(batch) => batch.push(own),
-                None => batches.push(vec![own]),
+            let trimmed = reskinned.with_geometry(
+                reskinned.indices().to_vec(),
+                reskinned.streams().iter().filter(is_kept).cloned().collect(),
+            )?;
+            match batches.iter_mut().find(|batch| can_join(&batch[0], &trimmed)) {
+                Some(batch) => batch.push(trimmed),
+                None => batches.push(vec![trimmed]),
             }
         }
     }
@@ -98,7 +109,8 @@ fn joined(asset: &Asset, parts: &[&Placement]) -> Result<(Mesh, Skin), Invalid> 
     Ok((mesh.with_primitives(batches.iter().map(join).collect::<Result<_, _>>()?), skin))
 }
 
-/// `kept_apart` are nodes. A part that can be hidden stays apart too, as does a second one with morph targets.
+/// Merges each character's parts. The nodes in `kept_apart` stay apart, as do parts that can be hidden, and any second
+/// part with morph targets.
 pub fn merge_skinned(asset: &Asset, kept_apart: &BTreeSet<usize>) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::from(asset);
     let mut is_taken = vec![false; asset.scene().nodes.len()];
@@ -112,7 +124,7 @@ pub fn merge_skinned(asset: &Asset, kept_apart: &BTreeSet<usize>) -> Result<Asse
         if others.is_empty() && mesh.primitives.len() == asset.meshes()[host.mesh].primitives.len() {
             continue;
         }
-        if builder.scene.nodes[host.node].skin.map(|own| &builder.scene.skins[own]) != Some(&skin) {
+        if builder.scene.nodes[host.node].skin.map(|index| &builder.scene.skins[index]) != Some(&skin) {
             builder.scene.nodes[host.node].skin = Some(builder.add_skin(skin));
         }
         if builder.scene.nodes.iter().filter(|node| node.mesh == Some(host.mesh)).count() == 1 {

@@ -18,9 +18,9 @@ pub(crate) enum AttributeKind {
     Motion,
 }
 
-/// The most that meshopt takes.
+/// The most attribute columns that meshopt accepts.
 const MAX_COLUMNS: usize = 32;
-/// The most that a further UV set is scaled up by. One that needs more holds data or noise, and is no mapping.
+/// The largest scale for a further UV set. A set that needs more holds data or noise, not a mapping.
 const MAX_UV_GAIN: f32 = 16.0;
 /// The length of a label's code. Two labels differ by more than two colours do, so that a small region outlasts a tint.
 const LABEL_CONTRAST: f32 = 2.0;
@@ -45,7 +45,7 @@ impl Attributes {
         let mut add = |kind: AttributeKind, width: usize, value: &dyn Fn(usize, usize) -> f32| {
             for component in 0..width {
                 let column = || (0..wedges.len()).map(|wedge| value(wedge, component));
-                if column().any(|own| own != value(0, component)) && kinds.len() < MAX_COLUMNS {
+                if column().any(|entry| entry != value(0, component)) && kinds.len() < MAX_COLUMNS {
                     kinds.push(kind);
                     columns.push(Vec::from_iter(column()));
                 }
@@ -56,7 +56,8 @@ impl Attributes {
             let part = wedges[wedge].part as usize;
             (part, (wedges[wedge].vertex - mesh.parts[part].first_vertex) as usize)
         };
-        let streams = |semantic: Semantic| Vec::from_iter(primitives.iter().map(|own| own.stream(&semantic)));
+        let streams =
+            |semantic: Semantic| Vec::from_iter(primitives.iter().map(|primitive| primitive.stream(&semantic)));
 
         add(AttributeKind::Normal, 3, &|wedge, axis| normals[wedge][axis]);
         let first_uvs = streams(Semantic::Uv(0));
@@ -78,7 +79,7 @@ impl Attributes {
             codes[part].get(vertex).map_or(0.0, |code| code[axis])
         });
         let further_sets: std::collections::BTreeSet<_> =
-            primitives.iter().flat_map(|own| own.uv_sets()).filter(|&set| set > 0).collect();
+            primitives.iter().flat_map(|primitive| primitive.uv_sets()).filter(|&set| set > 0).collect();
         for set in further_sets {
             let uvs = streams(Semantic::Uv(set));
             let gains = uv_gains(mesh, &primitives, set);
@@ -100,31 +101,32 @@ impl Attributes {
     }
 }
 
-/// For each part, what makes a slide in a further UV set count as much as one in the first. A lightmap's UVs are far
-/// smaller than those of a tiling texture. Zero for a copy of the first set.
+/// For each part, the scale that makes a slide in a further UV set count as much as one in the first. A lightmap's UVs
+/// are far smaller than those of a tiling texture. Zero for a copy of the first set.
 fn uv_gains(mesh: &WeldedMesh, primitives: &[&Primitive], set: u32) -> Vec<f32> {
-    let sets: Vec<_> = primitives.iter().map(|own| [0, set].map(|set| own.stream(&Semantic::Uv(set)))).collect();
-    // The length of the edges on the surface, in the first set, and in this one.
+    let sets: Vec<_> =
+        primitives.iter().map(|primitive| [0, set].map(|set| primitive.stream(&Semantic::Uv(set)))).collect();
+    // For each part, the summed edge lengths on the surface, in the first UV set, and in `set`.
     let mut lengths = vec![Vec3::ZERO; primitives.len()];
     for face in &mesh.faces {
         let part = face.part as usize;
         let [a, b, _] = mesh.triangle(face).0;
-        let [first, own] = sets[part].map(|uvs| {
+        let [first, further] = sets[part].map(|uvs| {
             let uv = |corner: usize| {
                 uvs.map_or(Vec2::ZERO, |uvs| uvs.vec2((face.vertices[corner] - mesh.parts[part].first_vertex) as usize))
             };
             uv(0).distance(uv(1))
         });
-        lengths[part] += Vec3::new(a.distance(b) as f32, first, own);
+        lengths[part] += Vec3::new(a.distance(b) as f32, first, further);
     }
-    let gain = |(length, [first, own]): (Vec3, &[_; 2])| {
-        if first == own { 0.0 } else { (length.x.max(length.y) / length.z).min(MAX_UV_GAIN) }
+    let gain = |(length, [first, further]): (Vec3, &[_; 2])| {
+        if first == further { 0.0 } else { (length.x.max(length.y) / length.z).min(MAX_UV_GAIN) }
     };
     lengths.into_iter().zip(&sets).map(gain).collect()
 }
 
-/// For each vertex, a point that stands for its labels, so that moving the border between two labels has a cost. Empty
-/// if there is no such border: labels on faces make seams, and an id for each vertex marks out no region.
+/// For each vertex, a vector that encodes its labels, so that moving the border between two labels has a cost. Empty if
+/// there is no such border: per-face labels make seams, and per-vertex ids mark out no region.
 fn label_codes(primitive: &Primitive) -> Vec<Vec3> {
     let marks_regions = |stream: &&Stream| {
         let is_mixed = |face: &&[u32; 3]| {
@@ -144,7 +146,7 @@ fn label_codes(primitive: &Primitive) -> Vec<Vec3> {
         *ranks.entry(key).or_insert(next)
     };
     let rank_of: Vec<_> = (0..primitive.vertex_count()).map(rank).collect();
-    // Evenly over a sphere, so that no two are much alike and none lies between two others.
+    // Spread the codes evenly over a sphere, so that no two are much alike and none lies between two others.
     let codes: Vec<_> = directions(ranks.len()).map(|direction| direction.as_vec3() * LABEL_CONTRAST).collect();
     rank_of.into_iter().map(|rank| codes[rank]).collect()
 }

@@ -1,4 +1,4 @@
-//! Vertex values between the source's vertices.
+//! Interpolates vertex values between the source's vertices.
 
 use glam::Vec3;
 use lodscope_asset::{Primitive, Semantic, Stream};
@@ -20,7 +20,7 @@ impl Mix {
         self.weights.max_element() >= 1.0
     }
 
-    /// For any stream but a skin's or a label's.
+    /// The interpolated value of a stream. Not for joints, weights or labels.
     pub(crate) fn of(&self, stream: &Stream) -> SmallVec<[f32; 4]> {
         let array = &stream.array;
         let mut value = SmallVec::from_slice(array.row(self.strongest()));
@@ -30,7 +30,7 @@ impl Mix {
         let is_direction =
             matches!(stream.semantic, Semantic::Normal | Semantic::Tangent) && stream.morph_target.is_none();
         let [a, b, c] = self.rows.map(|row| array.row(row));
-        // A tangent's fourth number is a sign.
+        // A tangent's fourth component is a sign, and is not interpolated.
         for i in 0..if is_direction { 3 } else { array.width } {
             let mixed = a[i] + (b[i] - a[i]) * self.weights.y + (c[i] - a[i]) * self.weights.z;
             value[i] = mixed.max(a[i].min(b[i]).min(c[i])).min(a[i].max(b[i]).max(c[i]));
@@ -41,7 +41,7 @@ impl Mix {
         value
     }
 
-    /// Up to `most` of the strongest joints, padded to four for each set, with weights that still sum to 1 once they are stored.
+    /// Up to `most` of the strongest joints, padded to four for each set, with weights that still sum to 1 when stored.
     pub(crate) fn influences(&self, primitive: &Primitive, most: usize) -> Vec<(f32, f32)> {
         let sets = primitive.influences();
         let mut all: Vec<(f32, f32)> = Vec::new();
@@ -59,7 +59,7 @@ impl Mix {
         all.truncate(most);
         all.resize(sets.len() * 4, (0.0, 0.0));
         let total = all.iter().map(|influence| influence.1).sum::<f32>().max(f32::MIN_POSITIVE);
-        // Floats are put on a grid too, which makes their sum exact.
+        // Float weights are rounded to a grid too, which makes their sum exact.
         let steps = sets.first().map(|set| set.1.encoding.unit() as f32).filter(|&unit| unit > 1.0).unwrap_or(65_536.0);
         for influence in all.iter_mut() {
             influence.1 = (influence.1 / total * steps).round();
@@ -71,7 +71,7 @@ impl Mix {
         all.into_iter().map(|(joint, weight)| if weight > 0.0 { (joint, weight / steps) } else { (0.0, 0.0) }).collect()
     }
 
-    /// Gives those [`Self::influences`] to a vertex of `to`, which has the same streams as `from`.
+    /// Writes [`Self::influences`] to a vertex of `to`, which has the same streams as `from`.
     pub(crate) fn set_influences(&self, from: &Primitive, most: usize, to: &mut Primitive, vertex: usize) {
         let influences = self.influences(from, most);
         for (slot, stream) in from.streams().iter().enumerate() {
@@ -85,7 +85,7 @@ impl Mix {
     }
 }
 
-/// With no vertex on more than `most` joints, and without the sets of four that this empties.
+/// Limits each vertex to `most` joints, and drops the sets of four that this empties.
 pub fn limit_influences(primitive: &Primitive, most: usize) -> Primitive {
     let mut limited = primitive.clone();
     for vertex in 0..primitive.vertex_count() {

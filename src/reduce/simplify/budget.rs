@@ -3,11 +3,13 @@
 /// Where a reduction stops.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Budget {
-    /// It gives at most so many, and never far under that, unless something holds it or the rest are hidden.
+    /// The triangle count to reach. The result is never far under it unless the rest are hidden, nor over it unless a
+    /// constraint holds it.
     pub triangles: usize,
-    /// Final stops sooner, at the first step that would cost more. It is about the error that the level will have.
+    /// Final quality stops early, at the first step that would cost more than this. It is about the level's resulting
+    /// error.
     pub tolerance: f64,
-    /// Final then pulls in the few seen places that are farther than this from the source.
+    /// Final quality then pulls in the few visible places that are farther than this from the source.
     pub most_distance: f64,
 }
 

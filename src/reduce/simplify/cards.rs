@@ -1,4 +1,5 @@
-//! Leaf cards. A card soon has no triangle to spare, so a crown is thinned, and what is left is grown to cover as much.
+//! Leaf cards. A card soon has no triangle to spare, so a crown is thinned, and the remaining cards are enlarged to
+//! keep its coverage.
 //!
 //! After Cook, Halstead, Planck and Ryu, "Stochastic simplification of aggregate detail" (2007).
 
@@ -13,13 +14,13 @@ use crate::foliage::Sheets;
 
 pub(crate) const MIN_CARD_FACES: usize = 2;
 const MAX_CARD_FACES: usize = 32;
-/// Fewer are decals or flags, each of which would be missed.
+/// A material with fewer cards has decals or flags, not foliage, and each of those would be missed.
 const MIN_CARDS: usize = 16;
-/// These always stay: a crown that is gone has no coverage to keep.
+/// Thinning leaves at least this many cards, since an empty crown cannot be enlarged to keep its coverage.
 const FEWEST_CARDS: usize = 4;
-/// A trunk of fewer is no longer a pole from every side.
+/// The fewest faces set aside for the trunk. With fewer, it no longer looks like a pole from every side.
 const FEWEST_OTHER_FACES: usize = 12;
-/// The share of the growth that all cards have alike, so that no one card has to fill a whole gap.
+/// The share of the growth that is spread evenly over all cards, so that no single card has to fill a whole gap.
 const EVEN_GROWTH: f64 = 0.3;
 /// The cards' coverage is matched to within this share.
 const COVERAGE_TOLERANCE: f64 = 0.01;
@@ -31,7 +32,7 @@ struct Card {
     copies: usize,
 }
 
-/// By component, in an order in which every beginning is spread evenly.
+/// The leaf cards by component, ordered so that every prefix is spread evenly in space.
 #[derive(Default)]
 pub(crate) struct Cards(indexmap::IndexMap<u32, Card>);
 
@@ -50,9 +51,9 @@ impl Cards {
         let mut components: indexmap::IndexMap<u32, ComponentStats> = Default::default();
         for run in wedge_mesh
             .faces
-            .chunk_by(|a, b| wedge_mesh.position_id(a[0]).component == wedge_mesh.position_id(b[0]).component)
+            .chunk_by(|a, b| wedge_mesh.position_of(a[0]).component == wedge_mesh.position_of(b[0]).component)
         {
-            let component = components.entry(wedge_mesh.position_id(run[0][0]).component).or_default();
+            let component = components.entry(wedge_mesh.position_of(run[0][0]).component).or_default();
             for &face in run {
                 let triangle = wedge_mesh.triangle(face);
                 component.part = wedge_mesh.part_of(face);
@@ -60,7 +61,7 @@ impl Cards {
                 component.area += triangle.area();
                 component.area_normal += triangle.area_normal() / 2.0;
                 component.weighted_center += triangle.centroid() * triangle.area();
-                component.is_open |= face.iter().any(|&wedge| wedge_mesh.position_id(wedge).on_border);
+                component.is_open |= face.iter().any(|&wedge| wedge_mesh.position_of(wedge).on_border);
             }
         }
         let total_area: f64 = components.values().map(|component| component.area).sum();
@@ -77,7 +78,7 @@ impl Cards {
         let is_foliage = |material: Option<usize>, components: &[(u32, &ComponentStats)]| {
             let is_cut_out = material.is_some_and(|index| asset.scene().materials[index].alpha != Alpha::Opaque);
             let mut sheets = Sheets::default();
-            for (_, flat) in components.iter().filter(|(_, own)| own.area_normal.length() > 0.7 * own.area) {
+            for (_, flat) in components.iter().filter(|(_, stats)| stats.area_normal.length() > 0.7 * stats.area) {
                 sheets.add(flat.area_normal.normalize(), flat.area);
             }
             components.len() >= MIN_CARDS && sheets.are_leaves() && (is_cut_out || sheets.area() > 0.3 * total_area)
@@ -116,7 +117,7 @@ impl Cards {
         self.0.is_empty()
     }
 
-    /// What they draw once none has a face to spare.
+    /// The triangles that the cards draw once each is reduced as far as it can be.
     pub(crate) fn fewest_triangles(&self) -> usize {
         self.0.values().map(|card| card.copies * card.faces.min(MIN_CARD_FACES)).sum()
     }
@@ -126,8 +127,8 @@ impl Cards {
         self.0.get(&component).is_some_and(|card| all_stay_whole || card.faces <= MIN_CARD_FACES)
     }
 
-    /// The triangles that have to go by thinning, if a mesh of `whole` triangles is to have `wanted`.
-    /// `share_of_others` is how much of its picture is not of cards.
+    /// The triangles that thinning must remove to take a mesh from `whole` triangles to `wanted`. `share_of_others` is
+    /// the share of its picture that is not cards.
     pub(crate) fn surplus(
         &self,
         share_of_others: f32,
@@ -141,14 +142,15 @@ impl Cards {
             .map(|card| card.copies * if all_stay_whole { card.faces } else { card.faces.min(MIN_CARD_FACES) })
             .sum();
         let others = whole.saturating_sub(cards().map(|card| card.copies * card.faces).sum());
-        // A trunk is often made with far more triangles than it has of the picture.
+        // A trunk often has a far larger share of the triangles than of the picture.
         let for_others =
             (others * wanted / whole.max(1)).min(((wanted as f32 * share_of_others) as usize).max(FEWEST_OTHER_FACES));
         least.saturating_sub(wanted.saturating_sub(for_others))
     }
 
-    /// Drops cards of `mesh` until `wanted` triangles are drawn, and grows the rest to cover what those of `whole` do.
-    /// The last in `order` go first. `coverage` takes a mesh of cards alone. Without it, none is grown.
+    /// Drops cards from `mesh` until `wanted` triangles are drawn, and enlarges the rest to cover as much as the cards
+    /// of `whole`. The last in `order` go first. `coverage` measures a mesh of cards alone. Without it, no card is
+    /// enlarged.
     pub(crate) fn thin(
         &self,
         wedge_mesh: &WedgeMesh,
@@ -167,7 +169,7 @@ impl Cards {
         let cards: Vec<_> = may_go.map(|component| (component, &self.0[component])).collect();
         let mut drawn = mesh.drawn(wedge_mesh);
         let mut dropped = HashSet::default();
-        // At first, only cards that do not take the count far under what is wanted.
+        // The first pass drops only cards that do not take the count far under `wanted`.
         for least in [wanted * 19 / 20, 0] {
             for (component, card) in cards.iter().rev() {
                 let left = drawn.saturating_sub(faces_in[*component] * card.copies);
@@ -218,7 +220,7 @@ impl Cards {
         grown(thinned, f64::midpoint(low, high))
     }
 
-    /// For each survivor, how many times the mean it is to gain in area. It stands in for those that have gone beside it.
+    /// For each surviving card, its gain in area relative to the mean. It makes up for the dropped cards nearest to it.
     fn shares_of_growth(
         &self,
         wedge_mesh: &WedgeMesh,
@@ -236,16 +238,17 @@ impl Cards {
                 inherited[&component_of(survivors.faces[hint as usize])] += triangle.area();
             }
         }
-        let mean = inherited.values().sum::<f64>() / inherited.keys().map(|own| self.0[own].area).sum::<f64>();
+        let mean =
+            inherited.values().sum::<f64>() / inherited.keys().map(|component| self.0[component].area).sum::<f64>();
         let share = |(component, area): (u32, f64)| {
-            let own = if mean > 0.0 { area / self.0[&component].area / mean } else { 1.0 };
-            (component, EVEN_GROWTH + (1.0 - EVEN_GROWTH) * own)
+            let relative_gain = if mean > 0.0 { area / self.0[&component].area / mean } else { 1.0 };
+            (component, EVEN_GROWTH + (1.0 - EVEN_GROWTH) * relative_gain)
         };
         inherited.into_iter().map(share).collect()
     }
 }
 
-/// An order in which every beginning is spread evenly: one from each cell of ever finer grids.
+/// An order in which every prefix is spread evenly: one point from each cell of ever finer grids.
 fn spread_order(points: &[DVec3]) -> Vec<usize> {
     let bounds = Aabb::around(points.iter().copied());
     let mut order = Vec::new();

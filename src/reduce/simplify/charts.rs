@@ -6,17 +6,17 @@ use lodscope_base::geometry::{DisjointSets, Edges};
 use super::attributes::{AttributeKind, Attributes};
 use super::wedge_mesh::WedgeMesh;
 
-/// Faces that all take one colour from a palette have no UVs to speak of, only noise.
+/// The cap on a chart's `uv_length`. Faces that all take one colour from a palette have UVs that differ only by noise.
 const MAX_UV_LENGTH: f32 = 4.0;
 
 /// A piece of surface with no seam across it.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Chart {
-    /// About the radius of the largest circle in it: what is lost when it goes.
+    /// About the radius of the largest circle in the chart: the size of what is lost if the chart disappears.
     pub inradius: f32,
-    /// The length on the surface of one unit of its UVs.
+    /// The length on the surface of one UV unit.
     pub uv_length: f32,
-    /// The reverse, with no limit.
+    /// The reciprocal of `uv_length`, without its cap.
     pub uv_per_length: f32,
 }
 
@@ -26,7 +26,7 @@ pub(super) struct Charts {
 }
 
 impl Charts {
-    /// `edges` are between positions.
+    /// `edges` connect positions, not wedges.
     pub(super) fn new(wedge_mesh: &WedgeMesh, attributes: &Attributes, edges: &Edges) -> Self {
         let mut sets = DisjointSets::new(wedge_mesh.wedges.len());
         for &[a, b, c] in &wedge_mesh.faces {
@@ -42,7 +42,7 @@ impl Charts {
         };
         let of_face: Vec<u32> = wedge_mesh.faces.iter().map(number).collect();
 
-        // Twice the area and the perimeter, then the edges' total length on the surface and in UV.
+        // For each chart: twice its area and its perimeter, then its edges' total length on the surface and in UV.
         let mut sums = vec![[Vec2::ZERO; 2]; unused.start as usize];
         for (&face, &chart) in wedge_mesh.faces.iter().zip(&of_face) {
             sums[chart as usize][0].x += wedge_mesh.triangle(face).area_normal().length() as f32;
@@ -51,7 +51,7 @@ impl Charts {
         for sides in edges.iter() {
             for side in sides {
                 let [from, to] = wedge_mesh.wedges_on(side);
-                let length = wedge_mesh.position_id(from).position.distance(wedge_mesh.position_id(to).position);
+                let length = wedge_mesh.position_of(from).position.distance(wedge_mesh.position_of(to).position);
                 let step = |&column: &usize| (attributes.row(from)[column] - attributes.row(to)[column]).powi(2);
                 let [outline, lengths] = &mut sums[of_face[side.face as usize] as usize];
                 outline.y += if wedge_mesh.is_chart_border(sides) { length } else { 0.0 };

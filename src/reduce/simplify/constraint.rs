@@ -1,4 +1,4 @@
-//! The rules of one bake, worked out for every position.
+//! The error weight and the lock of every position, from one bake's options.
 
 use foldhash::HashMap;
 use glam::DVec3;
@@ -9,16 +9,16 @@ use super::{BorderLock, PreparedMesh, SimplifyOptions, StopReason};
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct VertexConstraint {
-    /// How many times over an error here counts.
+    /// The multiplier on errors at this position.
     pub weight: f32,
-    /// Why it may be neither moved nor removed, if so.
+    /// Why the position may be neither moved nor removed. None if it is free.
     pub lock: Option<StopReason>,
 }
 
-/// A pinned edge gives way when a level's errors are this many times its length. Its crack is then far under a pixel.
+/// A pinned edge is released when a level's error is this many times its length. Its crack is then far under a pixel.
 pub(crate) const ERROR_PER_PINNED_LENGTH: f32 = 4.0;
 
-/// `least_error` is what the level is known to have at the least, as a share of the diagonal.
+/// A constraint for each position. `least_error` is a lower bound on the level's error, as a share of the diagonal.
 pub(crate) fn constraints(
     PreparedMesh { source, wedge_mesh, cards, .. }: &PreparedMesh,
     options: &SimplifyOptions,
@@ -57,7 +57,7 @@ pub(super) fn may_move(prepared: &PreparedMesh, constraints: &[VertexConstraint]
         && !prepared.wedge_mesh.positions[point.home as usize].joins_deforming_parts
 }
 
-/// Blames whichever constraint has the most of the positions that are left.
+/// The stop reason that holds the most of the remaining `positions`.
 pub(crate) fn likeliest_stop_reason(
     wedge_mesh: &WedgeMesh,
     constraints: &[VertexConstraint],
@@ -65,7 +65,7 @@ pub(crate) fn likeliest_stop_reason(
 ) -> StopReason {
     let mut counts = std::collections::BTreeMap::new();
     for position_id in positions {
-        // A lock is certain to keep a position, where a seam only may.
+        // A lock counts three times as much as a seam, since it is certain to keep a position.
         let seam = wedge_mesh.positions[position_id as usize].on_seam().then_some((StopReason::Seams, 1));
         if let Some((stop_reason, weight)) = constraints[position_id as usize].lock.map(|lock| (lock, 3)).or(seam) {
             *counts.entry(stop_reason).or_insert(0) += weight;
@@ -95,7 +95,8 @@ pub(crate) fn held_points(
             StopReason::LeafCards => cards.has(shared.component),
             StopReason::Seams => shared.on_seam(),
             StopReason::Attributes => true,
-            // Borders of holes, and pieces with nothing left to give. In a single closed piece, it is the handles.
+            // Topology holds the borders of holes, and components that are already minimal. In a single closed
+            // component, it holds the handles.
             StopReason::Topology => {
                 shared.on_border || component_points[&shared.component] <= 12 || component_points.len() == 1
             }

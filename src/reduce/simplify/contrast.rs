@@ -1,4 +1,5 @@
-//! What the source's materials make of an error: a slide shows on a busy texture, and a wrong normal on a bright gloss.
+//! How visible an error is on the source's materials: a UV slide shows on a busy texture, and a wrong normal on bright
+//! gloss.
 
 use glam::{Vec2, Vec3, Vec4};
 use lodscope_asset::draw_mesh::{MaterialSet, UV_SETS};
@@ -9,15 +10,15 @@ use super::PreparedMesh;
 use super::wedge_mesh::SurfacePoint;
 use crate::welded::Part;
 
-/// Textures are judged as they look with this share of the diagonal to a pixel.
+/// Textures are judged at the distance where a pixel is this share of the diagonal.
 const PIXEL: f32 = 1.0 / 160.0;
 
-/// Squares of changes in colour, where black to white is 1.
+/// Squared changes in colour, where black to white is 1.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Contrast {
-    /// For a slide of one unit of the UVs.
+    /// The change for a slide of one UV unit.
     pub per_uv: f32,
-    /// For a turn of the normal by one radian.
+    /// The change for a turn of the normal by one radian.
     pub per_turn: f32,
 }
 
@@ -64,12 +65,12 @@ impl<'a> Materials<'a> {
     fn tint(&self, at: SurfacePoint) -> Vec4 {
         let (part, rows) = self.part(at);
         let painted = part.colors.map_or(Vec4::ONE, |colors| colors.vec4(rows[at.weights.max_position()]));
-        // Stored colours are near enough to the square roots of linear ones.
+        // The square root of a linear colour is close enough to its sRGB encoding.
         let linear = (part.material.base_color * painted).clamp(Vec4::ZERO, Vec4::ONE);
         linear.sqrt().with_w(linear.w)
     }
 
-    /// As it looks on screen, with its opacity.
+    /// The colour at a point, roughly as it looks on screen, with its opacity in W.
     pub(super) fn color(&self, at: SurfacePoint) -> Vec4 {
         let material = self.part(at).0.material;
         let texel = |map| self.texel(map, at, Vec2::ZERO, 0.0).unwrap_or(Vec4::ONE);
@@ -78,7 +79,8 @@ impl<'a> Materials<'a> {
         (base.truncate() + glow).extend(if material.alpha == Alpha::Opaque { 1.0 } else { base.w })
     }
 
-    /// `uv_per_length` is how fast the UVs run over the surface there, and `color` is about what [`Self::color`] gives.
+    /// The contrast at a point. `uv_per_length` is the UV units per unit of length there, and `color` is about what
+    /// [`Self::color`] gives.
     pub(super) fn contrast(&self, at: SurfacePoint, uv_per_length: f32, color: Vec4) -> Contrast {
         let material = self.part(at).0.material;
         let step = (uv_per_length * PIXEL).clamp(1e-3, 0.25);

@@ -1,7 +1,7 @@
 //! The order in which a crown gives up its leaf cards: the one that would be missed least goes first.
 //!
-//! Rays from all round keep the layers of leaves that they pass through, so a picture without a card is found by
-//! blending those again. A card that others hide or back up is cheap, until those have gone.
+//! Rays from all round record the layers of leaves that they pass through, so the picture without a card is found by
+//! blending those layers again. A card that other cards hide or stand behind is cheap to drop, until they are gone.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -21,22 +21,22 @@ use super::wedge_mesh::SurfacePoint;
 
 const RAYS_PER_CARD: usize = 20;
 const RAYS: std::ops::RangeInclusive<usize> = 40_000..=200_000;
-/// Of one ray. By the time that so many cards have gone, the rest have grown.
+/// The most layers that one ray records. By the time that this many cards are gone, the rest have been enlarged.
 const MOST_LAYERS: usize = 16;
-/// What a gap in the crown is taken to differ by from the leaves, since its backdrop is not known.
+/// The assumed contrast between a gap in the crown and the leaves, since the backdrop is unknown.
 const GAP_CONTRAST: f32 = 0.5;
 
 #[derive(Clone, Copy)]
 struct Layer {
-    /// None for a face that stays.
+    /// None for a face that is not on a card.
     card: Option<u32>,
-    /// As it is lit, with its opacity.
+    /// The lit colour, with the opacity in W.
     color: Vec4,
-    /// How many times its face is drawn. Rays meet only one of them.
+    /// How many times the face is drawn. Rays meet only one of its instances.
     copies: f32,
 }
 
-/// From the front. Its last channel is coverage.
+/// Blends the layers from front to back. The result's W is the coverage.
 fn blended(layers: &[Layer], is_there: impl Fn(u32) -> bool) -> Vec4 {
     let mut through = 1.0;
     let mut sum = Vec4::ZERO;
@@ -47,7 +47,7 @@ fn blended(layers: &[Layer], is_there: impl Fn(u32) -> bool) -> Vec4 {
     sum
 }
 
-/// What a ray passes through, in the order in which an engine lays it over each other.
+/// The layers that a ray passes through, in the order in which an engine composites them.
 fn layers(
     (prepared, textures, materials): (&PreparedMesh, &MaterialSet, &Materials),
     card_of: &HashMap<u32, u32>,
@@ -70,16 +70,16 @@ fn layers(
         let normal = prepared.shading.normal_at(&prepared.mesh, at);
         let normal = normal.normalize_or(wedge_mesh.triangle(wedges).normal().as_vec3()) * -facing.signum();
         let light = (0.3 + 0.7 * normal.dot(lamp).max(0.0)).sqrt();
-        let card = card_of.get(&wedge_mesh.position_id(wedges[0]).component).copied();
-        // Engines blend faces in the order that they come in, over all that is solid.
+        let card = card_of.get(&wedge_mesh.position_of(wedges[0]).component).copied();
+        // Engines draw blended faces in index order, over everything opaque.
         let order = Reverse(material.is_blended().then_some(face));
         found.push((order, Layer { card, color: (color * light).with_w(opacity), copies: part.copies as f32 }));
         if found.len() == MOST_LAYERS || (card.is_none() && !material.is_blended()) {
             break;
         }
     }
-    found.sort_by_key(|own| own.0);
-    found.into_iter().map(|own| own.1).collect()
+    found.sort_by_key(|entry| entry.0);
+    found.into_iter().map(|entry| entry.1).collect()
 }
 
 /// What is seen of a crown from all round.
@@ -104,9 +104,9 @@ impl Crown {
             };
             directions(count).enumerate().map(cast).filter(|layers| !layers.is_empty()).collect()
         };
-        let leaves = prepared.wedge_mesh.positions.iter().filter(|own| card_of.contains_key(&own.component));
+        let leaves = prepared.wedge_mesh.positions.iter().filter(|position| card_of.contains_key(&position.component));
         let count = (cards.len() * RAYS_PER_CARD).clamp(*RAYS.start(), *RAYS.end());
-        let rays = rays_through(Aabb::around(leaves.map(|own| own.position.as_dvec3())), count);
+        let rays = rays_through(Aabb::around(leaves.map(|leaf| leaf.position.as_dvec3())), count);
         let order = by_importance(&rays, cards.len()).into_iter();
         // Cards are painted green and the rest red, as brightly as they have copies. The blend says how much of each shows.
         let painted = |layer: Layer| {
@@ -122,7 +122,7 @@ impl Crown {
     }
 }
 
-/// Of two cards that would be missed as much, the later goes first.
+/// The cards from the most to the least missed. Of two that would be missed equally, the later is dropped first.
 fn by_importance(rays: &[Vec<Layer>], card_count: usize) -> Vec<u32> {
     let mut rays_of = vec![Vec::new(); card_count];
     for (ray, layers) in rays.iter().enumerate() {
@@ -141,13 +141,13 @@ fn by_importance(rays: &[Vec<Layer>], card_count: usize) -> Vec<u32> {
                 let off = shown - wholes[ray];
                 (off.truncate() - mean * off.w).extend(off.w * GAP_CONTRAST).length()
             };
-            miss(blended(&rays[ray], |own| own != card && is_there[own as usize]))
-                - miss(blended(&rays[ray], |own| is_there[own as usize]))
+            miss(blended(&rays[ray], |other| other != card && is_there[other as usize]))
+                - miss(blended(&rays[ray], |other| is_there[other as usize]))
         };
-        // The bits of a positive float sort as it does.
+        // A float that is not negative sorts as its bits do.
         rays_of[card as usize].iter().map(rise).sum::<f32>().max(0.0).to_bits()
     };
-    // A loss seldom falls as other cards go, so only the least need be found again.
+    // A card's loss seldom falls as other cards go, so only the smallest needs to be computed again.
     let mut is_there = vec![true; card_count];
     let mut queue: BinaryHeap<_> = (0..card_count as u32).map(|card| (Reverse(0), card)).collect();
     let mut order = Vec::new();

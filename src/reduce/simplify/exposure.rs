@@ -14,16 +14,17 @@ pub(super) fn exposures(prepared: &PreparedMesh, visibility: Option<&Visibility>
     let mut rest = visibility.faces();
     for placement in source.placements() {
         for (index, primitive) in source.meshes()[placement.mesh].primitives.iter().enumerate() {
-            let (own, others) = rest.split_at(primitive.faces().len());
+            let (of_copy, others) = rest.split_at(primitive.faces().len());
             rest = others;
-            for (known, &own) in most.entry((placement.mesh, index)).or_insert_with(|| own.to_vec()).iter_mut().zip(own)
+            for (known, &exposure) in
+                most.entry((placement.mesh, index)).or_insert_with(|| of_copy.to_vec()).iter_mut().zip(of_copy)
             {
-                *known = if own > *known { own } else { *known };
+                *known = if exposure > *known { exposure } else { *known };
             }
         }
     }
     let of_parts: Vec<_> = mesh.parts.iter().map(|part| &most[&(part.placement.mesh, part.primitive)]).collect();
-    // The rays of a face that was wound wrongly left its other side.
+    // A face that was wound wrongly cast its rays from the wrong side, so count it as fully seen.
     let faces = mesh.faces.iter().map(|face| {
         if face.is_turned { Exposure::Seen(1.0) } else { of_parts[face.part as usize][face.index as usize] }
     });
@@ -36,7 +37,7 @@ pub(super) fn exposures(prepared: &PreparedMesh, visibility: Option<&Visibility>
     exposures
 }
 
-/// A small face has only a few rays, so each takes the mean round its corners. A large one outweighs its neighbours.
+/// Averages each face's exposure with its neighbours', by area, since a small face has only a few rays.
 fn smoothed(PreparedMesh { mesh, .. }: &PreparedMesh, mut exposures: Vec<Exposure>) -> Vec<Exposure> {
     let mut sums = vec![Vec2::ZERO; mesh.points.len()];
     for (face, exposure) in mesh.faces.iter().zip(&exposures) {

@@ -11,10 +11,11 @@ use rayon::prelude::*;
 use super::wedge_mesh::WedgeMesh;
 use crate::welded::WeldedMesh;
 
-/// Displacements are summed into this many, with random signs, which keeps the sum of their squares on average.
+/// The poses' displacements are summed into this many vectors, with random signs, which keeps their expected sum of
+/// squares.
 pub(crate) const SLOTS: usize = 6;
 
-/// Empty if nothing deforms.
+/// The motion attributes of each wedge. Empty if nothing deforms.
 pub(crate) fn sketch(
     asset: &Asset,
     mesh: &WeldedMesh,

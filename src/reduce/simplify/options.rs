@@ -1,4 +1,4 @@
-//! What the simplifier is told, and what it says has stopped it.
+//! The simplifier's options, and its reasons for stopping.
 
 use std::collections::BTreeSet;
 
@@ -31,16 +31,16 @@ pub struct SimplifyOptions {
     pub feature_angle_deg: f64,
     pub seam_penalty: f64,
     pub border_lock: BorderLock,
-    /// No level has fewer.
+    /// No level has fewer triangles than this.
     pub min_triangles: usize,
-    /// Those that thinning leaves.
+    /// Whether to enlarge the leaves that remain after thinning, to keep their coverage.
     pub grow_leaves: bool,
-    /// For each of the source's nodes, or empty.
+    /// One entry for each of the source's nodes, or empty.
     pub nodes: Vec<NodeOptions>,
-    /// How many times over errors in normals, UVs, colours and motion count.
+    /// The multipliers on errors in normals, UVs, colours and motion.
     pub attribute_weights: [f32; 4],
     pub mask: Mask,
-    /// How many times over an error counts where the mask is full.
+    /// The multiplier on errors where the mask is 1.
     pub mask_weight: f32,
     pub occluders: Occluders,
     /// No part is removed in favour of one that the game may move away from it.
@@ -50,11 +50,12 @@ pub struct SimplifyOptions {
 }
 
 impl SimplifyOptions {
-    /// Whether a level that was made by `other` still has all that these would keep, and nothing that they leave out.
+    /// Whether a reduction with these options can continue from a level made with `other`. That level must have all
+    /// that these options keep, and nothing that they leave out.
     pub fn can_go_on_from(&self, other: &Self) -> bool {
         let follows = |node: usize| {
-            let [own, other] = [self, other].map(|options| options.node(node));
-            own.is_dropped == other.is_dropped && (other.is_excluded || !own.is_excluded)
+            let [this, other] = [self, other].map(|options| options.node(node));
+            this.is_dropped == other.is_dropped && (other.is_excluded || !this.is_excluded)
         };
         self.border_lock <= other.border_lock
             && self.occluders == other.occluders
@@ -74,13 +75,13 @@ impl SimplifyOptions {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct NodeOptions {
-    /// How many times over its errors count.
+    /// The multiplier on the node's errors.
     pub weight: f32,
-    /// It keeps all its triangles.
+    /// The node keeps all its triangles.
     pub is_excluded: bool,
-    /// It is not merged with other parts.
+    /// The node is not merged with other parts.
     pub is_apart: bool,
-    /// It will be cut from the level, and needs no triangles.
+    /// The node will be cut from the level, and needs no triangles.
     pub is_dropped: bool,
 }
 

@@ -13,7 +13,7 @@ use super::shading::Shading;
 use super::wedge_mesh::WedgeMesh;
 use crate::welded::WeldedMesh;
 
-/// All that is known of the source before any setting is.
+/// Everything about the source that does not depend on the settings.
 pub(super) struct PreparedMesh {
     pub(super) source: Asset,
     pub(super) mesh: WeldedMesh,
@@ -22,7 +22,7 @@ pub(super) struct PreparedMesh {
     pub(super) attributes: Attributes,
     pub(super) cards: Cards,
     pub(super) area: f64,
-    /// A face that fewer of its rays escape from counts as unseen.
+    /// A face counts as unseen if less than this share of its rays escape.
     pub(super) least_exposure: f32,
     charts: OnceLock<Charts>,
 }
@@ -52,14 +52,14 @@ impl PreparedMesh {
         once(&self.charts, || Charts::new(&self.wedge_mesh, &self.attributes, &self.wedge_mesh.edges()))
     }
 
-    /// Whether there is nothing to it but one shape.
+    /// Whether the source is only geometry: one part, with no attributes, normals or material.
     pub(super) fn is_bare(&self) -> bool {
         self.attributes.kinds.is_empty()
             && !self.shading.has_normals()
             && matches!(&self.mesh.parts[..], [only] if only.primitive_of(&self.source).material().is_none())
     }
 
-    /// The edge of an even mesh with this many faces, as a share of the diagonal.
+    /// The edge length of a uniform mesh with this many faces, as a share of the diagonal.
     pub(super) fn edge_length(&self, faces: usize) -> f32 {
         (2.3 * self.area / faces.max(1) as f64).sqrt().max(1e-6) as f32
     }

@@ -11,13 +11,13 @@ pub(super) struct Projection {
     bvh: Bvh,
     /// For each face, its chart and its normal.
     sides: Vec<(u32, glam::Vec3)>,
-    /// For each chart, whether the level has any of it.
+    /// For each chart, whether the level has any face in it.
     has_chart: Vec<bool>,
     reach: f64,
 }
 
 impl Projection {
-    /// No sample is taken to lie on a face that is farther than `reach`, or more where its distance counts for less.
+    /// A sample projects only onto faces within `reach`, or farther if its weight is under 1.
     pub(super) fn new(prepared: &PreparedMesh, mesh: &SimplifiedMesh, reach: f32) -> Self {
         let charts = prepared.charts();
         let side = |&face: &[u32; 3]| {
@@ -42,7 +42,7 @@ impl Projection {
             let mut hint = 0;
             let owner = |item: &T| {
                 let sample = sample_of(item).filter(|sample| self.has_chart[sample.chart as usize])?;
-                let is_own = |face: u32| {
+                let is_on_same_side = |face: u32| {
                     let (chart, facing) = self.sides[face as usize];
                     chart == sample.chart && facing.dot(sample.facing) > 0.0
                 };
@@ -52,7 +52,7 @@ impl Projection {
                         sample.position.as_dvec3(),
                         hint,
                         self.reach / f64::from(sample.weight.min(1.0)),
-                        is_own,
+                        is_on_same_side,
                     )?
                     .face;
                 Some(hint)
@@ -63,7 +63,7 @@ impl Projection {
     }
 }
 
-/// Leaves about `most` items, evenly through the list, so that a small level takes no longer for having a large source.
+/// Keeps about `most` items, evenly through the list, so that a small level's time does not grow with its source.
 pub(super) fn thin_out<T>(items: &mut Vec<T>, most: usize) {
     let all = items.len();
     let mut due = 0;

@@ -1,5 +1,5 @@
-//! Where an artist wants detail kept. Paint is stored as balls in the asset's space, and names no vertex, so it holds
-//! for any export of the same shape.
+//! Where an artist wants detail kept. Paint is stored as spheres in asset space, not by vertex, so it holds for any
+//! export of the same shape.
 
 use foldhash::HashMap;
 use glam::DVec3;
@@ -30,7 +30,7 @@ pub enum ColorChannel {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Mask {
     pub dabs: Vec<Dab>,
-    /// With the set of vertex colours that it is of. Paint covers it.
+    /// A vertex colour channel to use as a mask, and the index of its colour set. Dabs paint over it.
     pub channel: Option<(ColorChannel, u32)>,
 }
 
@@ -39,15 +39,16 @@ impl Mask {
         self.dabs.is_empty() && self.channel.is_none()
     }
 
-    /// From 0 to 1 for each vertex, by mesh and primitive. Instances share a mesh, so paint on any counts for all.
+    /// The mask's value from 0 to 1 at each vertex, keyed by mesh and primitive. Instances share a mesh, so paint on
+    /// any counts for all.
     pub fn on(&self, asset: &Asset) -> HashMap<(usize, usize), Vec<f32>> {
         let mut all = HashMap::<_, Vec<f32>>::default();
         for placement in asset.placements().iter().filter(|_| !self.is_empty()) {
             for (index, primitive) in asset.meshes()[placement.mesh].primitives.iter().enumerate() {
-                let own = self.on_vertices(&Posed::new(asset.scene(), placement, primitive, asset.rest_pose()));
-                let known = all.entry((placement.mesh, index)).or_insert_with(|| own.clone());
-                for (known, own) in known.iter_mut().zip(own) {
-                    *known = known.max(own);
+                let values = self.on_vertices(&Posed::new(asset.scene(), placement, primitive, asset.rest_pose()));
+                let known = all.entry((placement.mesh, index)).or_insert_with(|| values.clone());
+                for (known, value) in known.iter_mut().zip(values) {
+                    *known = known.max(value);
                 }
             }
         }

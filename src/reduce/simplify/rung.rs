@@ -6,16 +6,17 @@ use super::budget::Budget;
 use super::descent::{EditMesh, FIRST_FIT};
 use super::preview::IndexedLod;
 
-/// A point of a reduction, from which a level can go on.
+/// A snapshot of a reduction, from which a level can continue.
 #[derive(Clone)]
 pub struct Rung {
     pub triangles: usize,
-    /// The cost of its costliest step, in the source's units. Preview knows none, and has 0.
+    /// The cost of the costliest step so far, in the source's units. It is 0 in Preview quality, which has no such
+    /// cost.
     pub tolerance: f64,
     pub(super) state: State,
 }
 
-/// Before its attributes were fitted, and before any leaf cards were thinned.
+/// A rung's mesh, before its attributes were fitted and any leaf cards were thinned.
 #[derive(Clone)]
 pub(super) enum State {
     Preview(Arc<IndexedLod>),
@@ -26,13 +27,13 @@ pub(super) enum State {
 pub struct Ladder {
     /// The finest first. The last is where the descent ended.
     pub rungs: Vec<Rung>,
-    /// It lacks the rungs that have a lower tolerance.
+    /// The ladder has no rungs with a lower tolerance than this.
     pub finest: f64,
 }
 
 impl Ladder {
-    /// Where a level starts, a little above its budget. None if that is the source. Rungs under `finest` are passed over,
-    /// so that it does not matter whether the ladder has them.
+    /// The rung that a level starts from, a little above its budget. None if it starts from the source. Rungs under
+    /// `finest` are skipped, so that the result does not depend on whether the ladder has them.
     pub fn start_for(&self, budget: Budget, finest: f64) -> Option<&Rung> {
         let rungs = || self.rungs.iter().filter(|rung| rung.tolerance >= finest);
         let is_above = |rung: &&Rung| {

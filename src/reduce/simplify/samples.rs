@@ -15,40 +15,42 @@ use super::contrast::{Contrast, Materials};
 use super::wedge_mesh::SurfacePoint;
 use super::{PreparedMesh, SimplifyOptions};
 
-/// Each face has one sample, and more are shared out by visible area: so many for each face, up to the most.
+/// Each face has one sample. More are shared out by visible area: `BY_AREA_PER_FACE` for each face, up to
+/// `MOST_BY_AREA`.
 const BY_AREA_PER_FACE: usize = 2;
 const MOST_BY_AREA: usize = 30_000;
 const MOST_ON_AN_EDGE: usize = 16;
-/// The least that the colours on the two sides of a seam are taken to differ by, squared. An engine may give either
-/// side another texture, and two materials may be told apart by more than their colour.
+/// The least squared contrast assumed across a seam, and between two materials. An engine may give either side another
+/// texture, and materials can differ in more than colour.
 const LEAST_SEAM_CONTRAST: f32 = 0.01;
 const LEAST_MATERIAL_CONTRAST: f32 = 0.04;
-/// Nothing is known of how a shape with no material will look, so it is judged more by its worst distance.
+/// The outline weight of a shape with no material. Its look is unknown, so it is judged more by its worst distance.
 const BARE_OUTLINE: f32 = 0.05;
 /// A surface that faces the same way and lies within this share of the diagonal beneath another is a layer under it.
 const LAYER_REACH: f64 = 0.02;
-/// Where two layers differ by less, squared, it does not matter which is in front.
+/// If two layers have a lower squared contrast than this, it does not matter which is in front.
 const LEAST_LAYER_CONTRAST: f32 = 0.02;
 const MOST_LAYER_PAIRS: usize = 150_000;
-/// How many times over the distance of a face that is not seen counts as a worst error.
+/// The multiplier on an unseen face's distance, in the worst-distance term.
 const UNSEEN_WEIGHT: f32 = 0.2;
-/// What is not seen counts as this share of its area, so that it keeps its rough shape.
+/// An unseen face counts as this share of its area, so that it keeps its rough shape.
 const UNSEEN_SHARE: f32 = 0.002;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Sample {
     pub position: Vec3,
-    /// How many times over its distance counts as a worst error.
+    /// The multiplier on the sample's distance, in the worst-distance term.
     pub weight: f32,
-    /// The normal of its face.
+    /// The geometric normal of the sample's face.
     pub facing: Vec3,
-    /// What it stands for, times how much that is seen and how much it is to count.
+    /// The area that the sample stands for, scaled by its exposure and its weight.
     pub area: f32,
-    /// As it is shaded. Zero where the source has no normals.
+    /// The shading normal. Zero where the source has no normals.
     pub normal: Vec3,
-    /// Likewise, a length. An edge counts by the share of the views in which it is on the silhouette.
+    /// The length of outline that the sample stands for, scaled like `area`. An edge counts by the share of views in
+    /// which it is on the silhouette.
     pub outline: f32,
-    /// A length, times the contrast across the seam.
+    /// The length of seam that the sample stands for, times the contrast across the seam.
     pub seam: f32,
     pub contrast: Contrast,
     pub chart: u32,
@@ -56,7 +58,7 @@ pub(super) struct Sample {
 }
 
 impl Sample {
-    /// It stands for nothing yet.
+    /// A sample at a point of the source, with no area or length yet.
     fn at(at: SurfacePoint, face: &Triangle, facing: Vec3, charts: &Charts) -> Self {
         Self {
             position: face.at(at.weights.as_dvec3()).as_vec3(),
@@ -81,7 +83,7 @@ fn count_by_area(faces: usize) -> f32 {
 fn spread(face: u32, area: f32, cell_area: f32) -> impl Iterator<Item = (SurfacePoint, f32)> {
     let count = 1 + (area / cell_area).round() as usize;
     (0..count).map(move |index| {
-        // Drawn a little to the middle, so that it is nearer to its own face than to any other.
+        // Pull the point slightly towards the centroid, so that it is nearer to its face than to any other.
         let weights = even_weights(face as usize + index).as_vec3().lerp(Vec3::splat(1.0 / 3.0), 0.05);
         (SurfacePoint { face, weights }, area / count as f32)
     })
@@ -94,12 +96,12 @@ pub(super) struct LayerPair {
     pub inner: Sample,
 }
 
-/// Which samples there are, and their order, depend on the exposures alone.
+/// The source's samples. Which ones there are, and their order, depend on the exposures alone.
 #[derive(Default)]
 pub(super) struct Samples {
     pub list: Vec<Sample>,
     pub layers: Vec<LayerPair>,
-    /// The rest are for each face of the source.
+    /// `exposures`, `colors` and `facings` have one entry for each face of the source.
     pub exposures: Vec<Exposure>,
     pub colors: Vec<Vec4>,
     pub facings: Vec<Vec3>,
@@ -113,7 +115,7 @@ struct Sampler<'a> {
     exposures: &'a [Exposure],
     colors: &'a [Vec4],
     facings: Vec<Vec3>,
-    /// The visible area to each sample.
+    /// The visible area per sample.
     cell_area: f32,
 }
 
@@ -131,7 +133,8 @@ impl Samples {
         let middle = |face: u32| SurfacePoint { face, weights: Vec3::splat(1.0 / 3.0) };
         let colors: Vec<_> = (0..count as u32).into_par_iter().map(|face| materials.color(middle(face))).collect();
         let areas = wedge_mesh.faces.iter().map(|&face| wedge_mesh.triangle(face).area());
-        let seen_area: f64 = areas.zip(&exposures).map(|(area, &own)| area * f64::from(seen_share(own))).sum();
+        let seen_area: f64 =
+            areas.zip(&exposures).map(|(area, &exposure)| area * f64::from(seen_share(exposure))).sum();
         let sampler = Sampler {
             prepared,
             charts: prepared.charts(),
@@ -148,9 +151,9 @@ impl Samples {
             || sampler.on_lines(),
         );
         list.extend(on_lines);
-        // So that the samples of a face lie together in memory.
+        // Sort so that the samples of a face lie together in memory.
         list.par_sort_by_cached_key(|sample| wedge_mesh.bvh().place_of(sample.source_face));
-        // Few enough to keep in memory, even where all of a large mesh is in layers.
+        // Limit the pairs, so that they fit in memory even if all of a large mesh is layered.
         let outers =
             list.par_iter().step_by(list.len().div_ceil(MOST_LAYER_PAIRS).max(1)).filter(|_| !prepared.is_bare());
         let layers = outers.filter_map(|&outer| Some(LayerPair { outer, inner: sampler.beneath(&outer)? })).collect();
@@ -158,7 +161,8 @@ impl Samples {
         Self { list, layers, exposures, colors, facings }
     }
 
-    /// Only points inside faces, all counting alike, and nothing of the rest. That is enough to fit attributes to.
+    /// Only samples inside faces, weighted by area alone, with the other fields empty. That is enough to fit attributes
+    /// to.
     pub(super) fn even(prepared: &PreparedMesh) -> Self {
         let PreparedMesh { mesh, wedge_mesh, shading, .. } = prepared;
         let cell_area = prepared.area as f32 / count_by_area(wedge_mesh.faces.len());
@@ -175,7 +179,7 @@ impl Samples {
         Self { list, ..Self::default() }
     }
 
-    /// The square of how different two faces of the source look, if one is drawn for the other.
+    /// The squared difference in look between two faces of the source, if one is drawn in place of the other.
     pub(super) fn contrast_between(&self, prepared: &PreparedMesh, faces: [u32; 2]) -> f32 {
         contrast_between(prepared, &self.colors, faces)
     }
@@ -197,7 +201,7 @@ pub(super) fn seen_share(exposure: Exposure) -> f32 {
 }
 
 impl Sampler<'_> {
-    /// It stands for nothing yet.
+    /// A sample at a point of the source, with its constraint's weight and no area or length yet.
     fn at(&self, at: SurfacePoint) -> Sample {
         let wedge_mesh = &self.prepared.wedge_mesh;
         let wedges = wedge_mesh.faces[at.face as usize];
@@ -208,7 +212,7 @@ impl Sampler<'_> {
         Sample { weight: weights.fold(f32::MAX, f32::min), ..sample }
     }
 
-    /// Applies its weight to what it stands for, and its exposure to its weight.
+    /// Scales a sample's area and lengths by its weight, and then lowers its weight if it is unseen.
     fn weighed(&self, sample: Sample) -> Sample {
         let squared = sample.weight * sample.weight;
         let is_seen = self.exposures[sample.source_face as usize].is_seen();
@@ -225,7 +229,7 @@ impl Sampler<'_> {
         let PreparedMesh { mesh, wedge_mesh, shading, .. } = self.prepared;
         let area = wedge_mesh.triangle(wedge_mesh.faces[face as usize]).area() as f32;
         let area = area * seen_share(self.exposures[face as usize]);
-        // The vertices of a small face say all that there is to say of its shape.
+        // In a bare mesh, a small face needs no inner samples: its vertices describe its shape.
         let skipped = usize::from(self.prepared.is_bare() && area < self.cell_area * 2.0) * 3;
         spread(face, area, self.cell_area).skip(skipped).map(move |(at, area)| {
             self.weighed(Sample {
@@ -247,11 +251,11 @@ impl Sampler<'_> {
         let Some(other) = sides.iter().find(|other| other.face != side.face) else {
             return [0.5 * seen * contrast, 0.0];
         };
-        let [own_facing, other_facing] = [side, other].map(|side| self.facings[side.face as usize]);
+        let [facing, other_facing] = [side, other].map(|side| self.facings[side.face as usize]);
         let [from, to] = [side.from, side.to].map(|end| wedge_mesh.positions[end as usize].position);
-        // A fold has no side to turn to, and is always on the silhouette.
-        let is_convex = own_facing.cross(other_facing).dot(to - from) >= -1e-3 * from.distance(to);
-        let outline = if is_convex { own_facing.distance(other_facing) / 4.0 } else { 0.0 };
+        // A fold, whose faces lie back to back, counts as convex, since it is always on the silhouette.
+        let is_convex = facing.cross(other_facing).dot(to - from) >= -1e-3 * from.distance(to);
+        let outline = if is_convex { facing.distance(other_facing) / 4.0 } else { 0.0 };
         let penalty = (self.options.seam_penalty as f32 / 100.0).powi(3).sqrt().sqrt();
         let seam = if wedge_mesh.is_chart_border(sides) {
             penalty * contrast_between(self.prepared, self.colors, [side.face, other.face])
@@ -261,8 +265,8 @@ impl Sampler<'_> {
         [outline * seen * contrast, seam * seen]
     }
 
-    /// How many times over an error counts on a crease. At the default angle it is mild, since it raises the worst
-    /// error elsewhere by as much.
+    /// The multiplier on errors at a crease. It is mild at the default angle, since it raises the worst error elsewhere
+    /// by as much.
     fn crease_weight(&self, ends: &[u32]) -> f32 {
         let angle_deg = self.options.feature_angle_deg;
         let is_sharp = |&end: &u32| {
@@ -271,12 +275,12 @@ impl Sampler<'_> {
         if ends.iter().all(is_sharp) { (47.0 / angle_deg as f32).powf(0.8).clamp(1.05, 3.0) } else { 1.0 }
     }
 
-    /// Likewise on a seam. Up to the default penalty, a seam counts only by its length.
+    /// The multiplier on errors at a seam. Up to the default penalty it is 1, and a seam counts only by its length.
     fn seam_weight(&self) -> f32 {
         (self.options.seam_penalty as f32 / 100.0).sqrt().clamp(1.0, 8.0)
     }
 
-    /// One at each wedge, and more along the long edges that are on a line.
+    /// The line samples: one at each wedge, and more along long edges that are bent, seams or borders.
     fn on_lines(&self) -> Vec<Sample> {
         let wedge_mesh = &self.prepared.wedge_mesh;
         let spacing = 2.0 * self.cell_area.sqrt();
@@ -287,8 +291,8 @@ impl Sampler<'_> {
             let kept = sides.iter().filter(|side| self.exposures[side.face as usize] != Exposure::Hidden);
             for (index, side) in kept.enumerate() {
                 let [from, to] = [side.from, side.to].map(|end| wedge_mesh.positions[end as usize].position);
-                let [own, other] = [side, &sides[sides.len() - 1]].map(|side| self.facings[side.face as usize]);
-                let is_bent = own.dot(other).min(own.dot(self.facings[sides[0].face as usize])) < 0.98;
+                let [facing, other] = [side, &sides[sides.len() - 1]].map(|side| self.facings[side.face as usize]);
+                let is_bent = facing.dot(other).min(facing.dot(self.facings[sides[0].face as usize])) < 0.98;
                 let has_samples = is_chart_border || (is_bent && index == 0);
                 let count = if has_samples { ((from.distance(to) / spacing) as usize).min(MOST_ON_AN_EDGE) } else { 0 };
                 let [outline, seam] =
@@ -307,7 +311,7 @@ impl Sampler<'_> {
                     wedge_mesh.wedges_on(side).into_iter().zip([0.0, 1.0]).zip([side.from, side.to])
                 {
                     let known = at_wedges[wedge as usize].get_or_insert_with(|| sample(along, &[end]));
-                    // It counts as seen if any of its faces does.
+                    // A wedge counts as seen if any of its faces is.
                     if !self.exposures[known.source_face as usize].is_seen() {
                         *known = Sample { outline: known.outline, seam: known.seam, ..sample(along, &[end]) };
                     }
@@ -319,13 +323,13 @@ impl Sampler<'_> {
         at_wedges.into_iter().flatten().chain(on_edges).map(|sample| self.weighed(sample)).collect()
     }
 
-    /// The point of the next layer down, if there is one that a level keeps.
+    /// A sample on the next layer under `outer`, if there is one that a level keeps.
     fn beneath(&self, outer: &Sample) -> Option<Sample> {
         if !self.exposures[outer.source_face as usize].is_seen() || outer.facing == Vec3::ZERO {
             return None;
         }
         let bvh = self.prepared.wedge_mesh.bvh();
-        // Below the rounding of its own surface.
+        // Start the ray just under the sample's surface, past its rounding error.
         let ray = Ray { origin: (outer.position - outer.facing * 2e-6).as_dvec3(), direction: -outer.facing };
         let is_layer = |hit: RayHit| {
             hit.facing < -0.7 && hit.face != outer.source_face && self.exposures[hit.face as usize] != Exposure::Hidden

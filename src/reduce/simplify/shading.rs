@@ -13,7 +13,8 @@ use crate::welded::WeldedMesh;
 /// The cosine of 2°. Normals closer than that shade alike.
 pub(crate) const ALIKE: f32 = 0.9994;
 
-/// The hub of a faceted fan has a normal for each face, and so many of them are enough to choose from.
+/// The most normals listed for one wedge. The hub of a faceted fan has one for each face, and this many are enough to
+/// choose from.
 const MOST_SIDES: usize = 64;
 
 /// Some of the welded mesh's vertices, and how much of each to take.
@@ -41,18 +42,18 @@ enum Facets {
 }
 
 pub(crate) struct Shading {
-    /// In asset space, for each of the welded mesh's vertices.
+    /// The asset-space normal of each of the welded mesh's vertices.
     normals: Vec<Vec3>,
-    /// For wedges on a hard edge.
+    /// For each wedge on a hard edge, one vertex for each of its normals.
     choices: HashMap<u32, Vec<u32>>,
-    /// For each component: it has more than the odd hard edge.
+    /// For each component, whether more than 0.1% of its corners are on hard edges.
     is_hard: Vec<bool>,
-    /// For each of the welded mesh's faces: all its normals are its own.
+    /// For each of the welded mesh's faces, whether its three normals are equal, and close to its geometric normal.
     is_flat: Vec<bool>,
-    /// It is flat, and so is every face that it shares a normal with.
+    /// For each face, whether it is a facet: it is flat, and so is every face that it shares a normal with.
     is_facet: Vec<bool>,
     has_normals: bool,
-    /// Some faces are flat, and are no facets.
+    /// Whether some faces are flat but not facets.
     has_planes: bool,
     part_facets: Vec<Facets>,
 }
@@ -68,7 +69,7 @@ impl Shading {
         for (face, wedges) in mesh.faces.iter().zip(&wedge_mesh.faces) {
             for (vertex, &wedge) in face.vertices.into_iter().zip(wedges) {
                 let first = wedge_mesh.wedges[wedge as usize].vertex;
-                let (all, split) = &mut corners[wedge_mesh.position_id(wedge).component as usize];
+                let (all, split) = &mut corners[wedge_mesh.position_of(wedge).component as usize];
                 *all += 1;
                 if normals[vertex as usize].distance_squared(normals[first as usize]) > 1e-5 {
                     *split += 1;
@@ -80,18 +81,18 @@ impl Shading {
             }
             let triangle = mesh.triangle(face);
             let [a, b, c] = face.vertices.map(|vertex| normals[vertex as usize]);
-            // Equal, not merely alike: every face of a dense smooth mesh has normals that are alike. They need only
-            // be near the face's own, which on a warped quad they are not quite.
+            // The normals must be equal, since every face of a dense smooth mesh has similar ones. They need only be
+            // near the geometric normal, which on a warped quad they do not quite match.
             let is_flat =
                 a.abs_diff_eq(b, 1e-3) && a.abs_diff_eq(c, 1e-3) && triangle.normal().as_vec3().dot(a).abs() > 0.95;
             flats.push(is_flat);
             patches.join(face.vertices[0], face.vertices[1]);
             patches.join(face.vertices[0], face.vertices[2]);
-            let (all, draw_mesh) = &mut areas[face.part as usize];
+            let (all, flat_area) = &mut areas[face.part as usize];
             *all += triangle.area();
-            *draw_mesh += if is_flat { triangle.area() } else { 0.0 };
+            *flat_area += if is_flat { triangle.area() } else { 0.0 };
         }
-        let facets = |(all, draw_mesh): (f64, f64)| match draw_mesh / all {
+        let facets = |(all, flat_area): (f64, f64)| match flat_area / all {
             0.999.. => Facets::All,
             0.01.. => Facets::Some,
             _ => Facets::None,
@@ -160,8 +161,8 @@ impl Shading {
                 return normals;
             }
             // A normal from the source, where one is close, lets the faces of one plane go on sharing vertices.
-            let own = triangle.normal().as_vec3();
-            [normals.into_iter().find(|normal| normal.dot(own) > ALIKE).unwrap_or(own); 3]
+            let geometric = triangle.normal().as_vec3();
+            [normals.into_iter().find(|normal| normal.dot(geometric) > ALIKE).unwrap_or(geometric); 3]
         };
         if self.has_normals {
             level.faces.par_iter().map(of_face).collect()
@@ -170,7 +171,7 @@ impl Shading {
         }
     }
 
-    /// The side of any hard edge at a source point whose normal is most like a given one.
+    /// The blend at a source point whose normal is most like `normal`, from either side of any hard edge there.
     pub(crate) fn side(
         &self,
         mesh: &WeldedMesh,
@@ -178,17 +179,18 @@ impl Shading {
         source_point: SurfacePoint,
         normal: Vec3,
     ) -> VertexBlend {
-        let own = VertexBlend::at(mesh, source_point);
+        let at_point = VertexBlend::at(mesh, source_point);
         if self.choices.is_empty() {
-            return own;
+            return at_point;
         }
         let wedges = wedge_mesh.faces[source_point.face as usize];
         let near = wedges.iter().zip(source_point.weights.to_array()).filter(|(_, weight)| *weight > 0.0);
         let sides = near.filter_map(|(wedge, _)| self.choices.get(wedge)).flatten();
         let best =
             sides.map(|&vertex| (self.normals[vertex as usize].dot(normal), vertex)).max_by(|a, b| a.0.total_cmp(&b.0));
-        // By more than the rounding of a blend.
-        best.filter(|best| best.0 > self.normal(own).dot(normal) + 1e-6).map_or(own, |best| VertexBlend::only(best.1))
+        // Another side must be better by more than the rounding of a blend.
+        best.filter(|best| best.0 > self.normal(at_point).dot(normal) + 1e-6)
+            .map_or(at_point, |best| VertexBlend::only(best.1))
     }
 
     /// Each wedge's normal, but zero throughout a component with hard edges and flat faces. A wedge on a hard edge has no
@@ -199,16 +201,16 @@ impl Shading {
             .faces
             .iter()
             .zip(&self.is_flat)
-            .filter(|(face, _)| self.is_hard[wedge_mesh.position_id(face[0]).component as usize])
+            .filter(|(face, _)| self.is_hard[wedge_mesh.position_of(face[0]).component as usize])
         {
-            areas.entry(wedge_mesh.position_id(face[0]).component).or_default()[usize::from(is_facet)] +=
+            areas.entry(wedge_mesh.position_of(face[0]).component).or_default()[usize::from(is_facet)] +=
                 wedge_mesh.triangle(face).area();
         }
         let normal = |(wedge, index): (&super::wedge_mesh::Wedge, u32)| match (
             areas.get(&wedge_mesh.positions[wedge.position_id as usize].component),
             self.choices.get(&index),
         ) {
-            (Some([curved, draw_mesh]), _) if *draw_mesh > curved * 0.1 => Vec3::ZERO,
+            (Some([curved, flat_area]), _) if *flat_area > curved * 0.1 => Vec3::ZERO,
             (Some(_), Some(sides)) => {
                 sides.iter().map(|&vertex| self.normals[vertex as usize]).sum::<Vec3>() / sides.len() as f32
             }
@@ -235,7 +237,7 @@ impl Shading {
         let normal = face.normal().as_vec3();
         let fit = |blend: &VertexBlend| self.normal(*blend).dot(normal);
         let best = self.side(mesh, wedge_mesh, source_point, normal);
-        if fit(&best) > 0.8 || !self.is_hard[wedge_mesh.position_id(wedges[0]).component as usize] {
+        if fit(&best) > 0.8 || !self.is_hard[wedge_mesh.position_of(wedges[0]).component as usize] {
             return best;
         }
         // The corner has strayed past the hard edge that the face should end at, so look where the face itself lies.

@@ -9,7 +9,7 @@ use super::wedge_mesh::{SurfacePoint, WedgeMesh};
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Point {
     pub position: Vec3,
-    /// The position that it began at, or near.
+    /// The source position that the point started at, or near.
     pub home: u32,
 }
 
@@ -17,7 +17,7 @@ pub(crate) struct Point {
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Corner {
     pub point: u32,
-    /// Where on the source its attributes come from.
+    /// Where on the source the corner's attributes come from.
     pub source_point: SurfacePoint,
 }
 
@@ -26,14 +26,15 @@ pub(crate) struct SimplifiedMesh {
     pub points: Vec<Point>,
     pub corners: Vec<Corner>,
     pub faces: Vec<[u32; 3]>,
-    /// For each face, in asset space. They are zero where the source has none.
+    /// Each face's three normals, in asset space. They are zero where the source has none.
     pub normals: Vec<[Vec3; 3]>,
     /// For some streams, what each corner adds to the value at its source point.
     pub offsets: Vec<(Semantic, Vec<Vec4>)>,
 }
 
 impl SimplifiedMesh {
-    /// Keeps only the corners and points that `faces` use, of those that `corner` and `point` look up.
+    /// Builds a mesh with only the corners and points that `faces` use. `corner` and `point` look them up by their old
+    /// indices.
     pub(crate) fn gather(
         faces: impl Iterator<Item = [u32; 3]>,
         corner: impl Fn(u32) -> Corner,
@@ -66,11 +67,11 @@ impl SimplifiedMesh {
         let mut mesh = Self::gather(faces, |corner| self.corners[corner as usize], |point| self.points[point as usize]);
         mesh.normals = kept().filter_map(|face| self.normals.get(face).copied()).collect();
         for (semantic, offsets) in &self.offsets {
-            let mut own = vec![Vec4::ZERO; mesh.corners.len()];
+            let mut kept_offsets = vec![Vec4::ZERO; mesh.corners.len()];
             for (new, old) in mesh.faces.iter().flatten().zip(kept().flat_map(|face| self.faces[face])) {
-                own[*new as usize] = offsets[old as usize];
+                kept_offsets[*new as usize] = offsets[old as usize];
             }
-            mesh.offsets.push((semantic.clone(), own));
+            mesh.offsets.push((semantic.clone(), kept_offsets));
         }
         mesh
     }
@@ -87,7 +88,7 @@ impl SimplifiedMesh {
         wedge_mesh.part_at(self.corners[face[0] as usize].source_point)
     }
 
-    /// Its faces, with instances expanded.
+    /// The triangle count, with instances expanded.
     pub(crate) fn drawn(&self, wedge_mesh: &WedgeMesh) -> usize {
         self.faces.iter().map(|&face| wedge_mesh.parts[self.part_of(wedge_mesh, face)].copies).sum()
     }

@@ -31,15 +31,15 @@ const MOST_FACES_FITTED_IN_PREVIEW: usize = 30_000;
 const MOST_FACES_SAMPLED_IN_PREVIEW: usize = 200_000;
 const LEAST_EXPOSURE_FOR_BAKING: f32 = 0.1;
 
-/// A level's geometry, and what the next level of its quality can go on from.
+/// A level's geometry, and the rung that the next level of the same quality can continue from.
 pub struct Reduction {
     pub asset: Asset,
     pub held_by: Option<StopReason>,
-    /// The vertices that it holds, in asset space.
+    /// The vertices that `held_by` holds, in asset space.
     pub held_at: Vec<DVec3>,
-    /// At Final quality, the cost of its costliest step, in the source's units.
+    /// At Final quality, the cost of the costliest step, in the source's units.
     pub tolerance: Option<f64>,
-    /// Where it ended, unless that has been let go.
+    /// Where the reduction ended. None if the rung has been dropped.
     pub rung: Option<Rung>,
 }
 
@@ -47,16 +47,16 @@ pub struct Reduction {
 #[derive(Clone, Copy)]
 pub struct Look<'a> {
     pub materials: &'a MaterialSet,
-    /// With the occluders of the options. Only Final needs it.
+    /// Computed with the options' occluders. Only Final quality needs it.
     pub visibility: Option<&'a Visibility>,
 }
 
 pub struct Simplifier {
     prepared: PreparedMesh,
     costs: ErrorEstimates,
-    /// Final's latest, which the levels of a chain share.
+    /// The latest samples for Final quality, with their options. The levels of a chain share them.
     samples: Mutex<Option<(SimplifyOptions, Arc<Samples>)>>,
-    /// Preview's, which know no options.
+    /// The samples for Preview quality, which do not depend on the options.
     even_samples: std::sync::OnceLock<Samples>,
     crown: std::sync::OnceLock<Crown>,
 }
@@ -73,8 +73,9 @@ impl Simplifier {
         }
     }
 
-    /// For levels that get their look baked on, and are selected by that alone. What shows only through a crack need not
-    /// stay near its source, and no leaf card is grown to cover for the rest, since it would have nothing to be baked from.
+    /// Adapts the simplifier to levels that get their look baked on, and are selected by look alone. What shows only
+    /// through a crack need not stay near its source. No leaf card is enlarged, since it would have nothing to be baked
+    /// from.
     pub(crate) fn for_baking(mut self) -> Self {
         self.prepared.cards = Default::default();
         self.prepared.least_exposure = LEAST_EXPOSURE_FOR_BAKING;
@@ -88,7 +89,7 @@ impl Simplifier {
         (faces as f64 * prepared.source.counts().triangles as f64 / prepared.wedge_mesh.faces.len() as f64) as usize
     }
 
-    /// From the source, or from a rung of the same quality that the options can go on from.
+    /// Reduces the source, or continues `from` a rung of the same quality with compatible options.
     pub fn reduce(
         &self,
         quality: Quality,
@@ -100,11 +101,11 @@ impl Simplifier {
     ) -> Result<Reduction, Cancelled> {
         let prepared = &self.prepared;
         let wedge_mesh = &prepared.wedge_mesh;
-        // meshopt cannot be told to leave a card two faces, so it leaves them all.
+        // meshopt cannot be told to leave a card two faces, so Preview locks whole cards.
         let cards_stay_whole = quality == Quality::Preview;
         let floor = options.min_triangles.max(1);
         let wanted = budget.triangles.max(floor);
-        // Final knows its errors as it goes.
+        // Final measures its errors as it goes, and needs no lower bound.
         let least_error = if quality == Quality::Preview { prepared.edge_length(wanted) / 8.0 } else { 0.0 };
         let constraints = constraint::constraints(prepared, options, cards_stay_whole, least_error);
         let is_kept = is_kept(&constraints);
@@ -175,7 +176,7 @@ impl Simplifier {
         })
     }
 
-    /// Where Final starts for each of these counts, from one descent. Each is the same whatever the others are.
+    /// The rung that Final starts from for each of `counts`, from one descent. No rung depends on the other counts.
     pub fn starts(
         &self,
         counts: &[usize],
@@ -194,7 +195,7 @@ impl Simplifier {
         Ok(counts.into_iter().map(rung).collect())
     }
 
-    /// Its rungs start at the tolerance `finest`, and one is the last that is within `knee`.
+    /// Records a ladder. Its rungs start at the tolerance `finest`, and one is taken just before the tolerance `knee`.
     pub fn ladder(
         &self,
         [finest, knee]: [f64; 2],
@@ -235,7 +236,7 @@ impl Simplifier {
         Ok(recorder.copies.into_iter().map(rung).collect())
     }
 
-    /// A rung of a ladder as it stands, with nothing fitted.
+    /// The geometry of a ladder's rung as it is, with nothing fitted. None for a Preview rung.
     pub fn unfinished(&self, rung: &Rung) -> Option<Reduction> {
         let State::Final(mesh) = &rung.state else { return None };
         let asset = rebuild::rebuild(&self.prepared, &mesh.simplified());
@@ -244,7 +245,7 @@ impl Simplifier {
 
     fn samples(&self, &ReduceRequest { options, constraints, .. }: &ReduceRequest, look: Look) -> Arc<Samples> {
         let latest = || self.samples.lock().unwrap_or_else(PoisonError::into_inner);
-        // Those of other options go first, to save memory.
+        // Free any samples for other options first, to save memory.
         latest().take_if(|known| known.0 != *options);
         let known = latest().as_ref().filter(|known| known.0 == *options).map(|known| known.1.clone());
         known.unwrap_or_else(|| {
@@ -260,7 +261,8 @@ impl Simplifier {
         !self.prepared.cards.is_empty()
     }
 
-    /// For each part, whether every node that draws it is dropped. If that is all of them, the cut will say so.
+    /// For each part, whether every node that draws it is dropped. If that would drop all parts, none is marked, and
+    /// the later cut reports the error.
     fn dropped_parts(&self, options: &SimplifyOptions) -> Vec<bool> {
         let PreparedMesh { source, mesh, .. } = &self.prepared;
         let mut is_drawn = vec![false; source.meshes().len()];
@@ -331,7 +333,7 @@ impl Simplifier {
     }
 }
 
-/// Whether a component is excluded. It is named after one of its positions.
+/// Tests whether a component is excluded. A component's id is one of its positions.
 fn is_kept(constraints: &[VertexConstraint]) -> impl Fn(u32) -> bool + Copy {
     |component| constraints[component as usize].lock == Some(StopReason::ExcludedParts)
 }

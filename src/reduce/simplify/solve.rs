@@ -17,16 +17,16 @@ use super::shading::ALIKE;
 use super::simplified_mesh::SimplifiedMesh;
 
 const SWEEPS: usize = 10;
-/// On average. A corner then has over a hundred to be fitted to.
+/// The most samples per face, on average. A corner then has over a hundred to be fitted to.
 const MOST_SAMPLES_PER_FACE: usize = 24;
-/// The pull towards the value that a corner had, beside that of its samples. It settles corners that have few.
+/// The pull towards a corner's old value, relative to the pull of its samples. It steadies corners that have few.
 const DAMPING: f32 = 0.01;
 /// A face lies on one plane of the source if this share of its samples do.
 const FLAT_SHARE: f32 = 0.8;
 /// The cosine of 8°. The two sides of a hard edge share one normal if they end up closer than that.
 const SOFT: f32 = 0.99;
 
-/// A normal lies across a face if the cosine between them is under this.
+/// A normal is too oblique for a face if its cosine with the geometric normal is under this.
 const ACROSS: f32 = 0.35;
 
 /// A sample that stands for an area, and where it lies on its face of the level.
@@ -48,8 +48,8 @@ pub(super) fn fit(prepared: &PreparedMesh, samples: &Samples, projection: &Proje
     }
     placed.par_iter_mut().zip(&mesh.faces).for_each(|(placed, face)| {
         let positions = face.map(|corner| mesh.point(corner).position);
-        for own in placed {
-            own.weights = closest_weights(positions, own.sample.position);
+        for hit in placed {
+            hit.weights = closest_weights(positions, hit.sample.position);
         }
     });
     let semantics = [Semantic::Uv(0), Semantic::Uv(1), Semantic::Color(0)];
@@ -58,7 +58,7 @@ pub(super) fn fit(prepared: &PreparedMesh, samples: &Samples, projection: &Proje
         || {
             semantics
                 .into_par_iter()
-                .filter_map(|own| Some((own.clone(), offsets(prepared, mesh, &placed, &own)?)))
+                .filter_map(|semantic| Some((semantic.clone(), offsets(prepared, mesh, &placed, &semantic)?)))
                 .collect()
         },
     );
@@ -74,7 +74,7 @@ struct FaceTerms {
 }
 
 impl FaceTerms {
-    /// Each sample comes with its weight, and with what the face's present values miss it by.
+    /// Each sample is its barycentric weights, its weight, and its residual against the face's current values.
     fn new(unknowns: [u32; 3], samples: impl Iterator<Item = (Vec3, f32, Vec4)>) -> Self {
         let mut terms = Self { unknowns, gram: Mat3::ZERO, residuals: [Vec4::ZERO; 3] };
         for (weights, weight, residual) in samples {
@@ -125,7 +125,7 @@ fn flat_normal(
 ) -> Option<Vec3> {
     let shading = &prepared.shading;
     let area = |is_counted: &dyn Fn(&Sample) -> bool| {
-        placed.iter().map(|own| own.sample).filter(|own| is_counted(own)).map(|own| own.area).sum::<f32>()
+        placed.iter().map(|hit| hit.sample).filter(|sample| is_counted(sample)).map(|sample| sample.area).sum::<f32>()
     };
     let total = area(&|_| true);
     if total == 0.0 {
@@ -136,20 +136,21 @@ fn flat_normal(
     // Boyer and Moore's vote finds the normal that most of the area has, if there is one.
     let mut plane = Vec3::ZERO;
     let mut lead = 0.0;
-    for Placed { sample, .. } in placed.iter().filter(|own| shading.is_flat(own.sample.source_face)) {
+    for Placed { sample, .. } in placed.iter().filter(|hit| shading.is_flat(hit.sample.source_face)) {
         lead += if sample.normal.abs_diff_eq(plane, 1e-3) { sample.area } else { -sample.area };
         if lead < 0.0 {
             plane = shading.normals_of(&prepared.mesh, sample.source_face)[0];
             lead = -lead;
         }
     }
-    let is_on_plane = area(&|own| own.normal.abs_diff_eq(plane, 1e-3)) >= FLAT_SHARE * total && plane != Vec3::ZERO;
-    if area(&|own| shading.is_facet(own.source_face)) < 0.5 * total {
+    let is_on_plane =
+        area(&|sample| sample.normal.abs_diff_eq(plane, 1e-3)) >= FLAT_SHARE * total && plane != Vec3::ZERO;
+    if area(&|sample| shading.is_facet(sample.source_face)) < 0.5 * total {
         return is_on_plane.then_some(plane);
     }
-    // A wall keeps its normal when it swallows a step. One facet among many on a curve is no wall.
-    let is_wall = is_on_plane && placed.iter().any(|own| own.sample.normal.dot(plane) < 0.9);
-    Some(if is_wall || plane.dot(geometric) > ALIKE { plane } else { geometric }).filter(|&own| own != Vec3::ZERO)
+    // A wall keeps its normal when it absorbs a step. One facet among many on a curve is not a wall.
+    let is_wall = is_on_plane && placed.iter().any(|hit| hit.sample.normal.dot(plane) < 0.9);
+    Some(if is_wall || plane.dot(geometric) > ALIKE { plane } else { geometric }).filter(|&normal| normal != Vec3::ZERO)
 }
 
 fn normals(prepared: &PreparedMesh, mesh: &SimplifiedMesh, placed: &[Vec<Placed>]) -> Vec<[Vec3; 3]> {
@@ -159,7 +160,7 @@ fn normals(prepared: &PreparedMesh, mesh: &SimplifiedMesh, placed: &[Vec<Placed>
     };
     let flats: Vec<_> = mesh.faces.par_iter().zip(placed).zip(&mesh.normals).map(flat_normal).collect();
 
-    // The corners at a point that have one normal now are one unknown. A flat face fixes it, and goes first.
+    // Corners that share a point and a normal are one unknown. A flat face fixes its unknowns, so flat faces go first.
     let mut values = Vec::<Vec3>::new();
     let mut is_fixed = Vec::<bool>::new();
     let mut at_point = vec![SmallVec::<[(Vec3, u32); 2]>::new(); mesh.points.len()];
@@ -169,8 +170,8 @@ fn normals(prepared: &PreparedMesh, mesh: &SimplifiedMesh, placed: &[Vec<Placed>
             for corner in 0..3 {
                 let mut now = mesh.normals[face][corner];
                 let known = &mut at_point[mesh.corners[mesh.faces[face][corner] as usize].point as usize];
-                // A corner that lies round a bevel would be held to the normal of the other wall.
-                let held = known.iter().take(32).find(|own| own.0.dot(now) > ALIKE && is_fixed[own.1 as usize]);
+                // A corner beyond a bevel must not be held to the other wall's normal.
+                let held = known.iter().take(32).find(|entry| entry.0.dot(now) > ALIKE && is_fixed[entry.1 as usize]);
                 if let Some(&(_, unknown)) = held.filter(|_| flat.is_none()) {
                     let geometric = mesh.triangle(mesh.faces[face]).normal().as_vec3();
                     if geometric != Vec3::ZERO && geometric.dot(values[unknown as usize]).abs() < ACROSS {
@@ -180,26 +181,27 @@ fn normals(prepared: &PreparedMesh, mesh: &SimplifiedMesh, placed: &[Vec<Placed>
                 let is_same = |&&(was, unknown): &&(Vec3, u32)| {
                     was.dot(now) > ALIKE && flat.is_none_or(|flat| flat == values[unknown as usize])
                 };
-                unknowns[face][corner] = known.iter().take(32).find(is_same).map(|own| own.1).unwrap_or_else(|| {
-                    known.push((now, values.len() as u32));
-                    values.push(flat.unwrap_or(now));
-                    is_fixed.push(wants_flat || now == Vec3::ZERO);
-                    values.len() as u32 - 1
-                });
+                unknowns[face][corner] =
+                    known.iter().take(32).find(is_same).map(|entry| entry.1).unwrap_or_else(|| {
+                        known.push((now, values.len() as u32));
+                        values.push(flat.unwrap_or(now));
+                        is_fixed.push(wants_flat || now == Vec3::ZERO);
+                        values.len() as u32 - 1
+                    });
             }
         }
     }
-    // A shader scales what it interpolates back to unit length, so the fit is not quite linear, and is done twice.
+    // A shader normalises the interpolated normal, so the fit is not quite linear, and is run twice.
     for round in 0..2 {
         let terms = |(&unknowns, placed): (&[u32; 3], &Vec<Placed>)| {
             let corners = Mat3::from_cols_array_2d(&unknowns.map(|unknown| values[unknown as usize].to_array()));
             let residual = |&Placed { sample, weights }: &Placed| {
                 let missed = sample.normal - (corners * weights).normalize_or_zero();
-                // A sample of another surface altogether is no reason to turn this one.
+                // Down-weight outliers, which are samples of another surface altogether.
                 let weight = sample.area / (1.0 + missed.length_squared() * 2.0);
                 (weights, weight, missed.extend(0.0))
             };
-            FaceTerms::new(unknowns, placed.iter().filter(|own| own.sample.normal != Vec3::ZERO).map(residual))
+            FaceTerms::new(unknowns, placed.iter().filter(|hit| hit.sample.normal != Vec3::ZERO).map(residual))
         };
         let terms: Vec<_> = unknowns.par_iter().zip(placed).map(terms).collect();
         for (value, change) in values.iter_mut().zip(least_squares(&terms, &is_fixed)) {
@@ -214,7 +216,7 @@ fn normals(prepared: &PreparedMesh, mesh: &SimplifiedMesh, placed: &[Vec<Placed>
     unknowns.iter().map(|face| face.map(|unknown| values[unknown as usize])).collect()
 }
 
-/// Every split normal costs a vertex.
+/// Merges normals at a point that ended up nearly equal, since every split normal costs a vertex.
 fn join_soft_edges(
     at_point: &[SmallVec<[(Vec3, u32); 2]>],
     values: &[Vec3],
@@ -223,10 +225,10 @@ fn join_soft_edges(
 ) {
     let mut joined: Vec<_> = (0..values.len() as u32).collect();
     for known in at_point {
-        for (index, &(_, own)) in known.iter().enumerate().filter(|(_, known)| !is_fixed[known.1 as usize]) {
+        for (index, &(_, unknown)) in known.iter().enumerate().filter(|(_, known)| !is_fixed[known.1 as usize]) {
             let mut earlier = known[..index].iter().take(32).map(|other| joined[other.1 as usize]);
-            joined[own as usize] =
-                earlier.find(|&other| values[other as usize].dot(values[own as usize]) > SOFT).unwrap_or(own);
+            joined[unknown as usize] =
+                earlier.find(|&other| values[other as usize].dot(values[unknown as usize]) > SOFT).unwrap_or(unknown);
         }
     }
     for unknown in unknowns.as_flattened_mut() {
@@ -253,7 +255,8 @@ fn offsets(
         });
         a + (b - a) * weights.y + (c - a) * weights.z
     };
-    let now: Vec<_> = mesh.corners.iter().map(|own| value(own.source_point.face, own.source_point.weights)).collect();
+    let now: Vec<_> =
+        mesh.corners.iter().map(|corner| value(corner.source_point.face, corner.source_point.weights)).collect();
     let terms = |(&face, placed): (&[u32; 3], &Vec<Placed>)| {
         let chart = prepared.charts().of_face[mesh.corners[face[0] as usize].source_point.face as usize];
         let [a, b, c] = face.map(|corner| now[corner as usize]);
@@ -264,10 +267,10 @@ fn offsets(
             range = [range[0].min(wanted), range[1].max(wanted)];
             (weights, sample.area, wanted - (a + (b - a) * weights.y + (c - a) * weights.z))
         };
-        (FaceTerms::new(face, placed.iter().filter(|own| own.sample.chart == chart).map(residual)), range)
+        (FaceTerms::new(face, placed.iter().filter(|hit| hit.sample.chart == chart).map(residual)), range)
     };
     let (terms, ranges): (Vec<_>, Vec<_>) = mesh.faces.par_iter().zip(placed).map(terms).unzip();
-    // A UV on the edge of its chart would reach into the next one.
+    // UVs on a chart's border stay fixed, or they could reach into the next chart.
     let is_fixed = if matches!(semantic, Semantic::Uv(_)) { on_chart_border(mesh) } else { vec![false; now.len()] };
     let mut limits: Vec<_> = now.iter().map(|&value| [value; 2]).collect();
     for (face, range) in mesh.faces.iter().zip(ranges) {

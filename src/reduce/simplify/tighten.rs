@@ -16,10 +16,10 @@ use super::simplified_mesh::SimplifiedMesh;
 const PASSES: usize = 20;
 /// The share of the distance that a [`Gauge`] is sure to pass.
 const WELL_WITHIN: f64 = 0.97;
-/// A place is pulled this share of the distance further than it must be, so that the next is not just over as well.
-/// That shrinks with each pass, for the places that are pulled both ways.
+/// A point is pulled this share of the distance further than it must be, so that its neighbours end up within it too.
+/// The overshoot shrinks with each pass, for points that are pulled both ways.
 const OVERSHOOT: f64 = 0.1;
-/// In distances. What needs more has too few faces, and the level is made again.
+/// The longest move, in multiples of the distance. A level that needs more has too few faces, and is made again.
 const LONGEST_MOVE: f32 = 2.0;
 
 /// Where a face of one surface lies on the other.
@@ -27,11 +27,11 @@ const LONGEST_MOVE: f32 = 2.0;
 struct Gap {
     face: u32,
     other_face: u32,
-    /// Its farthest point and the other's point that is nearest to that, if they are too far apart.
+    /// The face's farthest point and the nearest point to that on the other surface, if they are too far apart.
     ends: Option<[DVec3; 2]>,
 }
 
-/// Measures again those for which `is_stale` holds.
+/// Measures again the gaps for which `is_stale` holds.
 fn update(gaps: &mut [Gap], [from, to]: [&Bvh; 2], limit: f64, is_stale: impl Fn(&Gap) -> bool + Sync) {
     gaps.par_chunks_mut(512).for_each(|gaps| {
         let mut gauge = Gauge::new(to);
@@ -42,7 +42,8 @@ fn update(gaps: &mut [Gap], [from, to]: [&Bvh; 2], limit: f64, is_stale: impl Fn
     });
 }
 
-/// `exposures` are of the source's faces. What is not seen may stay as far off as it is.
+/// Moves the level's points until it is within `most_distance` of the source. `exposures` has one entry for each source
+/// face. Unseen faces are not pulled in.
 pub(super) fn tighten(
     prepared: &PreparedMesh,
     (exposures, constraints): (&[Exposure], &[VertexConstraint]),
@@ -56,7 +57,7 @@ pub(super) fn tighten(
         return Ok(());
     }
     let source = prepared.wedge_mesh.bvh();
-    // Each is mostly work for one thread.
+    // Each of these two is mostly single-threaded, so run them side by side.
     let (mut level, _) = rayon::join(|| Bvh::new(mesh.surface()), || source.neighbours());
     let corners = |face: u32| mesh.faces[face as usize].map(|corner| mesh.corners[corner as usize]);
     let points_of = |face: u32| corners(face).map(|corner| corner.point as usize);
@@ -65,21 +66,23 @@ pub(super) fn tighten(
         faces.map(|face| Gap { face, other_face: 0, ends: None }).collect()
     };
     let may_show =
-        |face: u32| corners(face).iter().any(|own| exposures[own.source_point.face as usize] >= Exposure::Fringe);
+        |face: u32| corners(face).iter().any(|corner| exposures[corner.source_point.face as usize] >= Exposure::Fringe);
     let mut of_source = gaps(source, &|face| exposures[face as usize].is_seen());
     let mut of_level = gaps(&level, &may_show);
     let mut positions: Vec<_> = mesh.points.iter().map(|point| point.position).collect();
     // The points of the faces that the last pass changed.
-    let mut are_stirred = vec![true; positions.len()];
+    let mut are_changed = vec![true; positions.len()];
     for pass in 0..PASSES {
         task.check()?;
-        let is_stirred = |face: u32| points_of(face).iter().any(|&point| are_stirred[point]);
+        let is_changed = |face: u32| points_of(face).iter().any(|&point| are_changed[point]);
         rayon::join(
-            || update(&mut of_source, [source, &level], limit, |gap| gap.ends.is_some() || is_stirred(gap.other_face)),
-            || update(&mut of_level, [&level, source], limit, |gap| is_stirred(gap.face)),
+            || update(&mut of_source, [source, &level], limit, |gap| gap.ends.is_some() || is_changed(gap.other_face)),
+            || update(&mut of_level, [&level, source], limit, |gap| is_changed(gap.face)),
         );
-        let from_source = of_source.iter().filter_map(|gap| gap.ends.map(|[own, other]| (gap.other_face, other, own)));
-        let from_level = of_level.iter().filter_map(|gap| gap.ends.map(|[own, other]| (gap.face, own, other)));
+        let from_source =
+            of_source.iter().filter_map(|gap| gap.ends.map(|[farthest, other]| (gap.other_face, other, farthest)));
+        let from_level =
+            of_level.iter().filter_map(|gap| gap.ends.map(|[farthest, other]| (gap.face, farthest, other)));
         let before = positions.clone();
         let reach = (limit * (WELL_WITHIN - OVERSHOOT / (1 + pass) as f64)) as f32;
         for (face, on_level, on_source) in from_source.chain(from_level) {
@@ -101,10 +104,10 @@ pub(super) fn tighten(
         if positions == before {
             break;
         }
-        are_stirred.fill(false);
+        are_changed.fill(false);
         for points in (0..mesh.faces.len() as u32).map(points_of) {
             if points.iter().any(|&point| positions[point] != before[point]) {
-                points.into_iter().for_each(|point| are_stirred[point] = true);
+                points.into_iter().for_each(|point| are_changed[point] = true);
             }
         }
         let points = positions.iter().map(|position| position.as_dvec3()).collect();

@@ -1,8 +1,8 @@
 //! The welded mesh as the simplifier sees it: wedges, with seams, creases and borders marked.
 //!
-//! A wedge is a point as seen from one side of every seam through it. Split normals make no seam here, and are put
-//! back afterwards. Left in, they would give most seam points of a faceted mesh three sides or more, and meshopt
-//! never moves such a point.
+//! A wedge is a point as seen from one side of every seam through it. Split normals make no seam here, and are put back
+//! afterwards. As seams, they would give most seam points of a faceted mesh three sides or more, and meshopt never
+//! moves such a point.
 
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::OnceLock;
@@ -15,7 +15,8 @@ use lodscope_base::geometry::{Bvh, DisjointSets, Edges, HalfEdge, Surface, Trian
 
 use crate::welded::{Part, WeldedMesh};
 
-/// Parts that lie on each other move as one, so that they keep their order. Of more than this many, none can be told.
+/// Up to this many coincident parts move as one, so that they keep their depth order. With more, no order can be made
+/// out.
 const MOST_STACKED_PARTS: u32 = 4;
 /// A face whose area is under this share of a side's square is a line, to within 32-bit rounding.
 const LINE_ASPECT: f64 = 1e-4;
@@ -31,23 +32,23 @@ pub(crate) struct Wedge {
 /// A place where wedges meet, and move as one.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Position {
-    /// No two are equal, since meshopt would weld them.
+    /// No two positions are equal, since meshopt would weld them.
     pub position: Vec3,
-    /// The mean of its faces' normals.
+    /// The mean normal of the faces here.
     pub normal: Vec3,
     pub wedges: u32,
     pub on_border: bool,
-    /// Its texture is mirrored about a line through it.
+    /// Whether the texture is mirrored about a line through this position.
     pub on_fold: bool,
-    /// The longest of its edges that run along a border which is not simplified with them. Zero if there is none.
+    /// The longest edge here that runs along a border which is not simplified with it. Zero if there is none.
     pub pinned_length: f32,
     pub on_tile_border: bool,
-    /// If its component is a height field, the axis that all its faces point along. Otherwise zero.
+    /// In a component that is a height field, the axis that all its faces point along. Otherwise zero.
     pub up: I8Vec3,
     pub joins_deforming_parts: bool,
-    /// The largest angle between the faces at any of its edges.
+    /// The largest dihedral angle at any edge here.
     pub sharpness_rad: f32,
-    /// Names the connected piece that it belongs to.
+    /// The id of the position's connected component.
     pub component: u32,
 }
 
@@ -56,7 +57,7 @@ impl Position {
         self.wedges > 1
     }
 
-    /// Whether a face here points down, in a height field. A face that is a mere line may, once it is rounded.
+    /// Whether a face here points down, in a height field. A sliver counts too, since rounding may flip it.
     pub(crate) fn is_overhang(&self, face: impl FnOnce() -> Triangle) -> bool {
         if self.up == I8Vec3::ZERO {
             return false;
@@ -82,7 +83,7 @@ pub(crate) struct WedgeMesh {
     /// Every wedge, sorted by position.
     by_position: Vec<Wedge>,
     pub parts: Vec<Part>,
-    /// The faces round each wedge, one wedge after another, and where each wedge's begin.
+    /// The faces round each wedge in one flat list, and each wedge's start in that list.
     fans: (Vec<u32>, Vec<u32>),
     bvh: OnceLock<Bvh>,
 }
@@ -93,7 +94,7 @@ impl WedgeMesh {
         let unfolded = wedges.len();
         split_uv_folds(asset, mesh, &mut wedges, &mut faces);
         let mut positions = positions(mesh, &wedges);
-        // Only a fold that is the sole seam there: in a palette, where any face may be mirrored, they mean nothing.
+        // Mark a fold only where it is the sole seam: in a palette, where any face may be mirrored, folds mean nothing.
         for twin in wedges[unfolded..].iter() {
             positions[twin.position_id as usize].on_fold = positions[twin.position_id as usize].wedges == 2;
         }
@@ -106,7 +107,7 @@ impl WedgeMesh {
         for &point in &mesh.tile_border {
             positions[point as usize].on_tile_border = true;
         }
-        part_closed_fans(&mut wedges, &mut positions, &faces);
+        split_closed_fans(&mut wedges, &mut positions, &faces);
 
         let mut components = DisjointSets::new(positions.len());
         for [a, b, c] in faces.iter().map(|face| face.map(|wedge| wedges[wedge as usize].position_id)) {
@@ -134,12 +135,12 @@ impl WedgeMesh {
         Self { wedges, positions, faces, by_position, parts: mesh.parts.clone(), fans, bvh: OnceLock::new() }
     }
 
-    /// A wedge's own position.
-    pub(crate) fn position_id(&self, wedge: u32) -> &Position {
+    /// The position that a wedge has in the source.
+    pub(crate) fn position_of(&self, wedge: u32) -> &Position {
         &self.positions[self.wedges[wedge as usize].position_id as usize]
     }
 
-    /// One of a position's own wedges, from `part` if it has one.
+    /// One of the wedges at a position, from `part` if that has one there.
     pub(crate) fn host(&self, position_id: u32, part: u32) -> Wedge {
         let at_position =
             &self.by_position[self.by_position.partition_point(|wedge| wedge.position_id < position_id)..];
@@ -150,11 +151,12 @@ impl WedgeMesh {
             .unwrap_or(&at_position[0])
     }
 
-    /// A wedge can only go where it is known how to move: to its own part, or to one that is rigid with it.
+    /// Whether a wedge of `part` may move to a position. Its motion must be known there, so the position must be in the
+    /// same part, or in one that is rigid with it.
     pub(crate) fn may_carry(&self, part: usize, position_id: u32) -> bool {
         let host = self.host(position_id, part as u32).part as usize;
-        let [own, other] = [part, host].map(|part| &self.parts[part]);
-        host == part || (own.body == other.body && !own.deforms && !other.deforms)
+        let [carried, other] = [part, host].map(|part| &self.parts[part]);
+        host == part || (carried.body == other.body && !carried.deforms && !other.deforms)
     }
 
     pub(crate) fn part_of(&self, face: [u32; 3]) -> usize {
@@ -167,19 +169,19 @@ impl WedgeMesh {
 
     #[inline]
     fn positions(&self, [a, b, c]: [u32; 3]) -> [Vec3; 3] {
-        [self.position_id(a).position, self.position_id(b).position, self.position_id(c).position]
+        [self.position_of(a).position, self.position_of(b).position, self.position_of(c).position]
     }
 
     pub(crate) fn triangle(&self, face: [u32; 3]) -> Triangle {
         Triangle(self.positions(face).map(|position| position.as_dvec3()))
     }
 
-    /// Between positions. They are quick to find again, and too large to keep.
+    /// The edges between positions. They are not cached, being large and quick to rebuild.
     pub(crate) fn edges(&self) -> Edges {
         Edges::new(self.faces.iter().map(|face| face.map(|wedge| self.wedges[wedge as usize].position_id)))
     }
 
-    /// At the two ends of one of [`Self::edges`].
+    /// The wedges at the two ends of a half-edge from [`Self::edges`].
     pub(crate) fn wedges_on(&self, side: &HalfEdge) -> [u32; 2] {
         let face = self.faces[side.face as usize];
         [face[usize::from(side.corner)], face[usize::from(side.corner + 1) % 3]]
@@ -206,13 +208,13 @@ impl WedgeMesh {
         &faces[starts[wedge as usize] as usize..starts[wedge as usize + 1] as usize]
     }
 
-    /// Exactly at a wedge.
+    /// The surface point that lies exactly at a wedge.
     pub(crate) fn source_point(&self, wedge: u32) -> SurfacePoint {
         let face = self.fan(wedge)[0];
-        SurfacePoint { face, weights: Vec3::from(self.faces[face as usize].map(|own| f32::from(own == wedge))) }
+        SurfacePoint { face, weights: Vec3::from(self.faces[face as usize].map(|corner| f32::from(corner == wedge))) }
     }
 
-    /// The place nearest to `point` that can be reached from a face by going downhill, without crossing a seam.
+    /// The surface point nearest to `point` that a greedy walk from the face `start` reaches, without crossing a seam.
     pub(crate) fn walk(&self, start: u32, point: Vec3) -> SurfacePoint {
         let look = |face: u32| {
             let [a, b, c] = self.positions(self.faces[face as usize]);
@@ -220,7 +222,7 @@ impl WedgeMesh {
             ((a * weights.x + b * weights.y + c * weights.z).distance_squared(point), SurfacePoint { face, weights })
         };
         let mut best = look(start);
-        // Inside a face there is nowhere lower to go.
+        // Stop once the nearest point is inside a face, which is a local minimum.
         while best.1.weights.min_element() <= 0.0 {
             let from = best.1.face;
             let fan = self.fan(self.faces[from as usize][best.1.weights.max_position()]);
@@ -241,7 +243,7 @@ impl WedgeMesh {
 const LEAST_HEIGHT_FIELD_FACES: usize = 100;
 
 fn mark_height_fields(mesh: &WeldedMesh, wedges: &[Wedge], faces: &[[u32; 3]], positions: &mut [Position]) {
-    // For each component: its count of faces, and the sum, the least and the most of their normals.
+    // For each component: its face count, and the sum, the minimum and the maximum of their normals.
     let mut spreads = HashMap::default();
     for (face, [wedge, ..]) in mesh.faces.iter().zip(faces) {
         let normal = mesh.triangle(face).normal();
@@ -278,7 +280,8 @@ fn fans(faces: &[[u32; 3]], wedges: usize) -> (Vec<u32>, Vec<u32>) {
     (fans, starts)
 }
 
-/// Equal for vertices with no seam between them. Skins and morph targets have had their say in the weld.
+/// A key for each vertex, equal for vertices with no seam between them. The weld has already separated vertices by skin
+/// and morph targets.
 fn seam_keys(primitive: &Primitive) -> impl Iterator<Item = u64> {
     let steps_per_unit = |semantic: &Semantic| match semantic {
         // Finer than a texel or a shade, and coarser than the noise that exporters leave between copies.
@@ -344,7 +347,7 @@ fn split_uv_folds(asset: &Asset, mesh: &WeldedMesh, wedges: &mut Vec<Wedge>, fac
         let [a, b, c]: [Vec2; 3] = face.vertices.map(|vertex| uvs.vec2((vertex - first) as usize));
         let turn = (b - a).perp_dot(c - a);
         let extent = a.distance_squared(b).max(a.distance_squared(c));
-        // A face that is next to a line in the texture has no side to speak of.
+        // A face that is almost a line in UV space has no reliable orientation.
         (turn.abs() > 1e-3 * extent).then_some(turn > 0.0)
     };
     let sides: Vec<_> = mesh.faces.iter().map(is_mirrored).collect();
@@ -366,7 +369,7 @@ fn split_uv_folds(asset: &Asset, mesh: &WeldedMesh, wedges: &mut Vec<Wedge>, fac
 }
 
 fn positions(mesh: &WeldedMesh, wedges: &[Wedge]) -> Vec<Position> {
-    let position_id = |point: &DVec3| Position {
+    let position = |point: &DVec3| Position {
         position: point.as_vec3(),
         normal: Vec3::ZERO,
         wedges: 0,
@@ -379,7 +382,7 @@ fn positions(mesh: &WeldedMesh, wedges: &[Wedge]) -> Vec<Position> {
         sharpness_rad: 0.0,
         component: 0,
     };
-    let mut positions: Vec<_> = mesh.points.iter().map(position_id).collect();
+    let mut positions: Vec<_> = mesh.points.iter().map(position).collect();
     for wedge in wedges.iter() {
         positions[wedge.position_id as usize].wedges += 1;
     }
@@ -406,7 +409,7 @@ fn positions(mesh: &WeldedMesh, wedges: &[Wedge]) -> Vec<Position> {
 
 /// Gives a position of its own to a wedge whose faces go all the way round, such as each side of a two-sided sheet. No
 /// seam leads away from it to slide along, so sharing a position would pin it.
-fn part_closed_fans(wedges: &mut [Wedge], positions: &mut Vec<Position>, faces: &[[u32; 3]]) {
+fn split_closed_fans(wedges: &mut [Wedge], positions: &mut Vec<Position>, faces: &[[u32; 3]]) {
     let mut open_ends = vec![0u64; wedges.len()];
     let mut parts_at = vec![(u32::MAX, 0); positions.len()];
     let tag = |wedge: u32| FixedState::default().hash_one(wedges[wedge as usize].position_id);
@@ -426,9 +429,9 @@ fn part_closed_fans(wedges: &mut [Wedge], positions: &mut Vec<Position>, faces: 
         if shared.on_seam() && (lowest == highest || shared.wedges > MOST_STACKED_PARTS) {
             shared.wedges -= 1;
             shared.on_fold = false;
-            let own = Position { wedges: 1, ..*shared };
+            let separate = Position { wedges: 1, ..*shared };
             wedge.position_id = positions.len() as u32;
-            positions.push(own);
+            positions.push(separate);
         }
     }
 }

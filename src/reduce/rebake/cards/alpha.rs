@@ -12,40 +12,41 @@ const MIPMAPS_JUDGED: usize = 3;
 
 pub(super) struct Cutout<'a> {
     page: &'a Page,
-    /// For each card, its texels' coverages from the most down, without the clear ones.
+    /// For each card, its texels' coverages in descending order, without the zeros.
     ranked: Vec<Vec<f32>>,
-    /// From 0 to 1, with a little noise that breaks ties.
+    /// For each texel, from 0 to 1, with a little noise that breaks ties.
     coverages: Vec<f32>,
     pub cutoff: f32,
 }
 
 impl<'a> Cutout<'a> {
     pub(super) fn new(page: &'a Page) -> Self {
-        let coverage = |(own, at): (&Option<(u32, crate::maps::Texel)>, u64)| {
-            own.map_or(0.0, |own| f32::from(own.1.opacities[0]) / 255.0)
+        let coverage = |(slot, at): (&Option<(u32, crate::maps::Texel)>, u64)| {
+            slot.map_or(0.0, |entry| f32::from(entry.1.opacities[0]) / 255.0)
                 * (1.0 - 0.05 * lodscope_base::random::random(at) as f32)
         };
         let coverages: Vec<_> = page.texels.list.iter().zip(0..).map(coverage).collect();
         let rank = |card: &super::page::Card| {
-            let mut own: Vec<_> = card.cell(page.size_px[0]).map(|at| coverages[at]).filter(|&own| own > 0.0).collect();
-            own.sort_by(|a, b| b.total_cmp(a));
-            own
+            let mut sorted: Vec<_> =
+                card.cell(page.size_px[0]).map(|at| coverages[at]).filter(|&value| value > 0.0).collect();
+            sorted.sort_by(|a, b| b.total_cmp(a));
+            sorted
         };
         let mut cutout = Self { page, ranked: page.cards.iter().map(rank).collect(), coverages, cutoff: CUTOFFS[0] };
         let drifts = CUTOFFS.map(|cutoff| {
             cutout.cutoff = cutoff;
             (cutout.drift(), cutoff)
         });
-        cutout.cutoff = drifts.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).map_or(CUTOFFS[0], |own| own.1);
+        cutout.cutoff = drifts.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).map_or(CUTOFFS[0], |best| best.1);
         cutout
     }
 
-    /// For each texel, such that each card shows `gain` times its leaves' area.
+    /// An alpha for each texel, such that each card shows `gain` times its leaves' area.
     pub(super) fn alphas(&self, gain: f32) -> Vec<u8> {
         let mut alphas = vec![0; self.coverages.len()];
-        for (card, ranked) in self.page.cards.iter().zip(&self.ranked).filter(|own| !own.1.is_empty()) {
+        for (card, ranked) in self.page.cards.iter().zip(&self.ranked).filter(|pair| !pair.1.is_empty()) {
             let shown = ranked.iter().sum::<f32>() * gain;
-            // Past the last texel that has any leaf, it goes on falling, so that filtering widens them all.
+            // Once every texel with any leaf passes, the threshold keeps falling, so that filtering widens the leaves.
             let beyond = (ranked.len() as f32 / shown).min(1.0).powi(2);
             let threshold = ranked[(shown as usize).min(ranked.len() - 1)].min(0.85) * beyond;
             let slope = CONTRAST.max(self.cutoff / threshold);
@@ -56,11 +57,11 @@ impl<'a> Cutout<'a> {
         alphas
     }
 
-    /// How far the share that passes the cutoff strays, through the mipmaps.
+    /// How much the share of texels that pass the cutoff changes in the mipmaps, summed over their levels.
     fn drift(&self) -> f32 {
-        let mut alphas: Vec<_> = self.alphas(1.0).into_iter().map(|own| f32::from(own) / 255.0).collect();
+        let mut alphas: Vec<_> = self.alphas(1.0).into_iter().map(|alpha| f32::from(alpha) / 255.0).collect();
         let passing =
-            |alphas: &[f32]| alphas.iter().filter(|&&own| own >= self.cutoff).count() as f32 / alphas.len() as f32;
+            |alphas: &[f32]| alphas.iter().filter(|&&alpha| alpha >= self.cutoff).count() as f32 / alphas.len() as f32;
         let wanted = passing(&alphas);
         let mut drift = 0.0;
         for level in 0..MIPMAPS_JUDGED {

@@ -13,20 +13,20 @@ use lodscope_base::geometry::Triangle;
 use lodscope_measure::raster::{Footprint, Fragment, Shader};
 use rayon::prelude::*;
 
-use super::fit::{Fleck, PROBES, Plane};
+use super::fit::{LeafTriangle, PROBES, Plane};
 use crate::maps::Texel;
 use crate::rebake::original::Composite;
 use crate::rebake::texels::{Texels, encoded};
 use crate::swatches::{self, Block};
 
-/// The area of a triangle whose points have a variance of 1 along every axis, and how far its corners are from its centre.
+/// The area and the circumradius of an equilateral triangle whose points have a variance of 1 along every axis.
 const UNIT_AREA: f32 = 10.392_305;
 const UNIT_REACH: f32 = 2.828_427;
 
-/// Lengths are in bounding radii.
+/// One solid triangle. Lengths are in bounding radii.
 struct Chip {
     center: Vec3,
-    /// From its centre.
+    /// Relative to `center`.
     corners: [Vec3; 3],
     normal: Vec3,
 }
@@ -38,38 +38,38 @@ pub(super) struct Chips {
 }
 
 impl Chip {
-    /// With the centre, the lie and the area of what shows of some leaves. None if nothing does.
+    /// Fits a chip to the centre, orientation and area of the visible parts of some leaves. None if nothing is visible.
     fn new<'a>(
         (draw_mesh, materials): (&DrawMesh, &MaterialSet),
         plane: &Plane,
-        flecks: impl Iterator<Item = &'a Fleck>,
+        leaves: impl Iterator<Item = &'a LeafTriangle>,
         px_per_radius: f64,
     ) -> Option<(Self, Composite)> {
         let (right, up) = plane.facing.any_orthonormal_pair();
         let flat = |point: Vec3| Vec2::new((point - plane.center).dot(right), (point - plane.center).dot(up));
         let outer = |place: Vec2| Mat2::from_cols(place * place.x, place * place.y);
         let (mut area, mut middle, mut spread, mut look) = (0.0, Vec2::ZERO, Mat2::ZERO, Composite::default());
-        for fleck in flecks {
-            let batch = &draw_mesh.batches[fleck.batch];
-            let triangle = Triangle(fleck.corners.map(|corner| corner.as_dvec3()));
-            let footprint = Footprint::head_on(triangle, px_per_radius, fleck.facing.dot(plane.facing) < 0.0);
+        for leaf in leaves {
+            let batch = &draw_mesh.batches[leaf.batch];
+            let triangle = Triangle(leaf.corners.map(|corner| corner.as_dvec3()));
+            let footprint = Footprint::head_on(triangle, px_per_radius, leaf.facing.dot(plane.facing) < 0.0);
             let (shader, mut opacity) = (Shader::new(batch, materials), 0.0);
             for weights in PROBES {
-                let probe = Fragment::on(batch, fleck.face, Vec3::from(weights) / 9.0)
+                let probe = Fragment::on(batch, leaf.face, Vec3::from(weights) / 9.0)
                     .with_cut_area((2.0 * triangle.area() * px_per_radius * px_per_radius) as f32);
                 let share = probe.opacity(batch, materials.material(batch.material), materials) / PROBES.len() as f32;
-                look.add(&Composite::opaque(shader.sample(&probe, footprint)), share * fleck.area);
+                look.add(&Composite::opaque(shader.sample(&probe, footprint)), share * leaf.area);
                 opacity += share;
             }
-            let (shown, center) = (triangle.area() as f32 * opacity, flat(fleck.center));
-            let of_corners = fleck.corners.map(|corner| outer(flat(corner) - center));
+            let (shown, center) = (triangle.area() as f32 * opacity, flat(leaf.center));
+            let of_corners = leaf.corners.map(|corner| outer(flat(corner) - center));
             area += shown;
             middle += center * shown;
             spread += (outer(center) + of_corners.into_iter().sum::<Mat2>() / 12.0) * shown;
         }
         let middle = middle / area;
         let spread = spread / area - outer(middle);
-        // The root of the covariance takes a regular triangle to one that lies as the leaves do.
+        // The square root of the covariance maps an equilateral triangle to one that is spread as the leaves are.
         let determinant = spread.determinant().sqrt();
         let root =
             (spread + Mat2::IDENTITY * determinant) / (spread.x_axis.x + spread.y_axis.y + 2.0 * determinant).sqrt();
@@ -85,16 +85,16 @@ impl Chip {
 }
 
 impl Chips {
-    /// The source's textures are read as they are with so many pixels to a bounding radius.
+    /// The source's textures are filtered as if drawn at `px_per_radius` pixels per bounding radius.
     pub(super) fn new(
         source: (&DrawMesh, &MaterialSet),
-        flecks: &[Fleck],
+        leaves: &[LeafTriangle],
         planes: &[(Plane, Vec<u32>)],
         px_per_radius: f64,
         brightest: f32,
     ) -> Result<Self, Invalid> {
         let chip = |(plane, members): &(Plane, Vec<u32>)| {
-            let members = members.iter().map(|&fleck| &flecks[fleck as usize]);
+            let members = members.iter().map(|&leaf| &leaves[leaf as usize]);
             let (chip, sum) = Chip::new(source, plane, members, px_per_radius)?;
             let mut look = Composite::default();
             look.add(&sum, sum.opacity.recip());
@@ -116,7 +116,7 @@ impl Chips {
         Ok(Self { list, size_px: page_px.into(), texels })
     }
 
-    /// With the centre of the bounds at `center`, and `gain` times their area.
+    /// The chips as triangles, with the centre of the bounds at `center` and their areas multiplied by `gain`.
     pub(super) fn primitive(&self, center: Vec3, radius: f32, gain: f32) -> Result<Primitive, Invalid> {
         let corners = || self.list.iter().flat_map(|(chip, uv)| chip.corners.map(|corner| (chip, corner, *uv)));
         let position = |(chip, corner, _): (&Chip, Vec3, Vec2)| center + (chip.center + corner * gain.sqrt()) * radius;

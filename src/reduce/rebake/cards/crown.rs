@@ -10,7 +10,7 @@ use lodscope_measure::{Renderable, covered_area};
 
 use super::alpha::Cutout;
 use super::chips::Chips;
-use super::fit::{Fleck, Plane};
+use super::fit::{LeafTriangle, Plane};
 use super::page::Page;
 use super::source::CloudSource;
 use crate::rebake::original::is_lit;
@@ -18,12 +18,13 @@ use crate::rebake::texels::Texels;
 use crate::rebake::{BakerOptions, RebakeError, gutters};
 use crate::simplify::Quality;
 
-/// The cards' coverage is matched to the leaves' to within this share, in at most so many tries.
+/// The cards' coverage is matched to the leaves' to within this share, in at most `COVERAGE_TRIES` tries.
 const COVERAGE_TOLERANCE: f64 = 0.015;
-/// Cards may cover this much less. A dense crown gains its last few pixels only by turning its cards solid.
+/// Cards may cover this share less than the leaves. A dense crown gains its last few pixels only by turning its cards
+/// solid.
 const COVERAGE_SLACK: f64 = 0.03;
 const COVERAGE_TRIES: usize = 8;
-/// It is matched at this share of the level's size, which is in the middle of those that it is shown at.
+/// Coverage is matched at this share of the level's size on screen: the middle of the range that the level is shown at.
 const MATCHED_SHARE: f64 = 0.8;
 
 pub(super) struct Crown<'a> {
@@ -44,24 +45,25 @@ impl Crown<'_> {
             .fold(1.0, f32::max)
     }
 
-    pub(super) fn of_chips(&self, flecks: &[Fleck], planes: &[(Plane, Vec<u32>)]) -> Result<Asset, Invalid> {
+    pub(super) fn of_chips(&self, leaves: &[LeafTriangle], planes: &[(Plane, Vec<u32>)]) -> Result<Asset, Invalid> {
         let CloudSource { draw_mesh, materials, bounds, center_in_mesh, .. } = self.cloud;
-        let chips = Chips::new((draw_mesh, materials), flecks, planes, self.baker.source_px() / 2.0, self.brightest())?;
+        let chips = Chips::new((draw_mesh, materials), leaves, planes, self.baker.source_px() / 2.0, self.brightest())?;
         let primitive = |center: Vec3, gain: f32| chips.primitive(center, bounds.radius as f32, gain);
         let solid = || MaterialSet::stencil([1, 1], &[u8::MAX], 0.5, self.double_sided);
         let gain = self.gain(0.0, |gain| Ok((primitive(Vec3::ZERO, gain)?, solid())))?;
         self.level((&chips.texels, chips.size_px), None, false, |_| primitive(center_in_mesh.as_vec3(), gain))
     }
 
-    /// With no normal map, and perhaps with one. With them comes the size on screen at which a texel is a pixel.
+    /// The level without a normal map and, if allowed, with one. Also returns the size on screen at which a texel is a
+    /// pixel.
     pub(super) fn of_cards(
         &self,
-        flecks: &[Fleck],
+        leaves: &[LeafTriangle],
         planes: Vec<(Plane, Vec<u32>)>,
         task: &Task,
     ) -> Result<(Vec<Asset>, f64), RebakeError> {
         let Self { cloud: CloudSource { draw_mesh, materials, bounds, center_in_mesh, .. }, baker, .. } = *self;
-        let page = Page::new((draw_mesh, materials), flecks, planes, bounds.radius, self.brightest(), baker, task)?;
+        let page = Page::new((draw_mesh, materials), leaves, planes, bounds.radius, self.brightest(), baker, task)?;
         let cutout = Cutout::new(&page);
         let cards = page.primitive(Vec3::ZERO, false)?;
         let stencil = |gain| MaterialSet::stencil(page.size_px, &cutout.alphas(gain), cutout.cutoff, self.double_sided);
@@ -71,11 +73,12 @@ impl Crown<'_> {
             self.level((&page.texels, page.size_px), Some((&alphas, cutout.cutoff)), has_normal_map, primitive)
         };
         let may_have_map = baker.has_normal_map && baker.quality == Quality::Final;
-        let ways = [false, true].into_iter().take(1 + usize::from(may_have_map)).map(level);
-        Ok((ways.collect::<Result<_, _>>()?, page.sharp_px))
+        let variants = [false, true].into_iter().take(1 + usize::from(may_have_map)).map(level);
+        Ok((variants.collect::<Result<_, _>>()?, page.sharp_px))
     }
 
-    /// `cut_out` has each texel's alpha, and the cutoff. `primitive` is told whether it needs tangents.
+    /// Adds the crown to the trunk. `cut_out` has each texel's alpha, and the cutoff. `primitive` is told whether it
+    /// needs tangents.
     fn level(
         &self,
         (texels, size_px): (&Texels, [u32; 2]),
@@ -104,8 +107,8 @@ impl Crown<'_> {
         builder.finish()
     }
 
-    /// How many times the leaves' own area the crown must show, for the level to cover as much as its source. `crown`
-    /// gives it for a gain, about the centre of the bounds, with a stencil for its material. It may cover `slack` less.
+    /// The factor on the leaves' area at which the level covers as much as its source, or up to `slack` less. For a
+    /// given factor, `crown` builds the crown about the centre of the bounds, with a stencil as its material.
     fn gain(
         &self,
         slack: f64,

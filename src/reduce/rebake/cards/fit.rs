@@ -9,42 +9,44 @@ use rayon::prelude::*;
 
 use super::sorting::Sorting;
 
-/// What a leaf's distance from its card's middle costs, beside that from its plane. Small cards draw over each other less.
+/// The cost of a leaf's distance from its card's centre, relative to its distance from the plane. Small cards have less
+/// overdraw.
 const SPREAD_COST: f32 = 0.1;
-/// What turning a leaf costs, and lighting it by another normal.
+/// The costs of turning a leaf onto its card, and of lighting it with the card's normal.
 const TURN_COST: f32 = 0.02;
 const SHADING_COST: f32 = 0.004;
 /// A face is part of a rod if the solid behind it is thicker than this share of the face's width.
 const LEAST_ROUNDNESS: f64 = 0.4;
-/// A rod looks the same however it is turned, so its facing counts for less. With none, all its cards would face one way.
+/// The weight of a rod's facing, which is low since a rod looks the same from all sides. At zero, all its cards would
+/// face one way.
 const ROD_FLATNESS: f32 = 0.3;
-/// What a leaf deep in the crown counts for, beside one that is in plain sight.
+/// The weight of a leaf deep in the crown, relative to one in plain sight.
 const HIDDEN_SHARE: f32 = 0.03;
-/// A split is tried on so many of a group's leaves.
-const TRIAL_FLECKS: usize = 256;
+/// A split is tried on at most this many of a group's leaves.
+const TRIAL_LEAVES: usize = 256;
 const ROUNDS: usize = 6;
-/// A leaf may move to so many of the cards that are nearest to its own.
+/// A leaf may move to any of this many cards nearest to its current one.
 const NEIGHBOURS: usize = 16;
-/// Where a face is looked at, to find how much of it is cut away.
+/// Barycentric weights, in ninths, at which a face's opacity is sampled to find how much of it is cut away.
 pub(super) const PROBES: [[f32; 3]; 7] =
     [[3.0; 3], [7.0, 1.0, 1.0], [1.0, 7.0, 1.0], [1.0, 1.0, 7.0], [1.0, 4.0, 4.0], [4.0, 1.0, 4.0], [4.0, 4.0, 1.0]];
 
 /// One face that goes on a card.
-pub(super) struct Fleck {
+pub(super) struct LeafTriangle {
     pub batch: usize,
     pub face: u32,
     pub corners: [Vec3; 3],
     pub center: Vec3,
     pub facing: Vec3,
     shading: Vec3,
-    /// Without what is cut away, and with little of what other leaves hide.
+    /// The visible area: cut-out parts do not count, and parts that other leaves hide count for little.
     pub area: f32,
     pub is_double_sided: bool,
-    /// How much its facing counts.
+    /// The weight of the face's facing: 1, or [`ROD_FLATNESS`] on a rod.
     flatness: f32,
 }
 
-impl Fleck {
+impl LeafTriangle {
     pub(super) fn all(
         draw_mesh: &DrawMesh,
         materials: &MaterialSet,
@@ -52,11 +54,11 @@ impl Fleck {
         thickest: f64,
         radius: f64,
     ) -> Vec<Self> {
-        let mut flecks = Vec::new();
+        let mut leaves = Vec::new();
         for (slot, (batch, thicknesses)) in draw_mesh.batches.iter().zip(&sorting.thicknesses).enumerate() {
             let material = materials.material(batch.material);
             for (vertices, face) in
-                batch.faces().iter().zip(0..).filter(|own| f64::from(thicknesses[own.1 as usize]) <= thickest)
+                batch.faces().iter().zip(0..).filter(|entry| f64::from(thicknesses[entry.1 as usize]) <= thickest)
             {
                 let triangle = Triangle(vertices.map(|vertex| batch.positions[vertex as usize].as_dvec3() / radius));
                 let probes = PROBES.map(|weights| Fragment::on(batch, face, Vec3::from(weights) / 9.0));
@@ -65,7 +67,7 @@ impl Fleck {
                 let [a, b, c] = triangle.0;
                 let width = 2.0 * triangle.area() / a.distance(b).max(b.distance(c)).max(c.distance(a));
                 let is_rod = f64::from(thicknesses[face as usize]) / radius > LEAST_ROUNDNESS * width;
-                flecks.push(Self {
+                leaves.push(Self {
                     batch: slot,
                     face,
                     corners: triangle.0.map(|corner| corner.as_vec3()),
@@ -79,8 +81,8 @@ impl Fleck {
                 });
             }
         }
-        flecks.retain(|fleck| fleck.area > 0.0 && fleck.facing != Vec3::ZERO);
-        flecks
+        leaves.retain(|leaf| leaf.area > 0.0 && leaf.facing != Vec3::ZERO);
+        leaves
     }
 }
 
@@ -88,11 +90,11 @@ impl Fleck {
 pub(super) struct Plane {
     pub center: Vec3,
     pub facing: Vec3,
-    /// The mean normal that its leaves are lit by, on its front.
+    /// The mean shading normal of the plane's leaves, on its front side.
     pub shading: Vec3,
 }
 
-/// Four planes, for one leaf to be tried on at once.
+/// Four planes in SIMD lanes, so that a leaf is scored against all of them at once.
 struct Planes {
     centers: WideVec3,
     facings: WideVec3,
@@ -100,106 +102,108 @@ struct Planes {
 }
 
 impl Planes {
-    /// The last of fewer than four is repeated.
+    /// With fewer than four planes, the last is repeated.
     fn new(planes: &[Plane]) -> Self {
         let four = [0, 1, 2, 3].map(|lane| planes[lane.min(planes.len() - 1)]);
         Self {
-            centers: WideVec3::new(four.map(|own| own.center)),
-            facings: WideVec3::new(four.map(|own| own.facing)),
-            shadings: WideVec3::new(four.map(|own| own.shading)),
+            centers: WideVec3::new(four.map(|plane| plane.center)),
+            facings: WideVec3::new(four.map(|plane| plane.facing)),
+            shadings: WideVec3::new(four.map(|plane| plane.shading)),
         }
     }
 }
 
 struct Fitter<'a> {
-    flecks: &'a [Fleck],
-    /// A leaf may then lie on a card with its back to the front.
+    leaves: &'a [LeafTriangle],
+    /// Whether cards are double-sided, so that a leaf may lie on one back to front.
     is_double_sided: bool,
-    /// The square of a crown's radius. The costs of turning and shading are for a crown of radius 1.
+    /// The crown's radius squared. It scales the turning and shading costs, which are tuned for a radius of 1.
     crown_scale: f32,
 }
 
 impl Fitter<'_> {
-    fn members<'a>(&'a self, group: &'a [u32]) -> impl Iterator<Item = &'a Fleck> + Clone {
-        group.iter().map(|&fleck| &self.flecks[fleck as usize])
+    fn members<'a>(&'a self, group: &'a [u32]) -> impl Iterator<Item = &'a LeafTriangle> + Clone {
+        group.iter().map(|&leaf| &self.leaves[leaf as usize])
     }
 
     /// 1, or -1 for a leaf that lies on the plane with its back to the front.
-    fn side(&self, fleck: &Fleck, facing: Vec3) -> f32 {
-        if self.is_double_sided { fleck.facing.dot(facing).signum() } else { 1.0 }
+    fn side(&self, leaf: &LeafTriangle, facing: Vec3) -> f32 {
+        if self.is_double_sided { leaf.facing.dot(facing).signum() } else { 1.0 }
     }
 
     #[inline(always)]
-    fn costs(&self, fleck: &Fleck, planes: &Planes) -> Vec4 {
-        let [facing, shading] = [WideVec3::splat(fleck.facing), WideVec3::splat(fleck.shading)];
+    fn costs(&self, leaf: &LeafTriangle, planes: &Planes) -> Vec4 {
+        let [facing, shading] = [WideVec3::splat(leaf.facing), WideVec3::splat(leaf.shading)];
         let sides = if self.is_double_sided { facing.dot(planes.facings).signum() } else { Vec4::ONE };
-        let turned = |own: WideVec3| own.zip(own, |own, _| own * sides);
-        let offset = |corner: usize| WideVec3::splat(fleck.corners[corner]).minus(planes.centers).dot(planes.facings);
+        let turned = |vector: WideVec3| vector.zip(vector, |axis, _| axis * sides);
+        let offset = |corner: usize| WideVec3::splat(leaf.corners[corner]).minus(planes.centers).dot(planes.facings);
         let [a, b, c] = [offset(0), offset(1), offset(2)];
         let off_plane = (a * a + b * b + c * c + (a + b + c) * (a + b + c)) * (1.0 / 12.0);
         let unlike = TURN_COST * turned(facing).distances_squared(planes.facings)
             + SHADING_COST * turned(shading).distances_squared(planes.shadings);
         off_plane
-            + SPREAD_COST * WideVec3::splat(fleck.center).distances_squared(planes.centers)
-            + self.crown_scale * fleck.flatness * unlike
+            + SPREAD_COST * WideVec3::splat(leaf.center).distances_squared(planes.centers)
+            + self.crown_scale * leaf.flatness * unlike
     }
 
     fn total_cost(&self, group: &[u32]) -> f32 {
         let plane = Planes::new(&[self.plane(group)]);
-        self.members(group).map(|fleck| fleck.area * self.costs(fleck, &plane).x).sum()
+        self.members(group).map(|leaf| leaf.area * self.costs(leaf, &plane).x).sum()
     }
 
     fn plane(&self, group: &[u32]) -> Plane {
-        let members = self.members(group).map(|fleck| (fleck, f64::from(fleck.area)));
-        let area = members.clone().map(|own| own.1).sum::<f64>().max(f64::MIN_POSITIVE);
-        let mean = |value: &dyn Fn(&Fleck) -> Vec3| {
-            members.clone().map(|(own, weight)| value(own).as_dvec3() * weight).sum::<DVec3>() / area
+        let members = self.members(group).map(|leaf| (leaf, f64::from(leaf.area)));
+        let area = members.clone().map(|member| member.1).sum::<f64>().max(f64::MIN_POSITIVE);
+        let mean = |value: &dyn Fn(&LeafTriangle) -> Vec3| {
+            members.clone().map(|(leaf, weight)| value(leaf).as_dvec3() * weight).sum::<DVec3>() / area
         };
-        let center = mean(&|fleck| fleck.center);
+        let center = mean(&|leaf| leaf.center);
         let [mut spread, mut facings] = [DMat3::ZERO; 2];
-        for (fleck, weight) in members.clone() {
-            spread += outer(fleck.center.as_dvec3() - center) * weight;
-            facings += outer(fleck.facing.as_dvec3()) * weight * f64::from(fleck.flatness);
+        for (leaf, weight) in members.clone() {
+            spread += outer(leaf.center.as_dvec3() - center) * weight;
+            facings += outer(leaf.facing.as_dvec3()) * weight * f64::from(leaf.flatness);
         }
         let thinness = DMat3::IDENTITY * spread.diagonal().element_sum() - spread;
         let axis = principal_axis(thinness + facings * f64::from(TURN_COST * self.crown_scale));
-        let facing = (axis * axis.dot(mean(&|fleck| fleck.facing)).signum()).as_vec3();
-        let shading = mean(&|fleck| fleck.shading * self.side(fleck, facing)).as_vec3();
+        let facing = (axis * axis.dot(mean(&|leaf| leaf.facing)).signum()).as_vec3();
+        let shading = mean(&|leaf| leaf.shading * self.side(leaf, facing)).as_vec3();
         Plane { center: center.as_vec3(), facing, shading }
     }
 
-    fn parted(&self, group: &[u32], halves: &[Plane; 2]) -> [Vec<u32>; 2] {
+    fn partitioned(&self, group: &[u32], halves: &[Plane; 2]) -> [Vec<u32>; 2] {
         let planes = Planes::new(halves);
-        let is_first = |&&fleck: &&u32| {
-            let costs = self.costs(&self.flecks[fleck as usize], &planes);
+        let is_first = |&&leaf: &&u32| {
+            let costs = self.costs(&self.leaves[leaf as usize], &planes);
             costs.x <= costs.y
         };
         <(Vec<u32>, Vec<u32>)>::into(group.iter().partition(is_first))
     }
 
-    /// The better of a split by place and one by facing. None if its leaves all lie alike.
+    /// Splits a group by position or by facing, whichever costs less. None if neither separates its leaves.
     fn split(&self, group: &[u32]) -> Option<[Vec<u32>; 2]> {
-        let trial: Vec<_> = group.iter().copied().step_by(group.len().div_ceil(TRIAL_FLECKS)).collect();
+        let trial: Vec<_> = group.iter().copied().step_by(group.len().div_ceil(TRIAL_LEAVES)).collect();
         let plane = self.plane(&trial);
-        let by = |offset: &dyn Fn(&Fleck) -> Vec3| {
+        let by = |offset: &dyn Fn(&LeafTriangle) -> Vec3| {
             let axis = principal_axis(
-                self.members(&trial).map(|own| outer(offset(own).as_dvec3()) * f64::from(own.area)).sum(),
+                self.members(&trial).map(|leaf| outer(offset(leaf).as_dvec3()) * f64::from(leaf.area)).sum(),
             )
             .as_vec3();
             let mut halves: [Vec<u32>; 2] = trial
                 .iter()
-                .partition::<Vec<u32>, _>(|&&own| offset(&self.flecks[own as usize]).dot(axis) > 0.0)
+                .partition::<Vec<u32>, _>(|&&leaf| offset(&self.leaves[leaf as usize]).dot(axis) > 0.0)
                 .into();
             for _ in 0..3 {
-                halves = self.parted(&trial, &halves.each_ref().map(|half| self.plane(half)));
+                halves = self.partitioned(&trial, &halves.each_ref().map(|half| self.plane(half)));
             }
             let cost = self.total_cost(&halves[0]) + self.total_cost(&halves[1]);
             halves.iter().all(|half| !half.is_empty()).then_some((cost, halves))
         };
-        let tries =
-            [by(&|own| own.center - plane.center), by(&|own| own.facing * self.side(own, plane.facing) - plane.facing)];
+        let tries = [
+            by(&|leaf| leaf.center - plane.center),
+            by(&|leaf| leaf.facing * self.side(leaf, plane.facing) - plane.facing),
+        ];
         let (_, halves) = tries.into_iter().flatten().min_by(|a, b| a.0.total_cmp(&b.0))?;
-        Some(self.parted(group, &halves.each_ref().map(|half| self.plane(half))))
+        Some(self.partitioned(group, &halves.each_ref().map(|half| self.plane(half))))
             .filter(|halves| halves.iter().all(|half| !half.is_empty()))
     }
 
@@ -215,10 +219,10 @@ impl Fitter<'_> {
             }
             let nearby = Vec::from_iter(near.iter().map(|&(_, other): &(f32, usize)| planes[other]));
             let fours = Vec::from_iter(nearby.chunks(4).map(Planes::new));
-            let best = |fleck: &Fleck| {
+            let best = |leaf: &LeafTriangle| {
                 let (mut least, mut firsts) = (Vec4::INFINITY, Vec4::ZERO);
                 for (index, four) in fours.iter().enumerate() {
-                    let costs = self.costs(fleck, four);
+                    let costs = self.costs(leaf, four);
                     firsts = Vec4::select(costs.cmplt(least), Vec4::splat(4.0 * index as f32), firsts);
                     least = least.min(costs);
                 }
@@ -229,14 +233,14 @@ impl Fitter<'_> {
         };
         let moves: Vec<_> = groups.par_iter().zip(&planes).map(moves).collect();
         let mut moved = vec![Vec::new(); groups.len()];
-        for (&fleck, &to) in groups.iter().flatten().zip(moves.iter().flatten()) {
-            moved[to].push(fleck);
+        for (&leaf, &to) in groups.iter().flatten().zip(moves.iter().flatten()) {
+            moved[to].push(leaf);
         }
         moved.retain(|group| !group.is_empty());
         moved
     }
 
-    /// Splits the costliest group until there are so many.
+    /// Splits the costliest group until there are `count` groups.
     fn split_up_to(&self, groups: &mut Vec<Vec<u32>>, count: usize) {
         // A float that is not negative sorts as its bits do.
         let entry = |groups: &[Vec<u32>], at: usize| (self.total_cost(&groups[at]).to_bits(), at);
@@ -253,16 +257,16 @@ impl Fitter<'_> {
     }
 }
 
-/// At most `count` planes, each with the flecks that are on it.
+/// At most `count` planes, each with the indices of its leaves.
 pub(super) fn planes(
-    flecks: &[Fleck],
+    leaves: &[LeafTriangle],
     count: usize,
     is_double_sided: bool,
     crown_radius: f32,
     task: &Task,
 ) -> Result<Vec<(Plane, Vec<u32>)>, Cancelled> {
-    let fitter = Fitter { flecks, is_double_sided, crown_scale: crown_radius * crown_radius };
-    let mut groups = vec![(0..flecks.len() as u32).collect()];
+    let fitter = Fitter { leaves, is_double_sided, crown_scale: crown_radius * crown_radius };
+    let mut groups = vec![(0..leaves.len() as u32).collect()];
     for round in 0..ROUNDS {
         task.check()?;
         // Early splits are poor guesses at late ones, so the count grows between rounds.

@@ -11,7 +11,7 @@ mod sorting;
 mod source;
 
 use crown::Crown;
-use fit::Fleck;
+use fit::LeafTriangle;
 use lodscope_asset::{Asset, AssetBuilder};
 use lodscope_base::cancel::Task;
 use lodscope_base::error::{Invalid, invalid};
@@ -26,23 +26,24 @@ use crate::simplify::{Budget, Quality, SimplifyOptions, StopReason};
 
 const FEWEST_CARDS: usize = 3;
 const FEWEST_TRUNK_TRIANGLES: usize = 12;
-/// A trunk is reduced until it is off by the first share of a pixel, or by the second of its thickness.
+/// A trunk's tolerance is the smaller of these: a share of a pixel, and a share of the trunk's thickness.
 const TRUNK_TOLERANCES: [f64; 2] = [0.4, 0.2];
-/// The most of the triangles that it may have: this share, or its share of the area.
+/// A trunk may have this share of the level's triangles, or more if it has a larger share of the area.
 const TRUNK_SHARE: f64 = 0.35;
-/// Where a crown is no larger on screen, a card would be only a few pixels wide, and a chip takes its place.
+/// A crown up to this size on screen is made of chips, since a card would be only a few pixels wide.
 pub const LARGEST_WITH_CHIPS_PX: f64 = 96.0;
 
-/// All that is on no card, rebaked.
+/// Everything that is not on a card, rebaked.
 struct Trunk {
-    /// Of what is on cards.
+    /// Faces up to this thickness go on cards.
     thickest: f64,
     asset: Asset,
     held_by: Option<StopReason>,
 }
 
-/// The level with no normal map and perhaps with one, which helps only where single leaves can be made out.
-/// With them come the size on screen at which a texel is a pixel, and what held it above its count.
+/// Bakes a card cloud. Returns the level without a normal map and perhaps with one, which helps only where single
+/// leaves can be made out. Also returns the size on screen at which a texel is a pixel, and what held the level above
+/// its count.
 pub fn bake_cards(
     cloud: &CloudSource,
     triangles: usize,
@@ -51,33 +52,33 @@ pub fn bake_cards(
     task: &Task,
 ) -> Result<(Vec<Asset>, f64, Option<StopReason>), RebakeError> {
     let Trunk { thickest, asset: trunk, held_by } = trunk(cloud, triangles, options, baker, task)?;
-    let flecks = Fleck::all(&cloud.draw_mesh, &cloud.materials, &cloud.sorting, thickest, cloud.bounds.radius);
-    if flecks.is_empty() {
+    let leaves = LeafTriangle::all(&cloud.draw_mesh, &cloud.materials, &cloud.sorting, thickest, cloud.bounds.radius);
+    if leaves.is_empty() {
         return Err(invalid!("it has no leaves or thin parts to put on cards").into());
     }
     let area_of = |is_wanted: bool| {
-        flecks.iter().filter(move |own| own.is_double_sided == is_wanted).map(|own| own.area).sum::<f32>()
+        leaves.iter().filter(move |leaf| leaf.is_double_sided == is_wanted).map(|leaf| leaf.area).sum::<f32>()
     };
     let double_sided = area_of(true) >= area_of(false);
     let left = triangles.saturating_sub(trunk.counts().triangles);
-    // A few large leaves are cards already, and a solid triangle is no likeness of one.
+    // A few large leaves are cards already, and a solid triangle would not look like one.
     let has_chips = baker.texture_px.is_none()
         && baker.size_px * f64::from(cloud.crown_share) <= LARGEST_WITH_CHIPS_PX
-        && flecks.len() >= 2 * left;
+        && leaves.len() >= 2 * left;
     let count = if has_chips { left } else { left / 2 };
-    let planes = fit::planes(&flecks, count.max(FEWEST_CARDS), double_sided, cloud.crown_share, task)?;
+    let planes = fit::planes(&leaves, count.max(FEWEST_CARDS), double_sided, cloud.crown_share, task)?;
     let crown = Crown { cloud, trunk: &trunk, double_sided, baker };
-    let (ways, sharp_px) = if has_chips {
-        (vec![crown.of_chips(&flecks, &planes)?], f64::INFINITY)
+    let (variants, sharp_px) = if has_chips {
+        (vec![crown.of_chips(&leaves, &planes)?], f64::INFINITY)
     } else {
-        crown.of_cards(&flecks, planes, task)?
+        crown.of_cards(&leaves, planes, task)?
     };
-    let held_by = held_by.or(Some(StopReason::LeafCards)).filter(|_| ways[0].counts().triangles > triangles);
-    Ok((ways, sharp_px, held_by))
+    let held_by = held_by.or(Some(StopReason::LeafCards)).filter(|_| variants[0].counts().triangles > triangles);
+    Ok((variants, sharp_px, held_by))
 }
 
-/// Branches that would take too many of the level's triangles go on cards. The rest is painted with itself alone,
-/// since the leaves are still there to hide it.
+/// Reduces and rebakes the trunk. Branches that would take too many of the level's triangles go on cards. The leaves
+/// are not baked onto the trunk, since their cards still hide it.
 fn trunk(
     cloud: &CloudSource,
     triangles: usize,
@@ -87,7 +88,7 @@ fn trunk(
 ) -> Result<Trunk, RebakeError> {
     let options = &SimplifyOptions { min_triangles: 0, ..options.clone() };
     let pixel = 2.0 * cloud.bounds.radius / baker.size_px;
-    let by_thickness = Some(TRUNK_TOLERANCES[1] * cloud.sorting.trunk_thickness).filter(|&own| own > 0.0);
+    let by_thickness = Some(TRUNK_TOLERANCES[1] * cloud.sorting.trunk_thickness).filter(|&limit| limit > 0.0);
     let tolerance = (TRUNK_TOLERANCES[0] * pixel).min(by_thickness.unwrap_or(f64::INFINITY));
     let mut thresholds = if baker.has_one_draw { vec![f64::MAX] } else { cloud.sorting.thresholds(pixel) };
     loop {
@@ -119,14 +120,14 @@ fn trunk(
         }
         let bvh = Bvh::new(rest.rest_surface());
         let original = OriginalMesh::new(&rest, &bvh, &cloud.materials, cloud.bounds);
-        let (mut ways, _) = super::bake((&original, &bvh), &shape, &reduction.asset, baker, task)?;
-        return Ok(Trunk { thickest, asset: ways.swap_remove(0), held_by: reduction.held_by });
+        let (mut variants, _) = super::bake((&original, &bvh), &shape, &reduction.asset, baker, task)?;
+        return Ok(Trunk { thickest, asset: variants.swap_remove(0), held_by: reduction.held_by });
     }
 }
 
 fn without_unused_materials(asset: &Asset) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::from(asset);
-    builder.meshes.iter_mut().for_each(|mesh| mesh.primitives.retain(|own| !own.indices().is_empty()));
+    builder.meshes.iter_mut().for_each(|mesh| mesh.primitives.retain(|primitive| !primitive.indices().is_empty()));
     builder.remove_unused_materials();
     builder.finish()
 }

@@ -11,70 +11,72 @@ use lodscope_base::random::random;
 use lodscope_measure::raster::{Footprint, Fragment, RasterCamera, Shader, cut_px_per_unit};
 use rayon::prelude::*;
 
-use super::fit::{Fleck, Plane};
+use super::fit::{LeafTriangle, Plane};
 use crate::rebake::options::{BakerOptions, RebakeError, page_px, too_many_pieces};
 use crate::rebake::original::Composite;
 use crate::rebake::texels::{Texels, encoded};
 use crate::simplify::Quality;
 
-/// The least and the most texels of a page whose size is not set, as powers of two. The third is Preview's most.
+/// The base 2 logarithms of a page's texel count when no size is set: the least, the most, and the most in Preview.
 const PAGE_POWERS: [u32; 3] = [10, 20, 16];
 /// About the share of a page that rectangles fill.
 const FILL: f32 = 0.85;
-/// The clear texels round each card. They are shared with its neighbours, whose own are as clear.
+/// The transparent border round each card. A neighbour's border is transparent too, so each serves both cards.
 const GUTTER_PX: u32 = 1;
 const TEXELS_PER_PX: f64 = 1.2;
 const ANGLES: usize = 12;
 
 pub(super) struct Card {
     plane: Plane,
-    flecks: Vec<u32>,
+    leaves: Vec<u32>,
     right: Vec3,
-    /// Its middle, and its width and height, in bounding radii.
+    /// `middle` and `size` are the card's centre, and its width and height, in bounding radii.
     middle: Vec3,
     size: Vec2,
-    /// Of its cell in the page, which has the gutter in it.
+    /// `corner_px` and `size_px` are the card's cell in the page, including the gutter.
     pub corner_px: UVec2,
     pub size_px: UVec2,
 }
 
 impl Card {
-    /// The smallest rectangle, with its longer side across.
-    fn new((plane, members): (Plane, Vec<u32>), flecks: &[Fleck]) -> Self {
+    /// The smallest rectangle round a plane's leaves, with its longer side horizontal.
+    fn new((plane, members): (Plane, Vec<u32>), leaves: &[LeafTriangle]) -> Self {
         let (first, second) = plane.facing.any_orthonormal_pair();
         let around = |step: usize| {
             let turn = Vec2::from_angle(FRAC_PI_2 * step as f32 / ANGLES as f32);
             let right = first * turn.x + second * turn.y;
             let up = plane.facing.cross(right);
-            let corners = members.iter().flat_map(|&fleck| flecks[fleck as usize].corners);
+            let corners = members.iter().flat_map(|&leaf| leaves[leaf as usize].corners);
             let places =
                 corners.map(|corner| Vec2::new((corner - plane.center).dot(right), (corner - plane.center).dot(up)));
-            let (low, high) = places.fold((Vec2::MAX, Vec2::MIN), |(low, high), own| (low.min(own), high.max(own)));
+            let (low, high) =
+                places.fold((Vec2::MAX, Vec2::MIN), |(low, high), place| (low.min(place), high.max(place)));
             let middle = plane.center + right * low.x.midpoint(high.x) + up * low.y.midpoint(high.y);
             let size = high - low;
             if size.x >= size.y { (right, middle, size) } else { (up, middle, Vec2::new(size.y, size.x)) }
         };
         let smallest = (0..ANGLES).map(around).min_by(|a, b| a.2.element_product().total_cmp(&b.2.element_product()));
         let (right, middle, size) = smallest.expect("there is an angle");
-        Self { plane, flecks: members, right, middle, size, corner_px: UVec2::ZERO, size_px: UVec2::ZERO }
+        Self { plane, leaves: members, right, middle, size, corner_px: UVec2::ZERO, size_px: UVec2::ZERO }
     }
 
     fn up(&self) -> Vec3 {
         self.plane.facing.cross(self.right)
     }
 
-    /// Its tangent, bitangent and normal. The normal is its leaves', so the crown is lit as it was with no map at all.
+    /// The card's tangent, bitangent and normal. The normal is its leaves' mean, so the crown keeps its lighting
+    /// without a normal map.
     fn frame(&self) -> Mat3 {
         let normal = self.plane.shading.normalize_or(self.plane.facing);
         let tangent = self.right.reject_from_normalized(normal).normalize_or(normal.any_orthonormal_vector());
         Mat3::from_cols(tangent, normal.cross(tangent), normal)
     }
 
-    /// Its cell, row by row.
+    /// Draws the card's leaves, and returns the texels of its cell row by row.
     fn drawn(
         &self,
         (draw_mesh, materials): (&DrawMesh, &MaterialSet),
-        flecks: &[Fleck],
+        leaves: &[LeafTriangle],
         px_per_radius: f32,
         samples: u32,
         cut_px_per_radius: f64,
@@ -88,17 +90,17 @@ impl Card {
             fine_px,
         )
         .with_cut_outs_at(cut_px_per_radius);
-        let mut seen: Vec<Option<(Fragment, &Fleck, f32)>> = vec![None; fine_px[0] * fine_px[1]];
-        for fleck in self.flecks.iter().map(|&fleck| &flecks[fleck as usize]) {
-            let batch = &draw_mesh.batches[fleck.batch];
-            let [a, b, c] = fleck.corners.map(|corner| camera.place(corner - self.middle));
+        let mut seen: Vec<Option<(Fragment, &LeafTriangle, f32)>> = vec![None; fine_px[0] * fine_px[1]];
+        for leaf in self.leaves.iter().map(|&leaf| &leaves[leaf as usize]) {
+            let batch = &draw_mesh.batches[leaf.batch];
+            let [a, b, c] = leaf.corners.map(|corner| camera.place(corner - self.middle));
             let area_px = (b - a).truncate().perp_dot((c - a).truncate());
-            camera.scan_face(fleck.face, batch.faces()[fleck.face as usize], [a, b, c], true, |fragment| {
+            camera.scan_face(leaf.face, batch.faces()[leaf.face as usize], [a, b, c], true, |fragment| {
                 let is_nearer = seen[fragment.pixel].is_none_or(|known| fragment.depth < known.0.depth);
-                // What is blended takes its share of the samples.
-                let chance = || random(u64::from(fleck.face) << 32 | fragment.pixel as u64) as f32;
+                // A blended surface takes a random share of the samples, equal to its opacity.
+                let chance = || random(u64::from(leaf.face) << 32 | fragment.pixel as u64) as f32;
                 if is_nearer && fragment.opacity(batch, materials.material(batch.material), materials) > chance() {
-                    seen[fragment.pixel] = Some((fragment, fleck, area_px));
+                    seen[fragment.pixel] = Some((fragment, leaf, area_px));
                 }
             });
         }
@@ -106,16 +108,16 @@ impl Card {
         let blur = (source_px_per_radius as f32 / (px_per_radius * samples as f32)).min(1.0).powi(2);
         let samples = samples as usize;
         let shaders = Vec::from_iter(draw_mesh.batches.iter().map(|batch| Shader::new(batch, materials)));
-        for (fragment, fleck, area_px) in seen.into_iter().flatten() {
+        for (fragment, leaf, area_px) in seen.into_iter().flatten() {
             let at =
                 fragment.pixel / fine_px[0] / samples * self.size_px.x as usize + fragment.pixel % fine_px[0] / samples;
-            let sample = shaders[fleck.batch].sample(&fragment, Footprint::of_area(area_px * blur));
+            let sample = shaders[leaf.batch].sample(&fragment, Footprint::of_area(area_px * blur));
             texels[at].add(&Composite::opaque(sample), ((samples * samples) as f32).recip());
         }
         texels
     }
 
-    /// The places of its cell's texels in a page that is so wide.
+    /// The indices of the card's texels in a page that is `width_px` wide.
     pub(super) fn cell(&self, width_px: u32) -> impl Iterator<Item = usize> + use<> {
         let Self { corner_px, size_px, .. } = *self;
         (0..size_px.y)
@@ -146,7 +148,7 @@ pub(super) struct Page {
     pub cards: Vec<Card>,
     pub size_px: [u32; 2],
     pub texels: Texels,
-    /// The bounding diameter in texels.
+    /// The size on screen at which a texel is a pixel: the bounding diameter in texels.
     pub sharp_px: f64,
     radius: f32,
 }
@@ -154,14 +156,14 @@ pub(super) struct Page {
 impl Page {
     pub(super) fn new(
         source: (&DrawMesh, &MaterialSet),
-        flecks: &[Fleck],
+        leaves: &[LeafTriangle],
         planes: Vec<(Plane, Vec<u32>)>,
         radius: f64,
         brightest: f32,
         options: BakerOptions,
         task: &Task,
     ) -> Result<Self, RebakeError> {
-        let mut cards: Vec<_> = planes.into_par_iter().map(|plane| Card::new(plane, flecks)).collect();
+        let mut cards: Vec<_> = planes.into_par_iter().map(|plane| Card::new(plane, leaves)).collect();
         cards.sort_by(|a, b| b.size.y.total_cmp(&a.size.y));
         let is_final = options.quality == Quality::Final;
         let wanted_px_per_radius = (TEXELS_PER_PX * options.size_px / 2.0) as f32;
@@ -172,7 +174,7 @@ impl Page {
         let by_size =
             ((wanted / FILL).log2().round() as u32).clamp(PAGE_POWERS[0], PAGE_POWERS[if is_final { 1 } else { 2 }]);
         let powers = options.page_powers(by_size);
-        // It is larger than asked only if the gutters alone would not fit.
+        // The page is larger than requested only if the gutters alone would not fit.
         let power = powers.clone().find(|&power| shelve(&mut cards, page_px(power), 4.0));
         let power = power.ok_or_else(|| too_many_pieces(*powers.end()))?;
         let page_px = page_px(power);
@@ -189,7 +191,7 @@ impl Page {
             task.check().map(|()| {
                 card.drawn(
                     source,
-                    flecks,
+                    leaves,
                     px_per_radius,
                     samples,
                     cut_px_per_unit(options.size_px, 1.0),
@@ -223,10 +225,10 @@ impl Page {
         let mut corners = Vec::new();
         for card in &self.cards {
             let shown =
-                card.cell(width_px).filter(|&at| self.texels.list[at].is_some_and(|own| own.1.opacities[0] > 0));
+                card.cell(width_px).filter(|&at| self.texels.list[at].is_some_and(|entry| entry.1.opacities[0] > 0));
             let places = shown.map(|at| UVec2::new(at as u32 % width_px, at as u32 / width_px).as_vec2());
             let Some([low, high]) =
-                places.map(|own| [own - 0.25, own + 1.25]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
+                places.map(|place| [place - 0.25, place + 1.25]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
             else {
                 continue;
             };
@@ -238,13 +240,14 @@ impl Page {
             }
         }
         lodscope_base::error::ensure!(!corners.is_empty(), "nothing of the source shows on its cards");
-        let indices = (0..corners.len() as u32).step_by(4).flat_map(|first| [0, 1, 2, 0, 2, 3].map(|own| first + own));
+        let indices =
+            (0..corners.len() as u32).step_by(4).flat_map(|first| [0, 1, 2, 0, 2, 3].map(|offset| first + offset));
         let mut streams = vec![
-            Stream::new(Semantic::Position, Array::from_rows(corners.iter().map(|own| own.0.to_array()))),
-            Stream::new(Semantic::Normal, Array::from_rows(corners.iter().map(|own| own.1.z_axis.to_array()))),
-            Stream::new(Semantic::Uv(0), Array::from_rows(corners.iter().map(|own| own.2.to_array()))),
+            Stream::new(Semantic::Position, Array::from_rows(corners.iter().map(|corner| corner.0.to_array()))),
+            Stream::new(Semantic::Normal, Array::from_rows(corners.iter().map(|corner| corner.1.z_axis.to_array()))),
+            Stream::new(Semantic::Uv(0), Array::from_rows(corners.iter().map(|corner| corner.2.to_array()))),
         ];
-        let tangents = corners.iter().map(|own| own.1.x_axis.extend(1.0).to_array());
+        let tangents = corners.iter().map(|corner| corner.1.x_axis.extend(1.0).to_array());
         streams.extend(has_tangents.then(|| Stream::new(Semantic::Tangent, Array::from_rows(tangents))));
         Primitive::new(Topology::Triangles, indices.collect(), streams, None)
     }

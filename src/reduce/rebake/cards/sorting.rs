@@ -7,14 +7,15 @@ use rayon::prelude::*;
 
 use crate::foliage::{Pieces, is_cut_out};
 
-/// What is thinner than this on screen breaks up as a mesh.
+/// Parts that are thinner than this on screen break up when drawn as a mesh.
 const THINNEST_MESH_PX: f64 = 1.5;
-/// A plant's wood stays a mesh at any size if it has the first share of the trunk's thickness, or else the second.
+/// A plant's wood stays a mesh at any size if it has the first share of the trunk's thickness. If that leaves too much
+/// mesh, the second is used.
 const TRUNK_THICKNESS_SHARES: [f64; 2] = [0.4, 0.8];
 /// A piece is a leaf, a fruit or a bolt if it spans under this share of the bounding diameter.
-const LARGEST_BIT: f64 = 0.08;
+const LARGEST_SMALL_PIECE: f64 = 0.08;
 
-/// The ends of a rod, behind which lies its whole length, have under this share of its area.
+/// The end caps of a rod measure as thick as the rod is long. They have under this share of its area, which is ignored.
 const END_SHARE: f64 = 0.05;
 
 const VIEWS: usize = 24;
@@ -34,7 +35,7 @@ pub(super) struct Sorting {
     /// For each face of each batch: the distance through the solid behind it. It is zero for what goes on cards at any
     /// size, and infinite for what never does.
     pub thicknesses: Vec<Vec<f32>>,
-    /// That of most of its volume.
+    /// The median thickness, weighted by volume.
     pub trunk_thickness: f64,
     /// For each face of each batch: about the area of it that can be seen from outside.
     pub seen_areas: Vec<Vec<f32>>,
@@ -59,45 +60,49 @@ impl Sorting {
                 if material.is_blended() && !is_cut_out(material) {
                     return f32::INFINITY;
                 }
-                if is_cut_out(material) || pieces.list[piece as usize].aabb.diagonal() < LARGEST_BIT * 2.0 * radius {
+                if is_cut_out(material)
+                    || pieces.list[piece as usize].aabb.diagonal() < LARGEST_SMALL_PIECE * 2.0 * radius
+                {
                     return 0.0;
                 }
-                let own = first + face as u32;
-                let triangle = bvh.triangle(own);
+                let bvh_face = first + face as u32;
+                let triangle = bvh.triangle(bvh_face);
                 let ray = Ray { origin: triangle.centroid(), direction: -triangle.normal().as_vec3() };
                 let is_in_piece = |face: u32| pieces.of_face.get(face.wrapping_sub(first) as usize) == Some(&piece);
-                let far_side = (triangle.area() > 0.0)
-                    .then(|| bvh.first_hit(ray, own, f64::INFINITY, |hit| hit.facing > 0.0 && is_in_piece(hit.face)));
-                // With no far side it is a sheet: a frond in a plant, and elsewhere a sail or a wall.
+                let far_side = (triangle.area() > 0.0).then(|| {
+                    bvh.first_hit(ray, bvh_face, f64::INFINITY, |hit| hit.facing > 0.0 && is_in_piece(hit.face))
+                });
+                // A face with no far side is a sheet: a frond in a plant, and elsewhere a sail or a wall.
                 far_side.flatten().map_or(if is_foliage { 0.0 } else { f32::INFINITY }, |hit| hit.distance as f32)
             };
-            let mut own: Vec<_> = pieces.of_face.par_iter().enumerate().map(thickness).collect();
+            let mut of_batch: Vec<_> = pieces.of_face.par_iter().enumerate().map(thickness).collect();
             let mut by_piece = vec![Vec::new(); pieces.list.len()];
-            for ((&piece, &thickness), face) in pieces.of_face.iter().zip(&own).zip(first..) {
+            for ((&piece, &thickness), face) in pieces.of_face.iter().zip(&of_batch).zip(first..) {
                 by_piece[piece as usize].push((thickness, bvh.triangle(face).area()));
             }
             let most: Vec<_> = by_piece.into_iter().map(|faces| quantile(faces, 1.0 - END_SHARE)).collect();
-            for (thickness, &piece) in own.iter_mut().zip(&pieces.of_face) {
+            for (thickness, &piece) in of_batch.iter_mut().zip(&pieces.of_face) {
                 *thickness = thickness.min(most[piece as usize]);
             }
-            thicknesses.push(own);
+            thicknesses.push(of_batch);
             first += batch.faces().len() as u32;
         }
         let areas = (0..first).map(|face| bvh.triangle(face).area());
-        let solid = thicknesses.iter().flatten().zip(areas).filter(|own| own.0.is_finite());
+        let solid = thicknesses.iter().flatten().zip(areas).filter(|entry| entry.0.is_finite());
         let volumes = solid.map(|(&thickness, area)| (thickness, area * f64::from(thickness)));
         let trunk_thickness = quantile(volumes.collect(), 0.5).into();
         Self { thicknesses, trunk_thickness, seen_areas, is_foliage }
     }
 
-    /// The thickest that may go on cards where a pixel is so wide, from the best choice to the one with least mesh.
+    /// Candidates for the greatest thickness that goes on cards when a pixel is `pixel` wide, from the best to the one
+    /// that leaves least mesh.
     pub(super) fn thresholds(&self, pixel: f64) -> Vec<f64> {
         let thinnest_mesh = THINNEST_MESH_PX * pixel;
         let mut all = Vec::from(TRUNK_THICKNESS_SHARES.map(|share| share * self.trunk_thickness));
         if self.is_foliage && all[0] < thinnest_mesh {
             return all;
         }
-        all.retain(|&own| own > thinnest_mesh && self.is_foliage);
+        all.retain(|&threshold| threshold > thinnest_mesh && self.is_foliage);
         [thinnest_mesh].into_iter().chain(all).collect()
     }
 }
@@ -117,13 +122,13 @@ fn seen_areas(draw_mesh: &DrawMesh, materials: &MaterialSet, radius: f64) -> Vec
     areas
 }
 
-/// The value that a share of the weight lies at or under. It takes values with their weights.
+/// The weighted quantile of (value, weight) pairs: the value that `share` of the weight lies at or under.
 fn quantile(mut weighted: Vec<(f32, f64)>, share: f64) -> f32 {
     weighted.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let mut left = weighted.iter().map(|own| own.1).sum::<f64>() * share;
-    let found = weighted.iter().find(|own| {
-        left -= own.1;
+    let mut left = weighted.iter().map(|entry| entry.1).sum::<f64>() * share;
+    let found = weighted.iter().find(|entry| {
+        left -= entry.1;
         left <= 0.0
     });
-    found.map_or(0.0, |own| own.0)
+    found.map_or(0.0, |entry| entry.0)
 }

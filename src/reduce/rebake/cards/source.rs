@@ -10,21 +10,21 @@ use super::sorting::{CloudSubject, Sorting};
 use crate::rebake::shape::ShapeKey;
 use crate::simplify::NodeOptions;
 
-/// What every cloud of one source shares.
+/// The data that all card clouds of one source share.
 pub struct CloudSource {
     /// The source without its dropped parts, and with all that never moves in one node.
     pub(super) asset: Asset,
-    /// That node's.
+    /// The index of the merged node's mesh.
     pub(super) mesh: usize,
-    /// Where the centre of the bounds is, in that mesh.
+    /// The centre of the bounds, in the merged mesh's space.
     pub(super) center_in_mesh: DVec3,
-    /// That mesh about the centre of the bounds, with a batch for each primitive.
+    /// The merged mesh about the centre of the bounds, with a batch for each primitive.
     pub(super) draw_mesh: DrawMesh,
     pub(super) materials: MaterialSet,
     pub(super) bounds: Sphere,
     pub(super) sorting: Sorting,
     pub(super) key: ShapeKey,
-    /// The radius of one crown, as a share of that of the bounds.
+    /// The radius of one crown, as a share of the bounding radius.
     pub(super) crown_share: f32,
 }
 
@@ -42,16 +42,19 @@ impl CloudSource {
         for (node, is_merged) in is_merged.iter_mut().enumerate() {
             *is_merged &= NodeOptions { weight: 1.0, ..key.node(node) } == NodeOptions::default();
         }
-        let has_faces =
-            shown.placed_primitives().any(|(own, primitive)| is_merged[own.node] && !primitive.faces().is_empty());
+        let has_faces = shown
+            .placed_primitives()
+            .any(|(placement, primitive)| is_merged[placement.node] && !primitive.faces().is_empty());
         ensure!(has_faces, "all of it moves or is kept apart, and cards stand still");
         let asset = cuts::merge_nodes(&shown, &is_merged)?;
-        let placement = asset.placements().iter().find(|own| own.node == is_merged.len());
+        let placement = asset.placements().iter().find(|placement| placement.node == is_merged.len());
         let placement = placement.ok_or_else(|| invalid!("it has no surface to bake onto"))?;
         let pose = asset.rest_pose();
         let primitives = asset.meshes()[placement.mesh].primitives.iter();
-        let draw_mesh =
-            DrawMesh::of_posed(primitives.map(|own| Posed::new(asset.scene(), placement, own, pose)), bounds.center);
+        let draw_mesh = DrawMesh::of_posed(
+            primitives.map(|primitive| Posed::new(asset.scene(), placement, primitive, pose)),
+            bounds.center,
+        );
         let materials = materials.without_clay();
         let mut sorting = Sorting::new(&draw_mesh, &materials, bounds.radius, subject);
         for (batch, thicknesses) in draw_mesh.batches.iter().zip(&mut sorting.thicknesses) {

@@ -8,17 +8,18 @@ use super::objective::{NO_ERROR, Objective};
 use super::trial::Trial;
 use crate::simplify::constraint::ERROR_PER_PINNED_LENGTH;
 
-/// The worst distance of a collapse is seldom under this many times its quadric's mean.
+/// A collapse's worst distance is seldom under this many times its quadric's RMS distance.
 const WORST_PER_RMS: f32 = 2.0;
 /// Points with more faces than this shade badly, and make every trial near them slow.
 const MAX_VALENCE: usize = 18;
 /// A border that bends by less is straight, to within rounding.
 const STRAIGHT_RAD: f32 = 2e-4;
-/// Another place is worth a trial only where the first cost no more than this many times the tolerance.
+/// Another placement is tried only if the last one cost at most this many times the tolerance.
 const NEAR_MISS: f32 = 1.2;
 /// What it costs to pinch a tube shut, as a share of the longest edge there.
 const PINCH_COST: f32 = 0.15;
-/// What is barred now may be free once its neighbours have changed, so it is tried again at this many times the tolerance.
+/// A step that is forbidden now may be allowed once its neighbours change, so it is retried at this many times the
+/// tolerance.
 pub(super) const RETRY: f32 = 1.5;
 
 /// Where the quadric would put a point that is free to go anywhere.
@@ -29,13 +30,14 @@ fn optimum(mesh: &EditMesh, [a, b]: [u32; 2]) -> Vec3 {
     middle + (quadric.minimum(middle.as_dvec3()).as_vec3() - middle).clamp_length_max(from.distance(to))
 }
 
-/// From the quadrics alone, and seldom over the cost. None if the edge can never go.
+/// An estimate of a collapse's cost from the quadrics alone, which is seldom too high. None if both ends are locked.
 pub(super) fn guess(objective: &Objective, mesh: &EditMesh, ends @ [a, b]: [u32; 2], growth: f32) -> Option<f32> {
     let points = [mesh.point(a), mesh.point(b)];
     if points.iter().all(|point| point.is_locked) {
         return None;
     }
-    // On a flat, where all cost nothing, short edges go first. Otherwise one point would swallow all the others.
+    // On a flat area, where every collapse is free, short edges go first. Otherwise one point would swallow all the
+    // others.
     let tie_breaker = points[0].position.distance(points[1].position) * 1e-4;
     let rms = mesh.quadrics[a as usize].plus(&mesh.quadrics[b as usize]).rms(optimum(mesh, ends).as_dvec3()) as f32;
     let weight = objective.weight(points[0]).min(objective.weight(points[1]));
@@ -73,18 +75,20 @@ pub(super) fn try_collapse(trial: &mut Trial, ends @ [a, b]: [u32; 2]) -> Result
     Err(if least.is_finite() { least } else { mesh.tolerance * RETRY })
 }
 
-/// Which end may go, and where the other may then be, the likeliest first. A point on a border stays on it.
+/// The ways to collapse an edge, as (removed end, kept end, new position), the likeliest first. A border point stays on
+/// its border.
 fn placements(objective: &Objective, mesh: &EditMesh, ends @ [a, b]: [u32; 2]) -> SmallVec<[(u32, u32, Vec3); 3]> {
     let lines = [mesh.lines(a), mesh.lines(b)];
     let points = [mesh.point(a), mesh.point(b)];
     let homes = points.map(|point| objective.home(point));
-    // Where hidden faces were cut away, the edge that is left may move as it likes.
+    // An open edge that was left by removing hidden faces is not a border, and may move freely.
     let is_on_border = |end: usize| homes[end].on_border && lines[end].iter().any(|line| line.is_open);
     let may_go = |end: usize| {
         let is_along = |is_open: bool| lines[end].contains(&Line { to: ends[1 - end], is_open });
-        // A thin island can only go by zipping its two sides together.
+        // A seam point may collapse onto another seam, since a thin UV island can only go by zipping its two sides
+        // together.
         let may_leave = lines[end].is_empty() || !lines[1 - end].is_empty();
-        // A pinned border may lose a point where it runs straight on, or where the crack would be a speck.
+        // A pinned border may lose a point where it is straight, or where the crack would be too small to see.
         let leaves_no_crack = || {
             let spans: SmallVec<[_; 4]> =
                 lines[end].iter().map(|line| mesh.position(line.to) - points[end].position).collect();
@@ -99,17 +103,18 @@ fn placements(objective: &Objective, mesh: &EditMesh, ends @ [a, b]: [u32; 2]) -
     };
     let quadric = mesh.quadrics[a as usize].plus(&mesh.quadrics[b as usize]);
     let is_a_better = quadric.rms(points[0].position.as_dvec3()) < quadric.rms(points[1].position.as_dvec3());
-    let goers = if is_a_better { [1, 0] } else { [0, 1] }.into_iter().filter(|&end| may_go(end));
-    let mut options: SmallVec<_> = goers.map(|end| (ends[end], ends[1 - end], points[1 - end].position)).collect();
+    let removable_ends = if is_a_better { [1, 0] } else { [0, 1] }.into_iter().filter(|&end| may_go(end));
+    let mut options: SmallVec<_> =
+        removable_ends.map(|end| (ends[end], ends[1 - end], points[1 - end].position)).collect();
     let Some(&(gone, kept, _)) = options.first() else { return options };
-    // What is hidden keeps to its own vertices, so that it cannot grow out through what hides it.
+    // Hidden geometry keeps its original vertices, so that it cannot poke out through what hides it.
     if points.iter().any(|point| objective.is_fixed(point)) || points.iter().all(|point| !point.is_seen) {
         return options;
     }
     if !(0..2).any(|end| is_on_border(end) || homes[end].on_fold) {
         let is_free = lines.iter().all(SmallVec::is_empty);
         let best = optimum(mesh, ends);
-        // A corner that is as good where it is stays exactly there.
+        // If the optimum is no better, the kept point stays exactly where it is.
         let is_better =
             quadric.rms(best.as_dvec3()) + f64::from(NO_ERROR) < quadric.rms(mesh.position(kept).as_dvec3());
         options.insert(usize::from(!(is_free && is_better)), (gone, kept, best));
@@ -119,7 +124,7 @@ fn placements(objective: &Objective, mesh: &EditMesh, ends @ [a, b]: [u32; 2]) -
     options
 }
 
-/// What a collapse costs for the change that it makes to the mesh's structure, which distance does not show.
+/// The cost of a collapse's change to the topology or the valence, which distance does not show.
 fn penalty(mesh: &EditMesh, [a, b]: [u32; 2], shared: &[u32]) -> f32 {
     let around_a = mesh.neighbours(a);
     let around_b = mesh.neighbours(b);
@@ -131,7 +136,8 @@ fn penalty(mesh: &EditMesh, [a, b]: [u32; 2], shared: &[u32]) -> f32 {
     };
     let is_tetrahedron = faces_a == 3 && faces_b == 3 && around_a.len() == 3 && around_b.len() == 3;
     if common > shared.len() || is_tetrahedron {
-        // It pinches a tube shut, or flattens a solid. A rope would cost only its radius, and be lost all along.
+        // The collapse pinches a tube shut or flattens a solid. By distance alone, a whole rope would go for the cost
+        // of its radius.
         reach() * PINCH_COST
     } else if faces_a + faces_b - 2 * shared.len() > MAX_VALENCE.max(faces_a).max(faces_b) {
         reach() * 0.01
@@ -140,13 +146,13 @@ fn penalty(mesh: &EditMesh, [a, b]: [u32; 2], shared: &[u32]) -> f32 {
     }
 }
 
-/// Sets the trial's edit. None if a corner would have to go where its part cannot say how to move.
+/// Sets the trial's edit to a collapse. None if a corner would move to a place where its part's deformation is unknown.
 fn lay_out(trial: &mut Trial, [gone, kept]: [u32; 2], to: Vec3, shared: &[u32]) -> Option<()> {
     let Trial { objective, mesh, .. } = *trial;
-    // The faces that go say which corners and normals of the two ends become one.
+    // The removed faces tell which corners and normals of the two ends merge.
     let merge = |&face: &u32| {
-        let outline = &mesh.face(face).outline;
-        [gone, kept].map(|end| outline.turned(end)[0]).map(|at| (outline.corners[at], outline.normals[at]))
+        let topology = &mesh.face(face).topology;
+        [gone, kept].map(|end| topology.turned(end)[0]).map(|at| (topology.corners[at], topology.normals[at]))
     };
     let merges: SmallVec<[_; 2]> = shared.iter().map(merge).collect();
     let mut moved = Move { point: kept, to, absorbed: Some(gone), anchors: SmallVec::new() };
@@ -154,26 +160,26 @@ fn lay_out(trial: &mut Trial, [gone, kept]: [u32; 2], to: Vec3, shared: &[u32]) 
     trial.edit.removed.extend_from_slice(shared);
     for end in [gone, kept] {
         for &face in mesh.point(end).faces.iter().filter(|face| !shared.contains(face)) {
-            let mut outline = mesh.face(face).outline;
-            let at = outline.turned(end)[0];
+            let mut topology = mesh.face(face).topology;
+            let at = topology.turned(end)[0];
             let mut needs_anchor = to != mesh.position(kept);
             if end == gone {
-                outline.points[at] = kept;
-                if let Some([_, other]) = merges.iter().find(|[own, _]| own.1 == outline.normals[at]) {
-                    outline.normals[at] = other.1;
+                topology.points[at] = kept;
+                if let Some([_, other]) = merges.iter().find(|[at_gone, _]| at_gone.1 == topology.normals[at]) {
+                    topology.normals[at] = other.1;
                 }
-                if let Some([_, other]) = merges.iter().find(|[own, _]| own.0 == outline.corners[at]) {
-                    outline.corners[at] = other.0;
+                if let Some([_, other]) = merges.iter().find(|[at_gone, _]| at_gone.0 == topology.corners[at]) {
+                    topology.corners[at] = other.0;
                 } else {
-                    let part = objective.wedge_mesh.part_at(mesh.anchors[outline.corners[at] as usize]);
+                    let part = objective.wedge_mesh.part_at(mesh.anchors[topology.corners[at] as usize]);
                     needs_anchor = objective.wedge_mesh.may_carry(part, mesh.point(kept).home).then_some(true)?;
                 }
             }
-            let corner = outline.corners[at];
+            let corner = topology.corners[at];
             if needs_anchor && moved.anchors.iter().all(|known| known.0 != corner) {
                 moved.anchors.push((corner, mesh.anchors[corner as usize]));
             }
-            trial.edit.changed.push((face, outline));
+            trial.edit.changed.push((face, topology));
         }
     }
     trial.edit.moved = Some(moved);

@@ -10,82 +10,82 @@ use super::mesh::{Change, EditMesh};
 use super::objective::Objective;
 use crate::simplify::cards::MIN_CARD_FACES;
 
-/// What a colour that the game sets may differ by from the one behind it, squared: as one primary colour from another.
+/// The squared contrast assumed for a material that the game may recolour: that between two primary colours.
 const RECOLORED_CONTRAST: f32 = 2.0 / 3.0;
 
 struct Component {
-    /// When the descent began. Some are gone by now.
+    /// The component's faces when this stage of the descent began. Some may have been removed since.
     faces: Vec<u32>,
     live_faces: usize,
-    /// In the source.
+    /// The area that the component's samples stand for on the source.
     area: f64,
     may_go: bool,
 }
 
 pub(super) struct Components(HashMap<u32, Component>);
 
-/// A removal, with the components that are seen in its place and how far off each is.
+/// A component's removal, with the components that are seen in its place and the distance to each.
 #[derive(Default)]
 pub(super) struct Removal {
     pub change: Change,
-    pub debts: Vec<(u32, f32)>,
+    pub inherited_errors: Vec<(u32, f32)>,
 }
 
 impl Components {
     pub(super) fn new(objective: &Objective, mesh: &EditMesh) -> Self {
         let mut all = HashMap::default();
         for face in mesh.live_faces() {
-            let points = mesh.face(face).outline.points.map(|point| mesh.point(point));
+            let points = mesh.face(face).topology.points.map(|point| mesh.point(point));
             let id = objective.home(points[0]).component;
-            let own = all.entry(id).or_insert_with(|| Component {
+            let component = all.entry(id).or_insert_with(|| Component {
                 faces: Vec::new(),
                 live_faces: 0,
                 area: 0.0,
                 // A leaf card goes when the crown is thinned.
                 may_go: !objective.prepared.cards.has(id),
             });
-            own.faces.push(face);
-            own.live_faces += 1;
-            own.may_go &= !points.iter().any(|point| point.is_locked || point.is_hub());
-            own.area +=
+            component.faces.push(face);
+            component.live_faces += 1;
+            component.may_go &= !points.iter().any(|point| point.is_locked || point.is_hub());
+            component.area +=
                 mesh.face(face).samples.iter().map(|&id| f64::from(objective.active[id as usize].area)).sum::<f64>();
         }
         Self(all)
     }
 
-    /// In order.
+    /// The ids of the components that may be removed, sorted.
     pub(super) fn removable(&self) -> Vec<u32> {
         let mut ids: Vec<_> =
-            self.0.iter().filter(|(_, own)| own.may_go && self.0.len() > 1).map(|(&id, _)| id).collect();
+            self.0.iter().filter(|(_, component)| component.may_go && self.0.len() > 1).map(|(&id, _)| id).collect();
         ids.sort_unstable();
         ids
     }
 
     pub(super) fn live_faces(&self, mesh: &EditMesh, id: u32) -> impl Iterator<Item = u32> {
-        self.0[&id].faces.iter().copied().filter(|&face| mesh.face(face).outline.is_alive)
+        self.0[&id].faces.iter().copied().filter(|&face| mesh.face(face).topology.is_alive)
     }
 
-    /// A leaf card keeps its last faces.
+    /// Whether a component may lose `faces` faces. A leaf card keeps its last ones.
     pub(super) fn can_spare(&self, objective: &Objective, id: u32, faces: usize) -> bool {
         !objective.prepared.cards.has(id) || self.0[&id].live_faces >= faces + MIN_CARD_FACES
     }
 
     pub(super) fn count_removed(&mut self, id: u32, faces: usize) {
-        self.0.entry(id).and_modify(|own| own.live_faces -= faces);
+        self.0.entry(id).and_modify(|component| component.live_faces -= faces);
     }
 
     /// The removal and its cost if that is within the mesh's tolerance, or else the tolerance at which to try again.
     pub(super) fn try_removal(&self, objective: &Objective, mesh: &EditMesh, id: u32) -> Result<(f32, Removal), f32> {
         let Objective { wedge_mesh, samples, prepared, options, .. } = *objective;
-        let component_of = |face: u32| wedge_mesh.position_id(wedge_mesh.faces[face as usize][0]).component;
-        let own = &self.0[&id];
-        let is_seen = self.live_faces(mesh, id).any(|face| mesh.point(mesh.face(face).outline.points[0]).is_seen);
-        // Only a larger one will do, or two could each be removed in favour of the other.
-        // It must also stay there: a part that moves, or another copy of it, may have nothing behind it.
+        let component_of = |face: u32| wedge_mesh.position_of(wedge_mesh.faces[face as usize][0]).component;
+        let component = &self.0[&id];
+        let is_seen = self.live_faces(mesh, id).any(|face| mesh.point(mesh.face(face).topology.points[0]).is_seen);
+        // Only a larger component may stand in, or two could each be removed in favour of the other. It must also stay
+        // in place: a part that moves, or another instance of it, may have nothing behind it.
         let part_of = |face: u32| &wedge_mesh.parts[wedge_mesh.part_of(wedge_mesh.faces[face as usize])];
-        let body = part_of(mesh.face(own.faces[0]).outline.origin).body;
-        // Wherever the game moves a part that is no larger than the tolerance, its loss is as small.
-        let corners = self.live_faces(mesh, id).flat_map(|face| mesh.positions(&mesh.face(face).outline));
+        let body = part_of(mesh.face(component.faces[0]).topology.origin).body;
+        // A part that is no larger than the tolerance is a small loss wherever the game moves it.
+        let corners = self.live_faces(mesh, id).flat_map(|face| mesh.positions(&mesh.face(face).topology));
         let is_speck = Aabb::around(corners.map(|corner| corner.as_dvec3())).diagonal() <= f64::from(mesh.tolerance);
         let group_of = |face: u32| options.movable.group_of(part_of(face).placement.node);
         let may_differ_in_color = |faces: [u32; 2]| {
@@ -94,31 +94,31 @@ impl Components {
         };
         let is_behind = |in_front: u32, face: u32| {
             let other_id = component_of(face);
-            let is_larger = |other: &Component| other.live_faces > 0 && (other.area, other_id) > (own.area, id);
+            let is_larger = |other: &Component| other.live_faces > 0 && (other.area, other_id) > (component.area, id);
             samples.exposures[face as usize] != Exposure::Hidden
                 && self.0.get(&other_id).is_some_and(is_larger)
                 && (!is_seen || (part_of(face).body == body && (is_speck || group_of(face) == group_of(in_front))))
         };
-        let debt = mesh.debts.get(&id).copied().unwrap_or(0.0);
+        let inherited_error = mesh.inherited_errors.get(&id).copied().unwrap_or(0.0);
         let ids = || self.live_faces(mesh, id).flat_map(|face| &mesh.face(face).samples);
         let before: FaceError = self.live_faces(mesh, id).map(|face| mesh.face(face).error).sum();
         let least_color = ids().map(|&id| objective.active[id as usize].area).sum::<f32>() * WASTING_CONTRAST;
         let at_least =
-            FaceError { color: least_color, ..FaceError::default() }.cost(&FaceError::default(), own.live_faces);
+            FaceError { color: least_color, ..FaceError::default() }.cost(&FaceError::default(), component.live_faces);
         if at_least > mesh.tolerance {
             return Err(at_least);
         }
         let mut after = FaceError::default();
-        let mut debts = Vec::new();
+        let mut inherited_errors = Vec::new();
         let mut hint = None;
         for sample in ids().map(|&id| &objective.active[id as usize]) {
-            let reach = f64::from(mesh.tolerance / sample.weight - debt).max(0.0);
+            let reach = f64::from(mesh.tolerance / sample.weight - inherited_error).max(0.0);
             let start = hint.unwrap_or(sample.source_face);
             let is_behind = |face: u32| is_behind(sample.source_face, face);
             let found = wedge_mesh.bvh().nearest_where(sample.position.as_dvec3(), start, reach, is_behind);
             let found = found.ok_or(mesh.tolerance * RETRY)?;
             hint = Some(found.face);
-            let distance = found.distance as f32 + debt;
+            let distance = found.distance as f32 + inherited_error;
             let turn = sample.facing.distance_squared(samples.facings[found.face as usize]).min(1.0);
             let faces = [sample.source_face, found.face];
             let least_contrast = if may_differ_in_color(faces) { RECOLORED_CONTRAST } else { 0.0 };
@@ -127,15 +127,18 @@ impl Components {
             after.line += sample.outline * distance * distance;
             after.surface += sample.area * distance * distance;
             after.add_distance((distance * sample.weight).powi(2));
-            debts.push((component_of(found.face), distance * sample.weight.min(1.0)));
+            inherited_errors.push((component_of(found.face), distance * sample.weight.min(1.0)));
         }
-        let cost = after.cost(&before, own.live_faces);
+        let cost = after.cost(&before, component.live_faces);
         if cost > mesh.tolerance {
             return Err(cost);
         }
         Ok((
             cost,
-            Removal { change: Change { removed: self.live_faces(mesh, id).collect(), ..Change::default() }, debts },
+            Removal {
+                change: Change { removed: self.live_faces(mesh, id).collect(), ..Change::default() },
+                inherited_errors,
+            },
         ))
     }
 }

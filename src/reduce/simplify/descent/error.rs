@@ -1,9 +1,9 @@
-//! The one objective: what an error is made of, and how its terms are weighed against each other.
+//! The objective: the terms of an error, and their weights.
 //!
-//! A level is shown where its tolerance is about a pixel. There an error in colour or shading is seen by its area, a
-//! line that has moved by its length times how far, and a surface that has moved by its area times how far. A collapse
-//! costs the least tolerance at which all that together is worth the triangles that it saves, and no point is farther
-//! from the source than the tolerance.
+//! A level is shown where its tolerance is about a pixel. There an error in colour or shading counts by its area, a
+//! line that has moved by its length times the distance, and a surface that has moved by its area times the distance. A
+//! collapse's cost is the least tolerance at which the sum is worth the triangles saved, and no point is farther from
+//! the source than the tolerance.
 
 use glam::Vec3;
 
@@ -11,19 +11,19 @@ use glam::Vec3;
 const COLOR_WEIGHT: f32 = 5.0;
 const LINE_WEIGHT: f32 = 1.0;
 const SURFACE_WEIGHT: f32 = 0.0003;
-/// Of the eighth powers of the distances, which stand for the worst one when points are fitted.
+/// The weight of the distances' eighth powers, a smooth stand-in for the worst distance when points are fitted.
 const PEAK_WEIGHT: f32 = 20.0;
 
-/// Within the colour term: of shading, beside textures and vertex colours.
+/// The weight of shading within the colour term, relative to textures and vertex colours.
 pub(super) const SHADING_WEIGHT: f32 = 0.5;
-/// However far a texture slides, its colours differ by no more than this, squared.
+/// The cap on the squared colour difference that a UV slide causes, however long it is.
 pub(super) const MOST_TEXTURE_CONTRAST: f32 = 0.2;
-/// What the area that a part gains or loses is taken to differ by from what is behind it, squared.
+/// The squared contrast assumed between the background and the area that a part gains or loses.
 pub(super) const SWELLING_CONTRAST: f32 = 0.03;
 pub(super) const WASTING_CONTRAST: f32 = 0.01;
-/// Within the line term: of a seam times its contrast, beside an outline.
+/// The weight of a seam (times its contrast) within the line term, relative to an outline.
 pub(super) const SEAM_WEIGHT: f32 = 10.0;
-/// Within the surface term: of UVs that slide along the surface, beside a move off it.
+/// The weight of a UV slide within the surface term, relative to a move off the surface.
 pub(super) const SLIDE_WEIGHT: f32 = 10.0;
 
 /// Sums over the samples of some faces. Lengths are shares of the diagonal, and black to white is 1.
@@ -57,7 +57,7 @@ impl std::ops::Add for FaceError {
 
 impl std::iter::Sum for FaceError {
     fn sum<I: Iterator<Item = Self>>(errors: I) -> Self {
-        errors.fold(Self::default(), |sum, own| sum + own)
+        errors.fold(Self::default(), |sum, error| sum + error)
     }
 }
 
@@ -68,7 +68,7 @@ impl FaceError {
         self.peak += f64::from(weighted_squared).powi(4);
     }
 
-    /// The least tolerance at which it is worth going from `before` to this, to save some triangles.
+    /// The least tolerance at which going from the error `before` to this one is worth `triangles_saved`.
     pub fn cost(&self, before: &Self, triangles_saved: usize) -> f32 {
         let rise = |after: f32, before: f32, weight: f32| {
             f64::from((after - before).max(0.0) * weight) * 2.0 / triangles_saved.max(1) as f64
@@ -76,7 +76,7 @@ impl FaceError {
         let color = rise(self.color, before.color, COLOR_WEIGHT);
         let line = rise(self.line, before.line, LINE_WEIGHT);
         let surface = rise(self.surface, before.surface, SURFACE_WEIGHT);
-        // The root of t⁴ = color t² + line t + surface. Each step halves the error of its logarithm, at the least.
+        // Solve t⁴ = color t² + line t + surface by iteration. Each step at least halves the error in log t.
         let mut tolerance = color.sqrt().max(surface.sqrt().sqrt()).max(1e-6);
         for _ in 0..5 {
             tolerance = (color * tolerance * tolerance + line * tolerance + surface).sqrt().sqrt();
@@ -114,15 +114,16 @@ impl Energy {
     }
 }
 
-/// Samples say how far the source is from the level. These say how far a face is from the source.
+/// Points on a face that measure its distance to the source. Samples measure the other way, from the source to the
+/// level.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Probes {
     /// Not a `Vec4`, whose alignment would make every face larger.
     pub distances: [f32; 4],
-    /// The source's face that was nearest to each.
+    /// The source face that was nearest to each probe.
     pub hints: [u32; 4],
-    /// The weights of the last: the middle, until a worse place is found.
-    pub roving: Vec3,
+    /// The barycentric weights of the last probe: the centroid, until a worse point is found.
+    pub movable_weights: Vec3,
 }
 
 impl Probes {
@@ -130,13 +131,14 @@ impl Probes {
     /// Distances under this share of the tolerance need not be exact.
     pub(super) const NEAR: f32 = 0.5;
 
-    /// Those on the edges are off the middle, so that the two faces of an edge probe two places.
+    /// The probes' barycentric weights. The edge probes are off centre, so that an edge's two faces probe different
+    /// points.
     #[inline]
     pub(super) fn weights(&self) -> [Vec3; 4] {
-        [Vec3::new(0.6, 0.4, 0.0), Vec3::new(0.0, 0.6, 0.4), Vec3::new(0.4, 0.0, 0.6), self.roving]
+        [Vec3::new(0.6, 0.4, 0.0), Vec3::new(0.0, 0.6, 0.4), Vec3::new(0.4, 0.0, 0.6), self.movable_weights]
     }
 
-    /// For a face whose distances count `weight` times over.
+    /// The probes' error, with their distances multiplied by `weight`.
     pub(super) fn error(&self, weight: f32) -> FaceError {
         let mut error = FaceError::default();
         for distance in self.distances.map(|distance| distance * weight) {

@@ -14,29 +14,29 @@ use crate::simplify::wedge_mesh::SurfacePoint;
 
 pub(super) type Few<T> = SmallVec<[T; 14]>;
 
-/// A point with more faces is the hub of a fan. It takes no part in edits until its rim has been thinned, and its list
-/// of faces is tidied only now and then: anything else would take time by the square of the fan's size.
+/// A point with more faces than this is the hub of a fan. It is left out of edits until its rim has been thinned, and
+/// its face list is cleaned only now and then: anything else would take time quadratic in the fan's size.
 const HUB_FACES: usize = 64;
 
 #[derive(Clone)]
 pub(super) struct EditPoint {
     pub position: Vec3,
-    /// The position of the source that it began at, or near.
+    /// The source position that the point started at, or near.
     pub home: u32,
-    /// Empty once it has been collapsed away.
+    /// Empty once the point has been collapsed away.
     pub faces: SmallVec<[u32; 8]>,
-    /// How many of a hub's faces are gone.
+    /// How many of a hub's listed faces have been removed.
     pub stale_faces: u32,
-    /// From the source.
+    /// The point's distance from the source.
     pub distance: f32,
-    /// These four are its home's, and are kept here to save a trip to memory.
+    /// `weight`, `is_locked`, `is_pinned` and `up` are copied from the home position, to save a cache miss.
     pub weight: f32,
     pub is_locked: bool,
-    /// Another border runs along its own, which must keep its course.
+    /// Another border runs along this point's border, so the border must keep its course.
     pub is_pinned: bool,
     pub up: I8Vec3,
     pub is_seen: bool,
-    /// It is known to be on no seam and no border.
+    /// The point is known to be on no seam and no border.
     pub is_plain: bool,
 }
 
@@ -46,37 +46,37 @@ impl EditPoint {
     }
 }
 
-/// How a face is made up.
+/// A face's points, corners and normals, without its samples and errors.
 #[derive(Clone, Copy)]
-pub(super) struct Outline {
+pub(super) struct FaceTopology {
     pub points: [u32; 3],
     pub corners: [u32; 3],
-    /// Those that are equal at a point are one normal, and are fitted as one.
+    /// Normals that are equal at a point are shared, and are fitted as one.
     pub normals: [Vec3; 3],
-    /// The face of the source that it began as, whose chart and part it has.
+    /// The source face that this face started as, which gives it its chart and part.
     pub origin: u32,
     pub chart: u32,
     pub is_facet: bool,
-    /// It is here, and not in [`EditFace`], to fill padding.
+    /// False once the face is removed. It is here, and not in [`EditFace`], to fill padding.
     pub is_alive: bool,
-    /// From each corner to the next, what that edge cost to collapse when it was last tried. A collapse nearby seldom
-    /// makes it cheaper, so it need not be tried again before then.
+    /// For the edge from each corner to the next, its collapse cost when it was last tried. A collapse nearby seldom
+    /// makes an edge cheaper, so it need not be retried below that tolerance.
     pub edge_costs: [f32; 3],
 }
 
-impl Outline {
+impl FaceTopology {
     #[inline]
     pub(super) fn place_of(&self, point: u32) -> Option<usize> {
-        self.points.iter().position(|&own| own == point)
+        self.points.iter().position(|&other| other == point)
     }
 
     #[inline]
     fn edge_between(&self, a: u32, b: u32) -> Option<usize> {
-        let [own, next, previous] = self.turned(a);
-        if self.points[next] == b { Some(own) } else { (self.points[previous] == b).then_some(previous) }
+        let [at_a, next, previous] = self.turned(a);
+        if self.points[next] == b { Some(at_a) } else { (self.points[previous] == b).then_some(previous) }
     }
 
-    /// Which corner is at a point that the face is known to have, and the next two.
+    /// The face's three corner indices, starting with the one at `point`, which the face must have.
     #[inline]
     pub(super) fn turned(&self, point: u32) -> [usize; 3] {
         [[0, 1, 2], [1, 2, 0], [2, 0, 1]][self.place_of(point).unwrap_or(0)]
@@ -85,13 +85,13 @@ impl Outline {
 
 #[derive(Clone)]
 pub(super) struct EditFace {
-    pub outline: Outline,
+    pub topology: FaceTopology,
     pub samples: SmallVec<[u32; 4]>,
     pub error: FaceError,
     pub probes: Probes,
 }
 
-/// One of the source's samples, which may have come to stand for others too.
+/// One of the source's samples, with gains that let it stand for thinned-out samples too.
 #[derive(Clone, Copy)]
 pub(super) struct SampleRef {
     pub id: u32,
@@ -101,12 +101,12 @@ pub(super) struct SampleRef {
 
 impl SampleRef {
     pub(super) fn resolve(self, samples: &Samples) -> Sample {
-        let own = samples.list[self.id as usize];
+        let sample = samples.list[self.id as usize];
         Sample {
-            area: own.area * self.area_gain,
-            outline: own.outline * self.line_gain,
-            seam: own.seam * self.line_gain,
-            ..own
+            area: sample.area * self.area_gain,
+            outline: sample.outline * self.line_gain,
+            seam: sample.seam * self.line_gain,
+            ..sample
         }
     }
 }
@@ -123,9 +123,9 @@ pub(super) struct Line {
 pub(super) struct Move {
     pub point: u32,
     pub to: Vec3,
-    /// The point that is collapsed into it.
+    /// The point that is collapsed into `point`.
     pub absorbed: Option<u32>,
-    /// Its corners that need new anchors, each with the place from which to look, and later with the one that was found.
+    /// The corners that need new anchors, each with the start of its search, which is later replaced by the result.
     pub anchors: SmallVec<[(u32, SurfacePoint); 2]>,
 }
 
@@ -134,7 +134,7 @@ pub(super) struct Move {
 pub(super) struct Change {
     pub removed: Vec<u32>,
     pub changed: Vec<(u32, EditFace)>,
-    /// With its distance from the source, and the features at its anchors.
+    /// The move, the point's new distance from the source, and the features at its anchors.
     pub moved: Option<(Move, f32, SmallVec<[Vec4; 2]>)>,
 }
 
@@ -144,13 +144,13 @@ pub(crate) struct EditMesh {
     pub(super) quadrics: Vec<Quadric>,
     /// For each corner, where on the source its attributes come from.
     pub(super) anchors: Vec<SurfacePoint>,
-    /// For each corner, the attributes there.
+    /// For each corner, the attribute values at its anchor.
     pub(super) features: Vec<Vec4>,
     pub(super) faces: Vec<EditFace>,
-    /// Those that the faces refer to.
+    /// The samples that the faces refer to.
     pub(super) samples: Arc<Vec<SampleRef>>,
-    /// For each component, how far from it the components were that have been removed in its favour.
-    pub(super) debts: HashMap<u32, f32>,
+    /// For each component, the largest distance to a component that was removed in its favour.
+    pub(super) inherited_errors: HashMap<u32, f32>,
     /// The cost of the costliest collapse so far, as a share of the diagonal.
     pub(super) tolerance: f32,
 }
@@ -176,20 +176,20 @@ impl EditMesh {
     }
 
     #[inline]
-    pub(super) fn positions(&self, outline: &Outline) -> [Vec3; 3] {
-        let [a, b, c] = outline.points;
+    pub(super) fn positions(&self, topology: &FaceTopology) -> [Vec3; 3] {
+        let [a, b, c] = topology.points;
         [self.position(a), self.position(b), self.position(c)]
     }
 
     pub(super) fn live_faces(&self) -> impl Iterator<Item = u32> {
-        (0..self.faces.len() as u32).filter(|&face| self.face(face).outline.is_alive)
+        (0..self.faces.len() as u32).filter(|&face| self.face(face).topology.is_alive)
     }
 
-    /// Not for a hub.
+    /// The points that share an edge with `point`, which must not be a hub.
     pub(super) fn neighbours(&self, point: u32) -> Few<u32> {
         let mut found = Few::new();
         for &face in &self.point(point).faces {
-            for other in self.face(face).outline.points {
+            for other in self.face(face).topology.points {
                 if other != point && !found.contains(&other) {
                     found.push(other);
                 }
@@ -200,23 +200,23 @@ impl EditMesh {
 
     /// The faces on an edge. `a` must not be a hub.
     pub(super) fn faces_between(&self, a: u32, b: u32) -> SmallVec<[u32; 4]> {
-        self.point(a).faces.iter().copied().filter(|&face| self.face(face).outline.points.contains(&b)).collect()
+        self.point(a).faces.iter().copied().filter(|&face| self.face(face).topology.points.contains(&b)).collect()
     }
 
-    /// Not for a hub.
+    /// The seams and borders that leave `point`, which must not be a hub.
     pub(super) fn lines(&self, point: u32) -> SmallVec<[Line; 4]> {
         let mut lines = SmallVec::new();
         if self.point(point).is_plain {
             return lines;
         }
         let turned = |&face: &u32| {
-            let outline = &self.face(face).outline;
-            outline.turned(point).map(|corner| (outline.corners[corner], outline.points[corner]))
+            let topology = &self.face(face).topology;
+            topology.turned(point).map(|corner| (topology.corners[corner], topology.points[corner]))
         };
         let fan: Few<_> = self.point(point).faces.iter().map(turned).collect();
-        for &[own, next, previous] in &fan {
+        for &[center, next, previous] in &fan {
             for (end, opposite) in [(next, 2), (previous, 1)] {
-                if !fan.iter().any(|other| other[0] == own && other[opposite] == end) {
+                if !fan.iter().any(|other| other[0] == center && other[opposite] == end) {
                     let line = Line { to: end.1, is_open: !fan.iter().any(|other| other[opposite].1 == end.1) };
                     if !lines.contains(&line) {
                         lines.push(line);
@@ -229,48 +229,48 @@ impl EditMesh {
 
     /// What an edge is known to cost. `a` must not be a hub.
     pub(super) fn edge_cost(&self, [a, b]: [u32; 2]) -> f32 {
-        let outlines = self.point(a).faces.iter().map(|&face| &self.face(face).outline);
-        outlines.filter_map(|outline| Some(outline.edge_costs[outline.edge_between(a, b)?])).fold(0.0, f32::max)
+        let outlines = self.point(a).faces.iter().map(|&face| &self.face(face).topology);
+        outlines.filter_map(|topology| Some(topology.edge_costs[topology.edge_between(a, b)?])).fold(0.0, f32::max)
     }
 
     pub(super) fn set_edge_cost(&mut self, [a, b]: [u32; 2], cost: f32) {
         for &face in &self.points[a as usize].faces {
-            let outline = &mut self.faces[face as usize].outline;
-            if let Some(edge) = outline.edge_between(a, b) {
-                outline.edge_costs[edge] = cost;
+            let topology = &mut self.faces[face as usize].topology;
+            if let Some(edge) = topology.edge_between(a, b) {
+                topology.edge_costs[edge] = cost;
             }
         }
     }
 
     fn unlist(&mut self, point: u32, face: u32) {
-        let own = &mut self.points[point as usize];
-        if !own.is_hub() {
-            own.faces.retain(|own| *own != face);
+        let entry = &mut self.points[point as usize];
+        if !entry.is_hub() {
+            entry.faces.retain(|listed| *listed != face);
             return;
         }
-        own.stale_faces += 1;
-        if own.faces.len() - own.stale_faces as usize <= HUB_FACES.max(own.faces.len() / 2) {
-            own.faces.retain(|own| self.faces[*own as usize].outline.is_alive);
-            own.stale_faces = 0;
+        entry.stale_faces += 1;
+        if entry.faces.len() - entry.stale_faces as usize <= HUB_FACES.max(entry.faces.len() / 2) {
+            entry.faces.retain(|listed| self.faces[*listed as usize].topology.is_alive);
+            entry.stale_faces = 0;
         }
     }
 
     pub(super) fn commit(&mut self, Change { removed, changed, moved }: Change) {
         for face in removed {
-            let own = &mut self.faces[face as usize];
-            own.outline.is_alive = false;
-            own.samples = SmallVec::new();
-            for point in own.outline.points {
+            let dead = &mut self.faces[face as usize];
+            dead.topology.is_alive = false;
+            dead.samples = SmallVec::new();
+            for point in dead.topology.points {
                 self.unlist(point, face);
                 // Only a collapse closes the gap that a face leaves.
                 self.points[point as usize].is_plain &= moved.is_some();
             }
         }
         for (face, new) in changed {
-            let [before, after] = [&self.faces[face as usize], &new].map(|own| own.outline.points);
+            let [before, after] = [&self.faces[face as usize], &new].map(|version| version.topology.points);
             self.faces[face as usize] = new;
             for point in before.into_iter().filter(|point| !after.contains(point)) {
-                self.points[point as usize].faces.retain(|own| *own != face);
+                self.points[point as usize].faces.retain(|listed| *listed != face);
             }
             for point in after.into_iter().filter(|point| !before.contains(point)) {
                 self.points[point as usize].faces.push(face);
@@ -292,10 +292,10 @@ impl EditMesh {
         self.points[point as usize].distance = distance;
     }
 
-    /// Without what has been removed.
+    /// The mesh without its removed faces, points and corners.
     pub(super) fn compacted(mut self) -> Self {
         let mut faces = std::mem::take(&mut self.faces);
-        faces.retain(|face| face.outline.is_alive);
+        faces.retain(|face| face.topology.is_alive);
         self = self.with_faces(faces);
         self.faces.shrink_to_fit();
         self
@@ -304,13 +304,14 @@ impl EditMesh {
     /// A compacted copy.
     pub(super) fn copied(&self) -> Self {
         let mut faces = Vec::with_capacity(self.live_faces().count());
-        faces.extend(self.faces.iter().filter(|face| face.outline.is_alive).cloned());
+        faces.extend(self.faces.iter().filter(|face| face.topology.is_alive).cloned());
         self.with_faces(faces)
     }
 
     fn with_faces(&self, mut faces: Vec<EditFace>) -> Self {
         let width = self.features.len() / self.anchors.len().max(1);
-        // Lists that grew by doubling would be copied, and a large mesh has no memory to spare for that.
+        // Reserve the capacity now: a list that grows by doubling is copied, and a large mesh has no memory to spare
+        // for that.
         let points = self.points.iter().filter(|point| !point.faces.is_empty()).count();
         let corners = self.anchors.len().min(3 * faces.len());
         let mut kept = Self {
@@ -320,13 +321,13 @@ impl EditMesh {
             features: Vec::with_capacity(corners * width),
             faces: Vec::new(),
             samples: self.samples.clone(),
-            debts: self.debts.clone(),
+            inherited_errors: self.inherited_errors.clone(),
             tolerance: self.tolerance,
         };
         let mut new_points = vec![None; self.points.len()];
         let mut new_corners = vec![None; self.anchors.len()];
         for (face, index) in faces.iter_mut().zip(0..) {
-            for point in &mut face.outline.points {
+            for point in &mut face.topology.points {
                 let old = *point as usize;
                 *point = *new_points[old].get_or_insert_with(|| {
                     kept.points.push(EditPoint { faces: SmallVec::new(), stale_faces: 0, ..self.points[old] });
@@ -335,7 +336,7 @@ impl EditMesh {
                 });
                 kept.points[*point as usize].faces.push(index);
             }
-            for corner in &mut face.outline.corners {
+            for corner in &mut face.topology.corners {
                 let old = *corner as usize;
                 *corner = *new_corners[old].get_or_insert_with(|| {
                     kept.anchors.push(self.anchors[old]);
@@ -347,19 +348,19 @@ impl EditMesh {
         Self { faces, ..kept }
     }
 
-    /// It must be compacted.
+    /// Converts to a [`SimplifiedMesh`]. The mesh must be compacted first.
     pub(crate) fn simplified(&self) -> SimplifiedMesh {
         let mut corners: Vec<_> = self.anchors.iter().map(|&source_point| Corner { point: 0, source_point }).collect();
-        for Outline { points, corners: own, .. } in self.faces.iter().map(|face| &face.outline) {
-            for (&corner, &point) in own.iter().zip(points) {
+        for FaceTopology { points, corners: face_corners, .. } in self.faces.iter().map(|face| &face.topology) {
+            for (&corner, &point) in face_corners.iter().zip(points) {
                 corners[corner as usize].point = point;
             }
         }
         SimplifiedMesh {
-            points: self.points.iter().map(|own| Point { position: own.position, home: own.home }).collect(),
+            points: self.points.iter().map(|point| Point { position: point.position, home: point.home }).collect(),
             corners,
-            faces: self.faces.iter().map(|face| face.outline.corners).collect(),
-            normals: self.faces.iter().map(|face| face.outline.normals).collect(),
+            faces: self.faces.iter().map(|face| face.topology.corners).collect(),
+            normals: self.faces.iter().map(|face| face.topology.normals).collect(),
             offsets: Vec::new(),
         }
     }

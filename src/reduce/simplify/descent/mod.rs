@@ -1,8 +1,8 @@
 //! Final quality: one descent from the source to the last level, under one objective.
 //!
-//! Points sampled on the source belong to the level's nearest face, and the level's own faces are probed against the
-//! source. Every step is scored on the few faces that it touches before it is taken. A descent can be recorded, and a
-//! level then starts from a point of the record, goes on to its own count or tolerance, and is refined there.
+//! Points sampled on the source belong to the level's nearest face, and the level's faces are probed against the
+//! source. Every step is scored on the few faces that it touches before it is taken. A descent can be recorded as
+//! snapshots. A level then starts from a snapshot, goes on to its count or tolerance, and is refined there.
 //!
 //! After Hoppe, "Progressive meshes" (1996), with the quadrics of Garland and Heckbert (1997) for a first guess.
 
@@ -37,10 +37,10 @@ const POINTS_BY_PASS: [usize; 5] = [2000, 670, 220, 125, 125];
 /// A fit makes collapses cheaper, so the descent goes on from a lower tolerance than it had reached.
 const TOLERANCE_AFTER_FIT: f32 = 0.75;
 
-/// A descent goes by stages, between which the samples are thinned. Each keeps this share of the triangles.
+/// A descent runs in stages, with the samples thinned between them. Each stage keeps this share of the triangles.
 const STAGE_SHARE: f32 = 0.4;
 
-/// From the source, until the recorder has all that it wants or nothing more can go.
+/// Descends from the source until the recorder has all its snapshots, or nothing more can be removed.
 pub(super) fn record(
     prepared: &PreparedMesh,
     samples: &Samples,
@@ -78,7 +78,7 @@ fn attach(objective: &mut Objective, mesh: &mut EditMesh, has_errors: bool) {
     }
 }
 
-/// The compacted mesh, and whether it got to where it was asked to.
+/// Reduces to the request's budget and refines. Returns the compacted mesh, and whether it reached the budget.
 pub(super) fn descend(
     prepared: &PreparedMesh,
     samples: &Samples,
@@ -99,9 +99,9 @@ pub(super) fn descend(
     };
     for stage in 0.. {
         let drawn = objective.drawn(&mesh);
-        // A point of a record lies up to a step above the count that it was taken for.
+        // A snapshot lies up to one step above the count that it was taken for.
         let is_near = drawn <= first.triangles + first.triangles / 64;
-        // The last steps are judged on all the samples that their stage has.
+        // Do not thin before the last steps, so that they are judged on all their stage's samples.
         if !is_near || drawn <= wanted {
             thinning::thin(&mut mesh, samples);
         }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use super::error::{FaceError, Probes};
-use super::mesh::{EditFace, EditMesh, EditPoint, Outline, SampleRef};
+use super::mesh::{EditFace, EditMesh, EditPoint, FaceTopology, SampleRef};
 use super::quadric::Quadric;
 use crate::simplify::attributes::AttributeKind;
 use crate::simplify::charts::Charts;
@@ -16,10 +16,10 @@ use crate::simplify::samples::{Sample, Samples, seen_share};
 use crate::simplify::wedge_mesh::{Position, SurfacePoint, WedgeMesh};
 use crate::simplify::{PreparedMesh, ReduceRequest, SimplifyOptions, StopReason};
 
-/// A share of the diagonal, under which errors are rounding.
+/// Errors under this share of the diagonal are rounding.
 pub(super) const NO_ERROR: f32 = 2e-6;
-/// How many times over the distance of a level's unseen face counts. It is more than that of the source's, since a face
-/// that strays may come out into view.
+/// The weight of the distance of a level's unseen face. It is higher than for the source's unseen faces, since a face
+/// that strays may come into view.
 const UNSEEN_FACE_WEIGHT: f32 = 0.5;
 
 pub(super) struct Objective<'a> {
@@ -27,16 +27,16 @@ pub(super) struct Objective<'a> {
     pub wedge_mesh: &'a WedgeMesh,
     pub charts: &'a Charts,
     pub samples: &'a Samples,
-    /// Those that the mesh's faces refer to.
+    /// The samples that the mesh's faces refer to.
     pub active: Vec<Sample>,
     pub constraints: &'a [VertexConstraint],
     pub options: &'a SimplifyOptions,
-    /// Features are the attributes other than normals, four of one kind at a time.
+    /// The kind of each feature. A feature is up to four attribute columns of one kind, other than normals.
     pub feature_kinds: Vec<AttributeKind>,
-    /// For each wedge, and for each sample.
+    /// The features of each wedge, and of each active sample.
     wedge_features: Vec<Vec4>,
     sample_features: Vec<Vec4>,
-    /// By [`AttributeKind`], how many times over a squared error counts.
+    /// The multiplier on a squared error, for each [`AttributeKind`].
     pub attribute_weights: [f32; 4],
 }
 
@@ -72,15 +72,16 @@ impl<'a> Objective<'a> {
         }
     }
 
-    /// Takes in a mesh's samples, and the constraints of its points.
+    /// Makes a mesh's samples the active ones, and copies the constraints to its points.
     pub(super) fn attach(&mut self, mesh: &mut EditMesh) {
         let wedge_mesh = self.wedge_mesh;
-        // The last ones go first, to save memory.
+        // Free the previous samples first, to save memory.
         (self.active, self.sample_features) = Default::default();
-        self.active = mesh.samples.par_iter().map(|own| own.resolve(self.samples)).collect();
+        self.active = mesh.samples.par_iter().map(|sample| sample.resolve(self.samples)).collect();
         let mut features = vec![Vec4::ZERO; self.active.len() * self.width()];
         features.par_chunks_mut(self.width().max(1)).zip(&self.active).for_each(|(row, sample)| {
-            let corners = wedge_mesh.faces[sample.source_face as usize].map(|own| wedge_mesh.position_id(own).position);
+            let corners =
+                wedge_mesh.faces[sample.source_face as usize].map(|wedge| wedge_mesh.position_of(wedge).position);
             let at = SurfacePoint { face: sample.source_face, weights: closest_weights(corners, sample.position) };
             for (slot, value) in row.iter_mut().zip(self.features_at(at)) {
                 *slot = value;
@@ -122,20 +123,21 @@ impl<'a> Objective<'a> {
         &self.wedge_mesh.positions[point.home as usize]
     }
 
-    /// How many times over its distance from the source counts.
+    /// The multiplier on a point's distance from the source.
     #[inline]
     pub(super) fn weight(&self, point: &EditPoint) -> f32 {
         point.weight * if point.is_seen { 1.0 } else { UNSEEN_FACE_WEIGHT }
     }
 
-    /// Likewise. A face is seen if any of its points is.
-    pub(super) fn face_weight(&self, mesh: &EditMesh, outline: &Outline) -> f32 {
-        let points = outline.points.map(|point| mesh.point(point));
+    /// The multiplier on a face's distance from the source. A face is seen if any of its points is.
+    pub(super) fn face_weight(&self, mesh: &EditMesh, topology: &FaceTopology) -> f32 {
+        let points = topology.points.map(|point| mesh.point(point));
         let least = points.iter().map(|point| point.weight).fold(f32::MAX, f32::min);
         least * if points.iter().any(|point| point.is_seen) { 1.0 } else { UNSEEN_FACE_WEIGHT }
     }
 
-    /// Whether it may be removed, but not moved: between parts that deform, only the source says how to move alike.
+    /// Whether a point cannot be moved, though it may still be removed. Where deforming parts meet, only the source's
+    /// vertices are known to move alike.
     pub(super) fn is_fixed(&self, point: &EditPoint) -> bool {
         point.is_locked || point.is_pinned || self.home(point).joins_deforming_parts
     }
@@ -149,20 +151,20 @@ impl<'a> Objective<'a> {
     }
 
     /// How many times a face is drawn.
-    pub(super) fn copies(&self, outline: &Outline) -> usize {
-        self.wedge_mesh.parts[self.prepared.mesh.faces[outline.origin as usize].part as usize].copies
+    pub(super) fn copies(&self, topology: &FaceTopology) -> usize {
+        self.wedge_mesh.parts[self.prepared.mesh.faces[topology.origin as usize].part as usize].copies
     }
 
     pub(super) fn drawn(&self, mesh: &EditMesh) -> usize {
-        mesh.live_faces().map(|face| self.copies(&mesh.face(face).outline)).sum()
+        mesh.live_faces().map(|face| self.copies(&mesh.face(face).topology)).sum()
     }
 
-    /// A face's error with its probes.
+    /// A face's error from both its samples and its probes.
     pub(super) fn error_of(&self, mesh: &EditMesh, face: &EditFace) -> FaceError {
-        face.error + face.probes.error(self.face_weight(mesh, &face.outline))
+        face.error + face.probes.error(self.face_weight(mesh, &face.topology))
     }
 
-    /// The source itself, less what is hidden, and less the parts for which `is_dropped` holds.
+    /// The source as an editable mesh, without its hidden faces or the parts that `is_dropped` marks.
     pub(super) fn whole_mesh(&self, is_dropped: &[bool]) -> EditMesh {
         let Self { wedge_mesh, samples, .. } = self;
         let PreparedMesh { mesh: welded, shading, .. } = self.prepared;
@@ -170,7 +172,7 @@ impl<'a> Objective<'a> {
             let points = corners.map(|wedge| wedge_mesh.wedges[wedge as usize].position_id);
             let is_hidden = samples.exposures[origin as usize] == Exposure::Hidden;
             EditFace {
-                outline: Outline {
+                topology: FaceTopology {
                     points,
                     corners,
                     normals: shading.normals_of(welded, origin),
@@ -179,19 +181,19 @@ impl<'a> Objective<'a> {
                     is_facet: shading.is_facet(origin),
                     edge_costs: [0.0; 3],
                     is_alive: !is_dropped[wedge_mesh.part_of(corners)]
-                        && (!is_hidden || points.iter().any(|&own| self.is_kept(own))),
+                        && (!is_hidden || points.iter().any(|&point| self.is_kept(point))),
                 },
                 samples: SmallVec::new(),
                 error: FaceError::default(),
-                probes: Probes { distances: [0.0; 4], hints: [origin; 4], roving: Probes::MIDDLE },
+                probes: Probes { distances: [0.0; 4], hints: [origin; 4], movable_weights: Probes::MIDDLE },
             }
         };
         let mut faces: Vec<_> = wedge_mesh.faces.iter().zip(0..).map(face).collect();
         for (sample, id) in samples.list.iter().zip(0..) {
             faces[sample.source_face as usize].samples.push(id);
         }
-        let point = |(own, home): (&Position, u32)| EditPoint {
-            position: own.position,
+        let point = |(source, home): (&Position, u32)| EditPoint {
+            position: source.position,
             home,
             faces: SmallVec::new(),
             stale_faces: 0,
@@ -199,28 +201,28 @@ impl<'a> Objective<'a> {
             weight: 1.0,
             is_locked: false,
             is_pinned: false,
-            up: own.up,
+            up: source.up,
             is_seen: false,
             is_plain: true,
         };
         let mut points: Vec<_> = wedge_mesh.positions.iter().zip(0..).map(point).collect();
         let mut quadrics = vec![Quadric::default(); points.len()];
-        for (face, index) in faces.iter().zip(0..).filter(|(face, _)| face.outline.is_alive) {
+        for (face, index) in faces.iter().zip(0..).filter(|(face, _)| face.topology.is_alive) {
             let exposure = samples.exposures[index as usize];
-            let triangle = wedge_mesh.triangle(face.outline.corners);
+            let triangle = wedge_mesh.triangle(face.topology.corners);
             let weight = triangle.area() * f64::from(seen_share(exposure));
             let quadric = Quadric::of_plane(triangle.0[0], triangle.normal(), weight);
-            for point in face.outline.points.map(|point| point as usize) {
+            for point in face.topology.points.map(|point| point as usize) {
                 points[point].faces.push(index);
                 points[point].is_seen |= exposure.is_seen();
                 quadrics[point] = quadrics[point].plus(&quadric);
             }
         }
         for sides in wedge_mesh.edges().iter() {
-            let is_cut = sides.iter().any(|side| !faces[side.face as usize].outline.is_alive);
+            let is_cut = sides.iter().any(|side| !faces[side.face as usize].topology.is_alive);
             let is_line = wedge_mesh.is_chart_border(sides);
             for side in sides.iter().filter(|_| is_cut || is_line) {
-                // A plane that stands on the edge keeps its ends from sliding across it.
+                // A plane through the edge, perpendicular to the face, keeps the edge's ends from sliding across it.
                 let [from, to] = side.ends().map(|end| wedge_mesh.positions[end as usize].position.as_dvec3());
                 let across = (to - from).cross(wedge_mesh.triangle(wedge_mesh.faces[side.face as usize]).normal());
                 let contrast = match sides {
@@ -240,15 +242,15 @@ impl<'a> Objective<'a> {
         for (point, index) in points.iter().zip(0..).filter(|(point, _)| !point.is_hub() && shading.has_normals()) {
             let mut known = SmallVec::<[Vec3; 8]>::new();
             for &face in &point.faces {
-                let outline = &mut faces[face as usize].outline;
-                let normal = &mut outline.normals[outline.turned(index)[0]];
+                let topology = &mut faces[face as usize].topology;
+                let normal = &mut topology.normals[topology.turned(index)[0]];
                 match known.iter().find(|other| other.distance_squared(*normal) < 1e-5) {
                     Some(other) => *normal = *other,
                     None => known.push(*normal),
                 }
             }
         }
-        faces.par_sort_by_cached_key(|face| wedge_mesh.bvh().place_of(face.outline.origin));
+        faces.par_sort_by_cached_key(|face| wedge_mesh.bvh().place_of(face.topology.origin));
         let mesh = EditMesh {
             points,
             quadrics,
@@ -261,7 +263,7 @@ impl<'a> Objective<'a> {
                 line_gain: 1.0,
             }))
             .into(),
-            debts: Default::default(),
+            inherited_errors: Default::default(),
             tolerance: NO_ERROR,
         };
         mesh.compacted()

@@ -5,7 +5,7 @@ use glam::{DMat3, DVec3};
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Quadric {
     diagonal: DVec3,
-    /// XY, YZ and ZX.
+    /// The off-diagonal terms: XY, YZ and ZX.
     mixed: DVec3,
     linear: DVec3,
     constant: f64,
@@ -36,13 +36,14 @@ impl Quadric {
         DMat3::from_cols(DVec3::new(d.x, m.x, m.z), DVec3::new(m.x, d.y, m.y), DVec3::new(m.z, m.y, d.z))
     }
 
-    /// The root of the mean.
+    /// The weighted RMS distance from `point` to the planes.
     pub fn rms(&self, point: DVec3) -> f64 {
         let sum = point.dot(self.matrix() * point + 2.0 * self.linear) + self.constant;
         (sum.max(0.0) / self.weight.max(1e-30)).sqrt()
     }
 
-    /// The best place, drawn a little towards `near`: on a flat or a straight ridge, many are as good.
+    /// The point of least error, pulled slightly towards `near`, since on a flat area or a straight ridge many are as
+    /// good.
     pub fn minimum(&self, near: DVec3) -> DVec3 {
         let damped = self.matrix() + DMat3::IDENTITY * (self.weight * 1e-4 + 1e-30);
         near - damped.inverse() * (self.matrix() * near + self.linear)

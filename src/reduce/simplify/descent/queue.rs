@@ -16,7 +16,7 @@ impl<T> Default for BucketQueue<T> {
 }
 
 impl<T> BucketQueue<T> {
-    /// `cost` must not be negative. One that is not finite is never given out.
+    /// `cost` must not be negative. An item whose cost is not finite is dropped.
     pub fn push(&mut self, cost: f32, item: T) {
         let index = (cost.to_bits() >> DROPPED_BITS) as usize;
         if let Some(bucket) = self.buckets.get_mut(index) {
@@ -25,19 +25,19 @@ impl<T> BucketQueue<T> {
         }
     }
 
-    /// The highest cost in the cheapest bucket that holds anything.
+    /// The upper cost limit of the cheapest bucket that is not empty.
     pub fn next_cost(&mut self) -> Option<f32> {
         self.first += self.buckets[self.first..].iter().position(|bucket| !bucket.is_empty())?;
         Some(f32::from_bits((((self.first + 1) as u32) << DROPPED_BITS) - 1))
     }
 
-    /// Empties the bucket that [`Self::next_cost`] spoke of.
+    /// Takes every item of the bucket that [`Self::next_cost`] found.
     pub fn take(&mut self) -> Vec<T> {
         std::mem::take(&mut self.buckets[self.first])
     }
 }
 
-/// Marks the faces that the edits of one round touch, so that no two touch the same.
+/// Marks the faces that the edits of one round touch, so that no two edits touch the same face.
 pub(super) struct Claims {
     rounds: Vec<u32>,
     round: u32,
@@ -52,7 +52,7 @@ impl Claims {
         self.round += 1;
     }
 
-    /// Claims all of them, or none if one is taken.
+    /// Claims all of `faces`, or none if any is already claimed.
     #[inline]
     pub(super) fn claim(&mut self, faces: impl Iterator<Item = u32> + Clone) -> bool {
         let is_free = faces.clone().all(|face| self.rounds[face as usize] != self.round);

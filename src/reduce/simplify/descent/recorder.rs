@@ -2,20 +2,20 @@
 
 use super::mesh::EditMesh;
 
-/// A ladder has so many rungs to each halving of the count.
+/// A ladder's rungs for each halving of the triangle count.
 const RUNGS_PER_HALVING: usize = 4;
 /// A copy takes about 330 bytes for each face, so above each of these counts a ladder has half as many rungs.
 const SPARSER_ABOVE: [usize; 2] = [24_000, 100_000];
 
 #[derive(Default)]
 pub(crate) struct Recorder {
-    /// Those that are still to come, the next last. The mesh is copied just before it falls under each.
+    /// The counts still to record, with the next one last. The mesh is copied just before it falls under each.
     counts: Vec<usize>,
-    /// Nothing is copied at a lower tolerance.
+    /// No count is recorded while the tolerance is under this.
     finest: f32,
-    /// It is also copied just before it passes this tolerance.
+    /// The mesh is also copied just before it passes this tolerance.
     at_tolerance: Option<f32>,
-    /// Each with the triangles that it draws.
+    /// The snapshots, each with its count of drawn triangles.
     pub copies: Vec<(usize, EditMesh)>,
 }
 
@@ -26,14 +26,14 @@ impl Recorder {
         Self { counts, ..Self::default() }
     }
 
-    /// At counts that fall evenly from `all`, down to the end of the descent.
+    /// Records at counts that fall by a constant ratio from `all`, down to the end of the descent.
     pub(crate) fn ladder(all: usize, finest: f32, at_tolerance: f32) -> Self {
         let step = 0.5f64.sqrt().sqrt();
         let counts = std::iter::successors(Some(all as f64), |count| Some(count * step)).map(|count| count as usize);
         let is_kept = |&(rung, count): &(usize, usize)| {
             (rung % RUNGS_PER_HALVING).is_multiple_of(1 << SPARSER_ABOVE.partition_point(|&limit| limit < count))
         };
-        let counts = counts.take_while(|&count| count > 0).enumerate().skip(1).filter(is_kept).map(|own| own.1);
+        let counts = counts.take_while(|&count| count > 0).enumerate().skip(1).filter(is_kept).map(|rung| rung.1);
         Self { finest, at_tolerance: Some(at_tolerance), ..Self::at_counts(counts.chain([0])) }
     }
 
@@ -57,7 +57,7 @@ impl Recorder {
     }
 
     pub(super) fn before_tolerance(&mut self, mesh: &EditMesh, drawn: usize, tolerance: f32) {
-        if self.at_tolerance.take_if(|own| *own < tolerance).is_some() {
+        if self.at_tolerance.take_if(|threshold| *threshold < tolerance).is_some() {
             self.copy(mesh, drawn);
         }
     }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use super::error::{Energy, FaceError, Probes, SEAM_WEIGHT};
-use super::mesh::{Change, EditMesh, Move, Outline};
+use super::mesh::{Change, EditMesh, FaceTopology, Move};
 use super::objective::Objective;
 use super::queue::Claims;
 use super::trial::{Trial, area_normal, at};
@@ -15,7 +15,7 @@ use super::trial::{Trial, area_normal, at};
 /// Keeps a point from running off along the surface, where moving changes next to nothing.
 const DAMPING: f32 = 0.003;
 
-/// Each pass works on the `most_points` whose faces have the most error.
+/// Runs one pass for each entry of `passes`, on that many of the points whose faces have the most error.
 pub(super) fn refine(
     objective: &Objective,
     mesh: &mut EditMesh,
@@ -24,45 +24,50 @@ pub(super) fn refine(
 ) -> Result<(), Cancelled> {
     let mut claims = Claims::new(mesh.faces.len());
     for &most_points in passes {
-        // What is left is rounding.
+        // Any remaining error is rounding.
         if mesh.tolerance < 1e-5 {
             break;
         }
-        rove(objective, mesh, most_points * 3 / 2);
+        find_worst_points(objective, mesh, most_points * 3 / 2);
         let errors: Vec<_> = mesh
             .faces
             .par_iter()
-            .map(|face| if face.outline.is_alive { objective.error_of(mesh, face) } else { FaceError::default() })
+            .map(|face| if face.topology.is_alive { objective.error_of(mesh, face) } else { FaceError::default() })
             .collect();
-        let point_errors =
-            mesh.points.iter().filter(|own| !own.faces.is_empty()).map(|own| own.distance * objective.weight(own));
-        let worst = point_errors.fold(errors.iter().map(|own| own.worst_squared).fold(0.0, f32::max).sqrt(), f32::max);
+        let point_errors = mesh
+            .points
+            .iter()
+            .filter(|point| !point.faces.is_empty())
+            .map(|point| point.distance * objective.weight(point));
+        let worst =
+            point_errors.fold(errors.iter().map(|error| error.worst_squared).fold(0.0, f32::max).sqrt(), f32::max);
         let worst = worst.max(mesh.tolerance * 0.3);
         let energy = Energy::new(mesh.tolerance, worst);
         let energy_of = |point: u32| {
-            let own = mesh.point(point);
-            let mut error: FaceError = own.faces.iter().map(|&face| errors[face as usize]).sum();
-            error.add_distance((own.distance * objective.weight(own)).powi(2));
-            (!own.is_hub() && !own.faces.is_empty() && own.is_seen).then(|| (-energy.of(&error), point))
+            let vertex = mesh.point(point);
+            let mut error: FaceError = vertex.faces.iter().map(|&face| errors[face as usize]).sum();
+            error.add_distance((vertex.distance * objective.weight(vertex)).powi(2));
+            (!vertex.is_hub() && !vertex.faces.is_empty() && vertex.is_seen).then(|| (-energy.of(&error), point))
         };
         let mut ranked: Vec<_> = (0..mesh.points.len() as u32).into_par_iter().filter_map(energy_of).collect();
         if ranked.len() > most_points {
             ranked.select_nth_unstable_by(most_points, |a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
             ranked.truncate(most_points);
         }
-        let mut points: Vec<_> = ranked.into_iter().map(|own| own.1).collect();
+        let mut points: Vec<_> = ranked.into_iter().map(|entry| entry.1).collect();
         points.sort_unstable();
-        let bar = Bar { energy, worst };
-        for_each_point(objective, mesh, &mut claims, &points, task, |trial, point| try_move(trial, point, bar))?;
+        let baseline = Baseline { energy, worst };
+        for_each_point(objective, mesh, &mut claims, &points, task, |trial, point| try_move(trial, point, baseline))?;
         for_each_point(objective, mesh, &mut claims, &points, task, |trial, point| {
-            try_flips(trial, point, &points, bar)
+            try_flips(trial, point, &points, baseline)
         })?;
     }
     Ok(())
 }
 
-/// The largest distance may lie between a face's probes. On the worst faces, this sends the roving probe to look for it.
-fn rove(objective: &Objective, mesh: &mut EditMesh, most: usize) {
+/// The largest distance may lie between a face's probes. On the `most` worst faces, searches for it and moves the last
+/// probe there.
+fn find_worst_points(objective: &Objective, mesh: &mut EditMesh, most: usize) {
     const STEPS: usize = 5;
     let errors: Vec<_> =
         mesh.faces.par_iter().map(|face| objective.error_of(mesh, face).worst_squared.sqrt()).collect();
@@ -74,11 +79,11 @@ fn rove(objective: &Objective, mesh: &mut EditMesh, most: usize) {
     }
     let search = |&index: &usize| {
         let face = &mesh.faces[index];
-        let positions = mesh.positions(&face.outline);
+        let positions = mesh.positions(&face.topology);
         let mut probes = face.probes;
         let mut hint = probes.hints[0];
         let mut enough =
-            (errors[index] / objective.face_weight(mesh, &face.outline)).max(mesh.tolerance * Probes::NEAR);
+            (errors[index] / objective.face_weight(mesh, &face.topology)).max(mesh.tolerance * Probes::NEAR);
         for (v, w) in (0..STEPS).flat_map(|v| (0..STEPS.min(STEPS + 1 - v)).map(move |w| (v, w))).skip(1) {
             let weights = Vec3::new((STEPS - v - w) as f32, v as f32, w as f32) / STEPS as f32;
             let found = objective.wedge_mesh.bvh().near_enough(at(positions, weights).as_dvec3(), hint, enough.into());
@@ -87,7 +92,7 @@ fn rove(objective: &Objective, mesh: &mut EditMesh, most: usize) {
                 enough = found.distance as f32;
                 probes.distances[3] = enough;
                 probes.hints[3] = hint;
-                probes.roving = weights;
+                probes.movable_weights = weights;
             }
         }
         probes
@@ -102,7 +107,7 @@ fn rove(objective: &Objective, mesh: &mut EditMesh, most: usize) {
 pub(super) fn rescore(objective: &Objective, mesh: &mut EditMesh) {
     let score = |trial: &mut Trial, face: u32| {
         trial.clear();
-        trial.edit.changed.push((face, mesh.face(face).outline));
+        trial.edit.changed.push((face, mesh.face(face).topology));
         trial.score(f32::INFINITY).unwrap_or_default()
     };
     let errors: Vec<_> =
@@ -112,7 +117,8 @@ pub(super) fn rescore(objective: &Objective, mesh: &mut EditMesh) {
     }
 }
 
-/// In rounds of points that share no face. `improve` may change only the faces round its point.
+/// Runs `improve` on `points`, in parallel rounds of points that share no face. It may change only the faces round its
+/// point.
 fn for_each_point(
     objective: &Objective,
     mesh: &mut EditMesh,
@@ -138,7 +144,7 @@ fn for_each_point(
         let changes: Vec<_> = chosen.par_chunks(16).map(chunk).collect();
         for change in changes.into_iter().flatten() {
             // Two flips of one round can make the same edge. A flip's new edge is from its second corner to its third.
-            let [_, from, to] = change.changed[0].1.outline.points;
+            let [_, from, to] = change.changed[0].1.topology.points;
             if change.moved.is_some() || mesh.faces_between(from, to).is_empty() {
                 mesh.commit(change);
             }
@@ -147,16 +153,16 @@ fn for_each_point(
     Ok(())
 }
 
-/// What an edit has to beat.
+/// The standard that an edit is judged by.
 #[derive(Clone, Copy)]
-struct Bar {
+struct Baseline {
     energy: Energy,
-    /// The level's largest distance, which no edit may add to.
+    /// The level's largest distance, which no edit may exceed.
     worst: f32,
 }
 
-/// The trial's edit, if it lowers the energy by more than a trifle.
-fn if_better(trial: &mut Trial, Bar { energy, worst }: Bar) -> Option<Change> {
+/// The trial's edit, if it lowers the energy by more than 1%.
+fn if_better(trial: &mut Trial, Baseline { energy, worst }: Baseline) -> Option<Change> {
     let is_better =
         |error: FaceError, before: f64| error.worst_squared <= worst * worst && energy.of(&error) < before * 0.99;
     let sampled = trial.score(worst)?;
@@ -164,17 +170,17 @@ fn if_better(trial: &mut Trial, Bar { energy, worst }: Bar) -> Option<Change> {
     (is_better(sampled, before) && is_better(sampled + trial.probe(), before)).then(|| trial.change())
 }
 
-/// The directions in which a point may move. On a border those are towards its neighbours on it, which keeps a
-/// straight one straight and a flat one flat.
+/// The directions in which a point may move, as matrix columns. On a border they lead towards its neighbours on the
+/// border, which keeps a straight border straight and a flat one flat.
 fn freedom(objective: &Objective, mesh: &EditMesh, point: u32) -> Option<Mat3> {
-    let own = mesh.point(point);
+    let vertex = mesh.point(point);
     let lines = mesh.lines(point);
-    let home = objective.home(own);
+    let home = objective.home(vertex);
     match lines[..] {
-        _ if objective.is_fixed(own) => None,
+        _ if objective.is_fixed(vertex) => None,
         _ if !(home.on_fold || home.on_border && lines.iter().any(|line| line.is_open)) => Some(Mat3::IDENTITY),
         [first, second] => {
-            let [u, v] = [first, second].map(|line| (mesh.position(line.to) - own.position).normalize_or_zero());
+            let [u, v] = [first, second].map(|line| (mesh.position(line.to) - vertex.position).normalize_or_zero());
             // The bend is magnified, but not so much that the rounding in a straight line becomes a direction.
             Some(Mat3::from_cols((u - v).normalize_or_zero(), (u + v) / (u + v).length().max(0.05), Vec3::ZERO))
         }
@@ -182,16 +188,21 @@ fn freedom(objective: &Objective, mesh: &EditMesh, point: u32) -> Option<Mat3> {
     }
 }
 
-/// Newton's step for one point, taking each distance to change only along its own direction. With it comes the share
-/// of the pull that is from the worst distances.
-fn newton_step(objective: &Objective, mesh: &EditMesh, point: u32, Bar { energy, worst }: Bar) -> Option<(Vec3, f32)> {
+/// Newton's step for one point, assuming that each distance changes only along its own direction. Also returns the
+/// share of the stiffness that comes from the worst distances.
+fn newton_step(
+    objective: &Objective,
+    mesh: &EditMesh,
+    point: u32,
+    Baseline { energy, worst }: Baseline,
+) -> Option<(Vec3, f32)> {
     let freedom = freedom(objective, mesh, point)?;
     let mut hessian = Mat3::ZERO;
     let mut gradient = Vec3::ZERO;
     let mut stiffnesses = [0.0; 2];
-    // All in units of the worst distance.
+    // Scale the weights so that the worst distance is the unit of length.
     let unit = f64::from(worst).powi(2);
-    let [color, line, surface] = [energy.color, energy.line, energy.surface].map(|own| (own * unit) as f32);
+    let [color, line, surface] = [energy.color, energy.line, energy.surface].map(|weight| (weight * unit) as f32);
     let peak = (energy.peak * unit.powi(4)) as f32;
     // `offset` leads from the level to the source, and `share` is how much of the point's move reaches there.
     let mut pull = |offset: Vec3, normal: Vec3, share: f32, weight: f32, mean: f32| {
@@ -207,10 +218,10 @@ fn newton_step(objective: &Objective, mesh: &EditMesh, point: u32, Bar { energy,
         let face = objective.wedge_mesh.bvh().triangle(hint);
         face.at(face.closest_weights(from.as_dvec3())).as_vec3() - from
     };
-    let own = mesh.point(point);
-    for face in own.faces.iter().map(|&face| mesh.face(face)) {
-        let positions = mesh.positions(&face.outline);
-        let corner = face.outline.turned(point)[0];
+    let vertex = mesh.point(point);
+    for face in vertex.faces.iter().map(|&face| mesh.face(face)) {
+        let positions = mesh.positions(&face.topology);
+        let corner = face.topology.turned(point)[0];
         let normal = area_normal(positions).normalize_or_zero();
         for sample in face.samples.iter().map(|&id| &objective.active[id as usize]) {
             let weights = closest_weights(positions, sample.position);
@@ -219,17 +230,17 @@ fn newton_step(objective: &Objective, mesh: &EditMesh, point: u32, Bar { energy,
             let mean = sample.area * (surface + color * parallax) + (sample.outline + sample.seam * SEAM_WEIGHT) * line;
             pull(sample.position - at(positions, weights), normal, weights.to_array()[corner], sample.weight, mean);
         }
-        let weight = objective.face_weight(mesh, &face.outline);
+        let weight = objective.face_weight(mesh, &face.topology);
         for (probe, weights) in face.probes.weights().into_iter().enumerate() {
             if weights[corner] > 0.0 && face.probes.distances[probe] * weight > 0.4 * worst {
                 pull(to_source(at(positions, weights), face.probes.hints[probe]), normal, weights[corner], weight, 0.0);
             }
         }
     }
-    if own.distance * objective.weight(own) > 0.4 * worst {
-        let hint = mesh.face(own.faces[0]).probes.hints[3];
-        let nearest = objective.wedge_mesh.bvh().near_enough(own.position.as_dvec3(), hint, 0.0).face;
-        pull(to_source(own.position, nearest), Vec3::ZERO, 1.0, objective.weight(own), 0.0);
+    if vertex.distance * objective.weight(vertex) > 0.4 * worst {
+        let hint = mesh.face(vertex.faces[0]).probes.hints[3];
+        let nearest = objective.wedge_mesh.bvh().near_enough(vertex.position.as_dvec3(), hint, 0.0).face;
+        pull(to_source(vertex.position, nearest), Vec3::ZERO, 1.0, objective.weight(vertex), 0.0);
     }
     let scale = (hessian.x_axis.x + hessian.y_axis.y + hessian.z_axis.z).recip();
     let damped = freedom.transpose() * hessian * scale * freedom + Mat3::IDENTITY * DAMPING;
@@ -237,55 +248,55 @@ fn newton_step(objective: &Objective, mesh: &EditMesh, point: u32, Bar { energy,
     step.is_finite().then_some((step, stiffnesses[0] / (stiffnesses[0] + stiffnesses[1])))
 }
 
-fn try_move(trial: &mut Trial, point: u32, bar: Bar) -> SmallVec<[Change; 1]> {
+fn try_move(trial: &mut Trial, point: u32, baseline: Baseline) -> SmallVec<[Change; 1]> {
     let Trial { objective, mesh, .. } = *trial;
-    let Some((step, peak_share)) = newton_step(objective, mesh, point, bar) else { return SmallVec::new() };
+    let Some((step, peak_share)) = newton_step(objective, mesh, point, baseline) else { return SmallVec::new() };
     let mut moved = Move { point, to: Vec3::ZERO, absorbed: None, anchors: SmallVec::new() };
     trial.clear();
     for &face in &mesh.point(point).faces {
-        let outline = mesh.face(face).outline;
-        let corner = outline.corners[outline.turned(point)[0]];
-        trial.edit.changed.push((face, outline));
+        let topology = mesh.face(face).topology;
+        let corner = topology.corners[topology.turned(point)[0]];
+        trial.edit.changed.push((face, topology));
         if moved.anchors.iter().all(|known| known.0 != corner) {
             moved.anchors.push((corner, mesh.anchors[corner as usize]));
         }
     }
-    // On a high power Newton's step falls well short.
-    let strides = [1.0 + peak_share, 0.4].into_iter().filter(|stride| step.length() * stride > bar.worst * 0.01);
+    // Newton's step falls well short on the eighth-power term, so the first try is longer.
+    let strides = [1.0 + peak_share, 0.4].into_iter().filter(|stride| step.length() * stride > baseline.worst * 0.01);
     let mut attempt = |stride: f32| {
         trial.edit.moved = Some(Move { to: mesh.position(point) + step * stride, ..moved.clone() });
-        if_better(trial, bar)
+        if_better(trial, baseline)
     };
     strides.into_iter().find_map(&mut attempt).into_iter().collect()
 }
 
-/// Of the edges at a point. One between two of the `listed` points is left to the first.
-fn try_flips(trial: &mut Trial, point: u32, listed: &[u32], bar: Bar) -> SmallVec<[Change; 1]> {
+/// Tries flipping each edge at `point`. An edge between two `listed` points is left to the lower one.
+fn try_flips(trial: &mut Trial, point: u32, listed: &[u32], baseline: Baseline) -> SmallVec<[Change; 1]> {
     let mut changes = SmallVec::<[Change; 1]>::new();
     for other in trial.mesh.neighbours(point) {
-        let is_free = |face: u32| changes.iter().all(|change| change.changed.iter().all(|own| own.0 != face));
+        let is_free = |face: u32| changes.iter().all(|change| change.changed.iter().all(|changed| changed.0 != face));
         if (other > point || listed.binary_search(&other).is_err())
             && lay_out_flip(trial, [point, other]).is_some()
             && trial.edit.old_faces().all(is_free)
         {
-            changes.extend(if_better(trial, bar));
+            changes.extend(if_better(trial, baseline));
         }
     }
     changes
 }
 
-/// Sets the trial's edit. None for an edge that is a seam, a border or hard.
+/// Sets the trial's edit to an edge flip. None for an edge that is a seam, a border or hard.
 fn lay_out_flip(trial: &mut Trial, [a, b]: [u32; 2]) -> Option<()> {
     let mesh = trial.mesh;
     let [first, second] = mesh.faces_between(a, b)[..] else { return None };
     let corners = |face: u32, start: u32| {
-        let outline = &mesh.face(face).outline;
-        outline.turned(start).map(|at| (outline.points[at], outline.corners[at], outline.normals[at]))
+        let topology = &mesh.face(face).topology;
+        topology.turned(start).map(|at| (topology.points[at], topology.corners[at], topology.normals[at]))
     };
     let (left, right) = if corners(first, a)[1].0 == b { (first, second) } else { (second, first) };
     let [from, to, c] = corners(left, a);
     let [back_from, back_to, d] = corners(right, b);
-    let are_facets = [left, right].map(|face| mesh.face(face).outline.is_facet);
+    let are_facets = [left, right].map(|face| mesh.face(face).topology.is_facet);
     let is_smooth = (from, to) == (back_to, back_from);
     let is_between_facets = are_facets == [true; 2] && (from.1, to.1) == (back_to.1, back_from.1);
     let is_possible = (is_smooth || is_between_facets)
@@ -293,14 +304,15 @@ fn lay_out_flip(trial: &mut Trial, [a, b]: [u32; 2]) -> Option<()> {
         && ![a, b].iter().all(|&end| mesh.point(end).is_locked)
         && [b, c.0, d.0].iter().all(|&point| !mesh.point(point).is_hub())
         && mesh.faces_between(c.0, d.0).is_empty();
-    let outline = |face: u32, corners: [(u32, u32, Vec3); 3]| Outline {
-        points: corners.map(|own| own.0),
-        corners: corners.map(|own| own.1),
-        normals: corners.map(|own| own.2),
+    let topology = |face: u32, corners: [(u32, u32, Vec3); 3]| FaceTopology {
+        points: corners.map(|corner| corner.0),
+        corners: corners.map(|corner| corner.1),
+        normals: corners.map(|corner| corner.2),
         edge_costs: [0.0; 3],
-        ..mesh.face(face).outline
+        ..mesh.face(face).topology
     };
     trial.clear();
-    is_possible
-        .then(|| trial.edit.changed.extend([(left, outline(left, [from, d, c])), (right, outline(right, [d, to, c]))]))
+    is_possible.then(|| {
+        trial.edit.changed.extend([(left, topology(left, [from, d, c])), (right, topology(right, [d, to, c]))])
+    })
 }

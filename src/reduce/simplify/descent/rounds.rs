@@ -21,11 +21,12 @@ use super::trial::Trial;
 use crate::simplify::Budget;
 
 const STEPS_PER_ROUND: usize = 2048;
-/// A count is given up when a sixth fewer faces would cost this many times the tolerance.
+/// A target count is given up when removing a sixth of the faces would multiply the tolerance by more than this.
 const RUNAWAY: f32 = 4.0;
-/// Where many points are held, the few that are free would pay for them all.
+/// [`RUNAWAY`] when many points are locked or pinned, since the few free ones would take all the damage.
 const RUNAWAY_WHEN_HELD: f32 = 1.8;
-/// From this tolerance on a level is far enough off to lose what only other nodes hide. At 2 px, it spans under 256 px.
+/// From this tolerance on, faces that only other nodes hide are removed. At 2 px of error, the level then spans under
+/// 256 px.
 const FAR: f32 = 1.0 / 128.0;
 /// The share of an edge's last cost that it is queued under, once the mesh has been fitted.
 const COST_AFTER_FIT: f32 = 0.9;
@@ -34,7 +35,7 @@ const MOST_REMEMBERED: f32 = 4.0;
 
 #[derive(Clone, Copy)]
 enum Step {
-    /// With the sum of its ends' versions when it was queued.
+    /// An edge, and the sum of its ends' versions when it was queued.
     Collapse([u32; 2], u32),
     Remove(u32),
 }
@@ -42,7 +43,7 @@ enum Step {
 pub(super) struct Rounds<'a> {
     objective: &'a Objective<'a>,
     mesh: EditMesh,
-    /// These two have instances expanded. No step goes below the second.
+    /// `drawn` and `floor` are triangle counts with instances expanded. No step goes below `floor`.
     pub drawn: usize,
     floor: usize,
     queue: BucketQueue<Step>,
@@ -71,8 +72,9 @@ impl<'a> Rounds<'a> {
         let mesh = &rounds.mesh;
         let edges = |a: u32| {
             let others = if mesh.point(a).is_hub() { Few::new() } else { mesh.neighbours(a) };
-            let own = others.into_iter().filter(move |&b| a < b || mesh.point(b).is_hub());
-            own.filter_map(move |b| Some((guess(objective, mesh, [a, b], COST_AFTER_FIT)?, Step::Collapse([a, b], 0))))
+            let far_ends = others.into_iter().filter(move |&b| a < b || mesh.point(b).is_hub());
+            far_ends
+                .filter_map(move |b| Some((guess(objective, mesh, [a, b], COST_AFTER_FIT)?, Step::Collapse([a, b], 0))))
         };
         let steps: Vec<_> = (0..mesh.points.len() as u32).into_par_iter().flat_map_iter(edges).collect();
         let removals = rounds.components.removable().into_iter().map(|id| (0.0, Step::Remove(id)));
@@ -83,16 +85,17 @@ impl<'a> Rounds<'a> {
     }
 
     pub(super) fn into_mesh(self) -> EditMesh {
-        // The rest goes first, to save memory.
+        // Free the other state first, to save memory.
         drop((self.queue, self.components, self.claims, self.versions));
         self.mesh.compacted()
     }
 
-    /// Returns false if the count cannot be had, or only by wrecking the mesh.
+    /// Takes steps until the budget is met. Returns false if the count cannot be reached, or only by wrecking the mesh.
     pub(super) fn run(&mut self, budget: Budget, task: &Task) -> Result<bool, Cancelled> {
-        // When the count last stood a fifth higher, and the tolerance then.
+        // The count and the tolerance at the last milestone. A new one is set each time that the count falls by a
+        // sixth.
         let mut milestone = (self.drawn, self.mesh.tolerance);
-        // Leaf cards are thinned afterwards, so they neither hold a descent up nor show how far it has come.
+        // Leaf cards are thinned afterwards, so they count neither as held points nor towards progress.
         let cards = &self.objective.prepared.cards;
         let of_cards = cards.fewest_triangles();
         let held = self.mesh.points.iter().filter(|point| point.is_locked || point.is_pinned);
@@ -102,7 +105,8 @@ impl<'a> Rounds<'a> {
         while self.drawn > budget.triangles {
             let ceiling = (milestone.1 * runaway).clamp(0.03, 2.0);
             let Some(cost) = self.queue.next_cost().filter(|&cost| cost <= ceiling) else { return Ok(false) };
-            if self.mesh.tolerance >= budget.tolerance as f32 || self.recorder.as_ref().is_some_and(|own| own.is_done())
+            if self.mesh.tolerance >= budget.tolerance as f32
+                || self.recorder.as_ref().is_some_and(|recorder| recorder.is_done())
             {
                 break;
             }
@@ -130,7 +134,7 @@ impl<'a> Rounds<'a> {
         matches!(*step, Step::Collapse([a, b], version) if self.versions[a as usize] + self.versions[b as usize] != version)
     }
 
-    /// Takes steps off the front of `waiting` that share no face. Those that clash go to its back.
+    /// Takes steps that share no face off the front of `waiting`. Steps that clash go to the back.
     fn choose(&mut self, waiting: &mut VecDeque<Step>) -> Vec<Step> {
         let mesh = &self.mesh;
         let mut chosen = Vec::new();
@@ -146,12 +150,12 @@ impl<'a> Rounds<'a> {
                 Step::Collapse([a, b], _) => {
                     self.claims.claim(mesh.point(a).faces.iter().chain(&mesh.point(b).faces).copied())
                 }
-                // It is checked again when it is taken, and so need not hold up the collapses on it.
+                // A removal is checked again when it is taken, so it need not block collapses on its faces.
                 Step::Remove(_) => true,
             };
             if is_free { chosen.push(step) } else { waiting.push_back(step) }
         }
-        // Points are numbered by place, so a thread finds much of each step's faces in its cache.
+        // Points are numbered in spatial order, so sorting keeps much of each step's faces in a thread's cache.
         chosen.sort_unstable_by_key(|step| match *step {
             Step::Collapse(ends, _) => ends,
             Step::Remove(id) => [u32::MAX, id],
@@ -169,7 +173,7 @@ impl<'a> Rounds<'a> {
                 if shared == 0 || !self.components.can_spare(self.objective, component, shared) {
                     return Err(f32::INFINITY);
                 }
-                try_collapse(trial, ends).map(|(cost, change)| (cost, Removal { change, debts: Vec::new() }))
+                try_collapse(trial, ends).map(|(cost, change)| (cost, Removal { change, inherited_errors: Vec::new() }))
             }
         }
     }
@@ -185,7 +189,7 @@ impl<'a> Rounds<'a> {
         for (step, outcome) in chosen.into_iter().zip(outcomes.into_iter().flatten()) {
             match outcome {
                 Ok((cost, removal)) => affordable.push((cost, step, removal)),
-                // Past this bucket, which would otherwise never empty.
+                // Requeue past the current bucket, which would otherwise never empty.
                 Err(cost) => {
                     self.queue.push(cost.max(self.mesh.tolerance * 1.001), step);
                     if let Step::Collapse(ends, _) = step {
@@ -199,12 +203,12 @@ impl<'a> Rounds<'a> {
         let mut moved = Vec::new();
         for index in order {
             let (_, step, removal) = &mut affordable[index];
-            let Removal { mut change, debts } = std::mem::take(removal);
+            let Removal { mut change, inherited_errors } = std::mem::take(removal);
             if let Step::Remove(id) = *step {
                 change.removed = self.components.live_faces(&self.mesh, id).collect();
             }
             if self.drawn <= budget.triangles
-                || !change.removed.iter().all(|&face| self.mesh.face(face).outline.is_alive)
+                || !change.removed.iter().all(|&face| self.mesh.face(face).topology.is_alive)
             {
                 continue;
             }
@@ -214,20 +218,20 @@ impl<'a> Rounds<'a> {
                 continue;
             }
             moved.extend(point);
-            for (id, distance) in debts {
-                let debt = self.mesh.debts.entry(id).or_default();
-                *debt = debt.max(distance);
+            for (id, distance) in inherited_errors {
+                let inherited_error = self.mesh.inherited_errors.entry(id).or_default();
+                *inherited_error = inherited_error.max(distance);
             }
         }
         self.queue_edges_of(&moved, waiting);
     }
 
-    /// Returns false if that would leave too few faces.
+    /// Commits a change. Returns false, and does nothing, if it would leave too few faces.
     fn take(&mut self, change: Change) -> bool {
         let Self { objective, .. } = *self;
         let Some(&first) = change.removed.first() else { return true };
-        let saved: usize = change.removed.iter().map(|&face| objective.copies(&self.mesh.face(face).outline)).sum();
-        let component = objective.home(self.mesh.point(self.mesh.face(first).outline.points[0])).component;
+        let saved: usize = change.removed.iter().map(|&face| objective.copies(&self.mesh.face(face).topology)).sum();
+        let component = objective.home(self.mesh.point(self.mesh.face(first).topology.points[0])).component;
         if self.drawn - saved < self.floor || !self.components.can_spare(objective, component, change.removed.len()) {
             return false;
         }
@@ -262,7 +266,7 @@ impl<'a> Rounds<'a> {
         }
     }
 
-    /// Removes the faces that stand only for what other nodes hide.
+    /// Removes the faces whose source faces are all hidden by other nodes.
     fn remove_covered(&mut self, budget: Budget) {
         let Self { objective, .. } = *self;
         let samples = objective.samples;
@@ -270,10 +274,10 @@ impl<'a> Rounds<'a> {
         for index in 0..self.mesh.faces.len() as u32 {
             let face = self.mesh.face(index);
             let origins =
-                face.samples.iter().map(|&id| objective.active[id as usize].source_face).chain([face.outline.origin]);
-            let is_covered = origins.into_iter().all(|own| samples.exposures[own as usize] == Exposure::Covered);
-            let is_kept = face.outline.points.iter().any(|&point| objective.is_kept(self.mesh.point(point).home));
-            if face.outline.is_alive && is_covered && !is_kept && self.drawn > budget.triangles {
+                face.samples.iter().map(|&id| objective.active[id as usize].source_face).chain([face.topology.origin]);
+            let is_covered = origins.into_iter().all(|origin| samples.exposures[origin as usize] == Exposure::Covered);
+            let is_kept = face.topology.points.iter().any(|&point| objective.is_kept(self.mesh.point(point).home));
+            if face.topology.is_alive && is_covered && !is_kept && self.drawn > budget.triangles {
                 self.take(Change { removed: vec![index], ..Change::default() });
             }
         }

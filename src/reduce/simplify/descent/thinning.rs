@@ -13,7 +13,7 @@ use crate::simplify::samples::{Sample, Samples};
 /// A face keeps this many samples for its area, and about as many for its lines and its extremes.
 const PICKS: usize = 4;
 
-/// Numbers the samples anew, face by face. Those that a face keeps stand for the rest.
+/// Thins each face's samples and renumbers them. The kept samples take on the weight of the dropped ones.
 pub(super) fn thin(mesh: &mut EditMesh, samples: &Samples) {
     let kept: Vec<_> = mesh.faces.par_iter().with_min_len(256).map(|face| thinned(mesh, face, samples)).collect();
     let mut all = Vec::new();
@@ -29,14 +29,14 @@ fn thinned(mesh: &EditMesh, face: &EditFace, samples: &Samples) -> SmallVec<[Sam
     if face.samples.len() <= 2 * PICKS + 2 {
         return refs.collect();
     }
-    let all: Vec<Sample> = refs.clone().map(|own| own.resolve(samples)).collect();
+    let all: Vec<Sample> = refs.clone().map(|sample| sample.resolve(samples)).collect();
     let mut gains = vec![None::<[f32; 2]>; all.len()];
     // Systematic sampling: each pick stands for an equal share of the total.
     let weights: [fn(&Sample) -> f32; 2] = [|sample| sample.area, |sample| sample.outline + sample.seam * SEAM_WEIGHT];
     for (kind, (weight_of, picks)) in weights.into_iter().zip([PICKS, PICKS - 1]).enumerate() {
         let share = all.iter().map(weight_of).sum::<f32>() / picks as f32;
         let mut sum = 0.5;
-        for (gain, weight) in gains.iter_mut().zip(all.iter().map(weight_of)).filter(|own| own.1 > 0.0) {
+        for (gain, weight) in gains.iter_mut().zip(all.iter().map(weight_of)).filter(|entry| entry.1 > 0.0) {
             sum += weight / share;
             let picked = sum as u32 as f32;
             sum -= picked;
@@ -45,8 +45,8 @@ fn thinned(mesh: &EditMesh, face: &EditFace, samples: &Samples) -> SmallVec<[Sam
             }
         }
     }
-    // The farthest, and the nearest to each corner. Without those a spike could go unnoticed.
-    let positions = mesh.positions(&face.outline);
+    // Also keep the farthest sample, and the one nearest to each corner. Without them a spike could go unnoticed.
+    let positions = mesh.positions(&face.topology);
     let extremes = |sample: &Sample| {
         let weights = closest_weights(positions, sample.position);
         let nearness = Vec3::from(positions.map(|corner| -corner.distance_squared(sample.position)));
@@ -59,11 +59,11 @@ fn thinned(mesh: &EditMesh, face: &EditFace, samples: &Samples) -> SmallVec<[Sam
             gains[best].get_or_insert_default();
         }
     }
-    let scaled = |(own, gains): (SampleRef, Option<[f32; 2]>)| {
+    let scaled = |(sample, gains): (SampleRef, Option<[f32; 2]>)| {
         gains.map(|[area, line]| SampleRef {
-            id: own.id,
-            area_gain: own.area_gain * area,
-            line_gain: own.line_gain * line,
+            id: sample.id,
+            area_gain: sample.area_gain * area,
+            line_gain: sample.line_gain * line,
         })
     };
     refs.zip(gains).filter_map(scaled).collect()

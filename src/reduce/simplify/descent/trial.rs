@@ -9,27 +9,28 @@ use super::error::{
     FaceError, MOST_TEXTURE_CONTRAST, Probes, SEAM_WEIGHT, SHADING_WEIGHT, SLIDE_WEIGHT, SWELLING_CONTRAST,
     WASTING_CONTRAST,
 };
-use super::mesh::{Change, EditFace, EditMesh, Move, Outline};
+use super::mesh::{Change, EditFace, EditMesh, FaceTopology, Move};
 use super::objective::Objective;
 use crate::simplify::attributes::AttributeKind;
 use crate::simplify::samples::Sample;
 
-/// The cosine of the most that a face may turn.
+/// The cosine of the largest angle that a face may turn by.
 const MIN_FACING: f32 = 0.2;
 /// The sine of the least angle between a face of a height field and the vertical.
 const MIN_UPWARD: f32 = 0.02;
-/// The pull of a normal towards its old value, beside the weight of its samples. It keeps a few from being overfitted.
+/// The pull of a normal towards its old value, relative to its samples' weight. It prevents overfitting to a few
+/// samples.
 const NORMAL_DAMPING: f32 = 0.03;
 
-/// The least length of the mean of a face's normals, for it to lie over one plane.
+/// A face lies over one plane of the source if the mean of its samples' plane normals is at least this long.
 const ONE_PLANE: f32 = 0.88;
 
 /// A collapse, a move or a flip.
 #[derive(Default)]
 pub(super) struct Edit {
-    /// The faces that go. Their samples are shared out among the changed ones.
+    /// The removed faces. Their samples are shared out among the changed ones.
     pub removed: SmallVec<[u32; 2]>,
-    pub changed: Vec<(u32, Outline)>,
+    pub changed: Vec<(u32, FaceTopology)>,
     pub moved: Option<Move>,
 }
 
@@ -49,21 +50,22 @@ pub(super) fn at([a, b, c]: [Vec3; 3], weights: Vec3) -> Vec3 {
     a + (b - a) * weights.y + (c - a) * weights.z
 }
 
-/// Sums from which the best normal at a face's moved corner, and what it leaves of the error, can be found.
+/// Least-squares sums that give the best normal at a face's moved corner, and the error that remains.
 #[derive(Clone, Copy, Default)]
 struct NormalSums {
     weight: f32,
     squared_shares: f32,
-    /// Of the residuals, each times the corner's share. For a facet, of the samples' normals.
+    /// The weighted sum of the residuals, each times the moved corner's share. A facet's share is 1.
     pull: Vec3A,
     squared_residuals: f32,
-    /// Of the samples' normals, and of those that lie on a plane of the source.
+    /// The weighted sums of the samples' normals: of all, and of those on a plane of the source.
     normals: Vec3A,
     plane_normals: Vec3A,
 }
 
 impl NormalSums {
-    /// What is left if the face gets one normal of its own, as the solve gives it where it lies over one plane.
+    /// The error that remains if the face gets one flat normal, as the final fit gives it. None unless it lies over one
+    /// plane.
     fn left_if_flat(&self) -> Option<f32> {
         let is_flat = self.weight > 0.0 && self.plane_normals.length() >= ONE_PLANE * self.weight;
         is_flat.then(|| 2.0 * (self.weight - self.normals.dot(self.plane_normals.normalize())))
@@ -72,11 +74,12 @@ impl NormalSums {
 
 /// A face as the edit would leave it.
 struct TrialFace {
-    outline: Outline,
+    topology: FaceTopology,
     positions: [Vec3; 3],
     facing: Vec3,
     area: f32,
-    /// Times a point's offset from the first corner, they give the weights of the other two.
+    /// The dual basis, whose dot products with a point's offset from the first corner are the barycentric weights
+    /// of the other two corners.
     duals: [Vec3A; 2],
     moved_corner: Option<usize>,
     is_facet: bool,
@@ -98,26 +101,26 @@ impl TrialFace {
     }
 }
 
-/// Four trial faces.
+/// Four trial faces in SIMD lanes.
 struct Pack {
     triangles: TrianglePacket,
     facings: WideVec3,
     charts: Vec4,
 }
 
-/// One thread's means of trying edits. After a score it holds what that found.
+/// One thread's scratch state for trying edits. After scoring, it holds the result.
 pub(super) struct Trial<'a> {
     pub objective: &'a Objective<'a>,
     pub mesh: &'a EditMesh,
     pub edit: Edit,
     faces: Vec<TrialFace>,
     packs: Vec<Pack>,
-    /// At the three corners of each face.
+    /// The features at the three corners of each face.
     features: Vec<Vec4>,
-    /// At the moved point's anchors.
+    /// The features at the moved point's anchors.
     anchor_features: SmallVec<[Vec4; 2]>,
     gathered: Vec<(u32, Sample)>,
-    /// Theirs, one sample after another.
+    /// The features of the `gathered` samples, one sample after another.
     gathered_features: Vec<Vec4>,
     /// Each sample, and the face that it would belong to.
     placed: Vec<(u32, u32)>,
@@ -157,8 +160,8 @@ impl<'a> Trial<'a> {
         error
     }
 
-    /// The error of the samples after the edit, or None if it would turn a face over. Once a distance is over `limit`,
-    /// the rest is left out.
+    /// The samples' error after the edit, or None if the edit would flip a face. It returns early once a distance is
+    /// over `limit`.
     pub(super) fn score(&mut self, limit: f32) -> Option<FaceError> {
         vectorized(
             #[inline(always)]
@@ -173,7 +176,7 @@ impl<'a> Trial<'a> {
             self.find_anchors();
         }
         self.placed.clear();
-        // Read in one go, so that the waits for memory overlap.
+        // Gather the samples in one go, so that the cache misses overlap.
         self.gathered.clear();
         self.gathered_features.clear();
         for face in self.edit.old_faces() {
@@ -197,10 +200,11 @@ impl<'a> Trial<'a> {
         Some(self.faces.iter().map(|face| face.error).sum::<FaceError>() + self.coverage_error())
     }
 
-    /// A rope that swells or wastes away stays close to its source, but covers another share of its pixels.
+    /// The error from a change in area. A rope that thickens or thins stays close to its source, but covers a different
+    /// share of its pixels.
     fn coverage_error(&self) -> FaceError {
-        let area_of = |face: u32| area_normal(self.mesh.positions(&self.mesh.face(face).outline)).length() / 2.0;
-        let seen_area: f32 = self.gathered.iter().map(|own| own.1.area).sum();
+        let area_of = |face: u32| area_normal(self.mesh.positions(&self.mesh.face(face).topology)).length() / 2.0;
+        let seen_area: f32 = self.gathered.iter().map(|entry| entry.1.area).sum();
         if seen_area == 0.0 {
             return FaceError::default();
         }
@@ -214,31 +218,31 @@ impl<'a> Trial<'a> {
     fn lay_out_faces(&mut self) -> Option<()> {
         let mesh = self.mesh;
         self.faces.clear();
-        for &(slot, outline) in &self.edit.changed {
+        for &(slot, topology) in &self.edit.changed {
             let old = mesh.face(slot);
-            let mut positions = mesh.positions(&outline);
+            let mut positions = mesh.positions(&topology);
             let mut moved_corner = None;
             if let Some(moved) = &self.edit.moved
-                && let Some(corner) = outline.place_of(moved.point)
+                && let Some(corner) = topology.place_of(moved.point)
             {
                 positions[corner] = moved.to;
                 moved_corner = Some(corner);
             }
             let normal = area_normal(positions);
-            let before = mesh.positions(&old.outline);
-            if positions != before && !self.is_upright(&outline, positions, before) {
+            let before = mesh.positions(&old.topology);
+            if positions != before && !self.is_upright(&topology, positions, before) {
                 return None;
             }
             let [a, b, c] = positions;
             let scaled = normal / normal.length_squared().max(1e-36);
             self.faces.push(TrialFace {
-                outline,
+                topology,
                 positions,
                 facing: normal.normalize_or_zero(),
                 area: normal.length() / 2.0,
                 duals: [(c - a).cross(scaled).into(), scaled.cross(b - a).into()],
                 moved_corner,
-                is_facet: outline.is_facet,
+                is_facet: topology.is_facet,
                 normal_sums: NormalSums::default(),
                 error: FaceError::default(),
                 probes: old.probes,
@@ -248,7 +252,7 @@ impl<'a> Trial<'a> {
         for four in self.faces.chunks(4) {
             let last = four.len() - 1;
             let [a, b, c, d] = [&four[0], &four[last.min(1)], &four[last.min(2)], &four[last]];
-            let chart = |face: &TrialFace| face.outline.chart as f32;
+            let chart = |face: &TrialFace| face.topology.chart as f32;
             self.packs.push(Pack {
                 triangles: TrianglePacket::new([a.positions, b.positions, c.positions, d.positions]),
                 facings: WideVec3::new([a.facing, b.facing, c.facing, d.facing]),
@@ -258,8 +262,9 @@ impl<'a> Trial<'a> {
         (!self.faces.is_empty()).then_some(())
     }
 
-    /// A face may not turn far in one step, nor by many steps end up across the source or as a mere line.
-    fn is_upright(&self, outline: &Outline, after: [Vec3; 3], before: [Vec3; 3]) -> bool {
+    /// Whether a face's new shape is allowed. It may not turn far in one step, nor over many steps end up edge-on to
+    /// the source or as a sliver.
+    fn is_upright(&self, topology: &FaceTopology, after: [Vec3; 3], before: [Vec3; 3]) -> bool {
         let shape = |corners @ [a, b, c]: [Vec3; 3]| {
             let normal = area_normal(corners);
             let length = normal.length();
@@ -272,13 +277,13 @@ impl<'a> Trial<'a> {
         if new_aspect <= (old_aspect * 0.2).min(2e-3) || (old_aspect > 1e-5 && turn < MIN_FACING) {
             return false;
         }
-        // Ground has no overhangs, and one that a level made would be culled and show the sky.
-        let up = self.mesh.point(outline.points[0]).up.as_vec3();
+        // A height field has no overhangs. One that a level made would be back-face culled, and show the sky.
+        let up = self.mesh.point(topology.points[0]).up.as_vec3();
         if up.dot(new) < up.dot(old).min(MIN_UPWARD) {
             return false;
         }
         let facing = |normal: Vec3| {
-            let beneath = outline.corners.iter().map(|&corner| self.mesh.anchors[corner as usize].face);
+            let beneath = topology.corners.iter().map(|&corner| self.mesh.anchors[corner as usize].face);
             beneath.map(|face| self.objective.samples.facings[face as usize].dot(normal)).fold(-1.0, f32::max)
         };
         turn > 0.98 || facing(new) > MIN_FACING || facing(new) >= facing(old)
@@ -298,7 +303,7 @@ impl<'a> Trial<'a> {
             anchors = &moved.anchors;
         }
         self.features.clear();
-        for corner in self.faces.iter().flat_map(|face| face.outline.corners).filter(|_| width > 0) {
+        for corner in self.faces.iter().flat_map(|face| face.topology.corners).filter(|_| width > 0) {
             self.features.extend_from_slice(match anchors.iter().position(|anchor| anchor.0 == corner) {
                 Some(index) => &self.anchor_features[index * width..][..width],
                 None => &mesh.features[corner as usize * width..][..width],
@@ -306,8 +311,8 @@ impl<'a> Trial<'a> {
         }
     }
 
-    /// The face that serves a sample best, its squared distance, and that of the nearest face. The best may be farther,
-    /// if it is on the sample's own side of a seam or of a thin wall.
+    /// The best face for a sample, its squared distance, and the squared distance of the nearest face. The best may be
+    /// farther than the nearest, if it is on the sample's side of a seam or a thin wall.
     #[inline(always)]
     fn best_face(&self, sample: &Sample, chart_loss: f32) -> (usize, f32, f32) {
         let point = WideVec3::splat(sample.position);
@@ -318,17 +323,18 @@ impl<'a> Trial<'a> {
         let mut distances = Vec4::ZERO;
         let mut indices = Vec4::ZERO;
         for (index, pack) in self.packs.iter().enumerate() {
-            let own = pack.triangles.distances_squared(point);
-            let score =
-                own + Vec4::select(
+            let pack_distances = pack.triangles.distances_squared(point);
+            let score = pack_distances
+                + Vec4::select(
                     pack.charts.cmpeq(Vec4::splat(sample.chart as f32)),
                     Vec4::ZERO,
                     Vec4::splat(chart_loss),
-                ) + Vec4::select(pack.facings.dot(facing).cmpge(Vec4::ZERO), Vec4::ZERO, wrong_side);
+                )
+                + Vec4::select(pack.facings.dot(facing).cmpge(Vec4::ZERO), Vec4::ZERO, wrong_side);
             let is_better = score.cmplt(least);
-            nearest = nearest.min(own);
+            nearest = nearest.min(pack_distances);
             least = least.min(score);
-            distances = Vec4::select(is_better, own, distances);
+            distances = Vec4::select(is_better, pack_distances, distances);
             indices = Vec4::select(is_better, Vec4::splat(index as f32), indices);
         }
         let lane = least.cmpeq(Vec4::splat(least.min_element())).bitmask().trailing_zeros() as usize % 4;
@@ -346,7 +352,7 @@ impl<'a> Trial<'a> {
         let (index, distance, nearest) = self.best_face(sample, chart_loss);
         self.placed.push((id, index as u32));
         let face = &mut self.faces[index];
-        let is_own_chart = face.outline.chart == sample.chart;
+        let is_own_chart = face.topology.chart == sample.chart;
         let width = objective.width();
         let has_normal = sample.normal != Vec3::ZERO && sample.area > 0.0;
         let has_features = is_own_chart && width > 0 && (sample.area > 0.0 || objective.has_motion());
@@ -357,11 +363,11 @@ impl<'a> Trial<'a> {
             let weights = face.weights(sample.position);
             if has_features {
                 let corners = &self.features[index * 3 * width..][..3 * width];
-                for (at, (own, &kind)) in
+                for (at, (wanted, &kind)) in
                     self.gathered_features[gathered * width..][..width].iter().zip(&objective.feature_kinds).enumerate()
                 {
                     let [a, b, c] = [corners[at], corners[width + at], corners[2 * width + at]];
-                    let difference = a + (b - a) * weights.y + (c - a) * weights.z - own;
+                    let difference = a + (b - a) * weights.y + (c - a) * weights.z - wanted;
                     missed[kind as usize] += difference.length_squared() * objective.attribute_weights[kind as usize];
                 }
             }
@@ -370,7 +376,7 @@ impl<'a> Trial<'a> {
                     * sample.contrast.per_turn
                     * objective.attribute_weights[AttributeKind::Normal as usize]
                     * SHADING_WEIGHT;
-                let [a, b, c] = face.outline.normals;
+                let [a, b, c] = face.topology.normals;
                 let blend = Vec3A::from(a) * weights.x + Vec3A::from(b) * weights.y + Vec3A::from(c) * weights.z;
                 let shaded = if face.is_facet { face.facing.into() } else { blend / blend.length().max(1e-6) };
                 let residual = Vec3A::from(sample.normal) - shaded;
@@ -398,7 +404,7 @@ impl<'a> Trial<'a> {
         let mut seam_shift = distance;
         if !is_own_chart {
             wrong_color +=
-                objective.samples.contrast_between(objective.prepared, [sample.source_face, face.outline.origin]);
+                objective.samples.contrast_between(objective.prepared, [sample.source_face, face.topology.origin]);
             seam_shift += chart_loss;
         }
         let moved = distance + motion * 0.5;
@@ -413,7 +419,7 @@ impl<'a> Trial<'a> {
     /// Gives the moved point the normals that suit its samples best, and counts what error they leave.
     fn fit_normals(&mut self) {
         let normal_of =
-            |face: &TrialFace| face.moved_corner.filter(|_| !face.is_facet).map(|corner| face.outline.normals[corner]);
+            |face: &TrialFace| face.moved_corner.filter(|_| !face.is_facet).map(|corner| face.topology.normals[corner]);
         let mut groups = SmallVec::<[(Vec3, NormalSums); 4]>::new();
         for face in &self.faces {
             let Some(normal) = normal_of(face) else { continue };
@@ -434,7 +440,7 @@ impl<'a> Trial<'a> {
             {
                 turn = all.pull / (all.squared_shares + NORMAL_DAMPING * all.weight).max(1e-30);
                 if turn.length_squared() > 1e-10 {
-                    face.outline.normals[corner] = (old + Vec3::from(turn)).normalize_or(*old);
+                    face.topology.normals[corner] = (old + Vec3::from(turn)).normalize_or(*old);
                 }
             }
             let left = sums.squared_residuals - 2.0 * turn.dot(sums.pull) + turn.length_squared() * sums.squared_shares;
@@ -442,7 +448,7 @@ impl<'a> Trial<'a> {
         }
     }
 
-    /// After a score, the rest of the error: how far the new faces are from the source.
+    /// Measures the rest of the error, which is the new faces' distance from the source. Call it after [`Self::score`].
     pub(super) fn probe(&mut self) -> FaceError {
         let Self { objective, mesh, .. } = *self;
         if objective.width() == 0 {
@@ -454,9 +460,9 @@ impl<'a> Trial<'a> {
         };
         let mut total = FaceError::default();
         for face in &mut self.faces {
-            let weight = objective.face_weight(mesh, &face.outline);
+            let weight = objective.face_weight(mesh, &face.topology);
             if self.edit.moved.as_ref().is_none_or(|moved| moved.absorbed.is_some()) {
-                face.probes.roving = Probes::MIDDLE;
+                face.probes.movable_weights = Probes::MIDDLE;
             }
             for (index, weights) in face.probes.weights().into_iter().enumerate() {
                 if face.moved_corner.is_none_or(|corner| weights.to_array()[corner] > 0.0) {
@@ -480,10 +486,10 @@ impl<'a> Trial<'a> {
 
     /// The edit as it was last scored and probed.
     pub(super) fn change(&self) -> Change {
-        let made = |(face, &(slot, _)): (&TrialFace, &(u32, Outline))| {
-            let TrialFace { outline, error, probes, .. } = *face;
+        let made = |(face, &(slot, _)): (&TrialFace, &(u32, FaceTopology))| {
+            let TrialFace { topology, error, probes, .. } = *face;
             let samples = SmallVec::with_capacity(self.placed.len() / self.faces.len() * 3 / 2);
-            (slot, EditFace { outline, samples, error, probes })
+            (slot, EditFace { topology, samples, error, probes })
         };
         let mut changed: Vec<_> = self.faces.iter().zip(&self.edit.changed).map(made).collect();
         for &(sample, face) in &self.placed {

@@ -1,4 +1,5 @@
-//! What the bare shape of a large mesh costs at each count. It holds for any settings, so a slider need not wait for it.
+//! Estimates the error of a large mesh's bare shape at each count. The estimates hold for any settings, so they are
+//! cached while a slider moves.
 
 use std::sync::OnceLock;
 
@@ -8,16 +9,16 @@ use super::pass::PassResult;
 use super::thin_parts::Curvatures;
 use crate::simplify::PreparedMesh;
 
-/// Below this the cost can leap between two counts, and finding it exactly takes no time.
+/// Below this many faces, the error can jump between two counts, and finding it exactly is fast.
 const FEWEST_FACES: usize = 6000;
 /// Enough to bring the largest mesh down to a few dozen faces.
 const HALVINGS: usize = 20;
-/// A level is off by about this many times what meshopt says of its bare shape.
+/// A level's error is about this many times meshopt's estimate for its bare shape.
 const ERROR_PER_ESTIMATE: f32 = 1.5;
 
 #[derive(Default)]
 pub(crate) struct ErrorEstimates {
-    /// The source halved again and again, as far as has been asked for.
+    /// The source halved again and again, each computed on first use.
     halvings: [OnceLock<PassResult>; HALVINGS],
     curvatures: OnceLock<Curvatures>,
 }
@@ -43,7 +44,7 @@ impl ErrorEstimates {
         let mut faces = prepared.wedge_mesh.faces.len() as f32;
         let mut estimate = 0.0;
         for halving in (0..HALVINGS).map(|step| self.halving(prepared, step)) {
-            // Each halving's figure is against the one before it.
+            // Each halving's estimate is relative to the halving before it.
             let next = estimate + halving.estimate;
             if next > allowed {
                 return (faces + (halving.faces.len() as f32 - faces) * (allowed - estimate) / (next - estimate))
@@ -55,7 +56,7 @@ impl ErrorEstimates {
         faces as usize
     }
 
-    /// meshopt's figure for `target` faces. None where it cannot be told from the halvings.
+    /// meshopt's error estimate for `target` faces. None if it cannot be interpolated from the halvings.
     pub(crate) fn estimate(&self, prepared: &PreparedMesh, target: usize) -> Option<f32> {
         let all = prepared.wedge_mesh.faces.len();
         if target < FEWEST_FACES {
@@ -68,7 +69,7 @@ impl ErrorEstimates {
             None => past.estimate * along,
             Some(before) => before.powf(1.0 - along) * past.estimate.powf(along),
         };
-        // A leap means that the flat parts ran out somewhere between the two.
+        // A jump means that the flat areas ran out somewhere between the two halvings.
         (past.faces.len() <= target && past.estimate <= estimate * 4.0).then_some(estimate)
     }
 }

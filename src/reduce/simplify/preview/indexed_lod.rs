@@ -4,11 +4,11 @@ use lodscope_base::geometry::Triangle;
 use crate::simplify::simplified_mesh::{Corner, Point, SimplifiedMesh};
 use crate::simplify::wedge_mesh::{Position, WedgeMesh};
 
-/// A mesh part of the way to a level: the source's wedges, joined up anew.
+/// A partly reduced mesh, whose faces index the source's wedges.
 #[derive(Debug, Clone)]
 pub(crate) struct IndexedLod {
     pub faces: Vec<[u32; 3]>,
-    /// Where each wedge is now. A few are carried from their own position to another, with their attributes.
+    /// The current position of each wedge. A few wedges are moved to another position, and keep their attributes.
     pub position_id_of: Vec<u32>,
 }
 
@@ -35,12 +35,12 @@ impl IndexedLod {
         face.map(|wedge| self.position_id_of[wedge as usize])
     }
 
-    pub(crate) fn position_id<'a>(&self, wedge_mesh: &'a WedgeMesh, wedge: u32) -> &'a Position {
+    pub(crate) fn position_of<'a>(&self, wedge_mesh: &'a WedgeMesh, wedge: u32) -> &'a Position {
         &wedge_mesh.positions[self.position_id_of[wedge as usize] as usize]
     }
 
     pub(crate) fn position(&self, wedge_mesh: &WedgeMesh, wedge: u32) -> DVec3 {
-        self.position_id(wedge_mesh, wedge).position.as_dvec3()
+        self.position_of(wedge_mesh, wedge).position.as_dvec3()
     }
 
     pub(crate) fn triangle(&self, wedge_mesh: &WedgeMesh, face: [u32; 3]) -> Triangle {

@@ -1,6 +1,6 @@
-//! Collapses the points where three seams meet, or a seam meets a border.
+//! Collapses junctions: the points where three seams meet, or a seam meets a border.
 //!
-//! meshopt never moves those. On a prop with many small UV islands they would take the whole budget, and the large
+//! meshopt never moves junctions. On a prop with many small UV islands they would take the whole budget, and the large
 //! shapes would be crushed to pay for them. Here a junction slides along one of its seams, and an island that does not
 //! reach the far end has its corner carried there, so that no face ever spans two islands.
 
@@ -12,7 +12,7 @@ use super::indexed_lod::IndexedLod;
 use crate::simplify::constraint::VertexConstraint;
 use crate::simplify::wedge_mesh::WedgeMesh;
 
-/// The cosine of the most that a face may turn in one collapse. The same as meshopt's.
+/// The cosine of the largest angle that a face may turn by in one collapse. It is the same as meshopt's.
 const MIN_FACING: f64 = 0.25;
 
 #[derive(Clone, Copy)]
@@ -24,16 +24,16 @@ pub(crate) struct CollapseLimits<'a> {
     pub constraints: &'a [VertexConstraint],
 }
 
-/// The faces round a position, each turned so that the position's wedge comes first.
+/// The faces round a position, each rotated so that the position's wedge comes first.
 type Fan = Vec<(usize, [u32; 3])>;
 
-/// One sweep, the cheapest first. Returns whether anything was collapsed.
+/// One sweep of junction collapses, the cheapest first. Returns whether anything was collapsed.
 pub(crate) fn collapse(wedge_mesh: &WedgeMesh, mesh: &mut IndexedLod, target: usize, limits: CollapseLimits) -> bool {
     let mut fans: HashMap<u32, Fan> = HashMap::default();
     for (index, &[a, b, c]) in mesh.faces.iter().enumerate() {
         for turned in [[a, b, c], [b, c, a], [c, a, b]]
             .into_iter()
-            .filter(|turned| mesh.position_id(wedge_mesh, turned[0]).on_seam())
+            .filter(|turned| mesh.position_of(wedge_mesh, turned[0]).on_seam())
         {
             fans.entry(mesh.position_id_of[turned[0] as usize]).or_default().push((index, turned));
         }
@@ -69,7 +69,7 @@ pub(crate) fn collapse(wedge_mesh: &WedgeMesh, mesh: &mut IndexedLod, target: us
     touched.contains(&true)
 }
 
-/// The share of its limits that the cheapest move of a junction takes, and the position that it leads to.
+/// A junction's cheapest collapse: its cost as a share of the limits, and the position that it leads to.
 fn cheapest(
     wedge_mesh: &WedgeMesh,
     mesh: &IndexedLod,
@@ -105,7 +105,7 @@ fn cheapest(
         let step = position(to) - start;
         let mut cost: f64 = 0.0;
         for &(end, is_open) in lines.iter().filter(|line| line.0 != to) {
-            // How far the corner that is given up lies from the line that replaces it.
+            // The distance from the removed corner to the line that replaces it.
             let drift = Triangle([position(to), position(end), position(end)]).distance_squared(start).sqrt();
             cost = cost.max(drift / if is_open { limits.shape } else { limits.seam });
         }

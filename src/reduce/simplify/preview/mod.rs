@@ -17,11 +17,11 @@ use rounds::Rounds;
 
 use super::{PreparedMesh, ReduceRequest, StopReason};
 
-/// Tries at a count, when instances or the floor make the first one miss.
+/// The most attempts at a count. Instances or the triangle floor can make the first one miss.
 const MAX_TRIES: usize = 10;
 
-/// meshopt counts a mesh once however often it is drawn, and a collapse can take more faces than were asked for, so
-/// this searches for the count that gives the right number drawn.
+/// Reduces `start` to the request's count of drawn triangles. meshopt counts a mesh once however often it is drawn, and
+/// a collapse can take more faces than were asked for, so this searches for the right target.
 pub(crate) fn reduce(
     prepared: &PreparedMesh,
     start: &IndexedLod,
@@ -67,7 +67,7 @@ pub(crate) fn reduce(
         } else {
             break;
         }
-        // Each face is drawn once at least, so this step is always long enough.
+        // Each face is drawn at least once, so this step is always long enough.
         let stepped = (target + wanted).saturating_sub(drawn);
         target = if too_few < stepped && stepped < too_many { stepped } else { too_few.midpoint(too_many) };
     }

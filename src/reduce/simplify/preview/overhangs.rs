@@ -9,7 +9,7 @@ use crate::simplify::wedge_mesh::WedgeMesh;
 /// Removing one overhang can free another's vertex.
 const MAX_SWEEPS: usize = 4;
 
-/// Collapses a corner of each into the nearest neighbour that leaves fewer of them.
+/// Collapses one corner of each overhang into the nearest neighbour that leaves fewer overhangs.
 pub(crate) fn remove_overhangs(wedge_mesh: &WedgeMesh, constraints: &[VertexConstraint], mesh: &mut IndexedLod) {
     for _ in 0..MAX_SWEEPS {
         let overhangs = mesh.faces.iter().filter(|&&face| is_overhang(wedge_mesh, mesh, face));
@@ -27,7 +27,7 @@ pub(crate) fn remove_overhangs(wedge_mesh: &WedgeMesh, constraints: &[VertexCons
         for face in overhangs {
             let is_free = |wedge: &u32| constraints[mesh.position_id_of[*wedge as usize] as usize].lock.is_none();
             let moves = face.into_iter().filter(is_free).flat_map(|wedge| collapses(wedge_mesh, mesh, &fans, wedge));
-            let place = |wedge: u32| mesh.position_id(wedge_mesh, wedge).position;
+            let place = |wedge: u32| mesh.position_of(wedge_mesh, wedge).position;
             let length = |&[from, to]: &[u32; 2]| place(from).distance(place(to));
             let Some([from, to]) = moves.min_by(|a, b| length(a).total_cmp(&length(b))) else { continue };
             for index in fans[&mesh.position_id_of[from as usize]].clone() {
@@ -48,7 +48,7 @@ pub(crate) fn remove_overhangs(wedge_mesh: &WedgeMesh, constraints: &[VertexCons
 type Fans = HashMap<u32, Vec<usize>>;
 
 fn is_overhang(wedge_mesh: &WedgeMesh, mesh: &IndexedLod, face: [u32; 3]) -> bool {
-    mesh.position_id(wedge_mesh, face[0]).is_overhang(|| mesh.triangle(wedge_mesh, face))
+    mesh.position_of(wedge_mesh, face[0]).is_overhang(|| mesh.triangle(wedge_mesh, face))
 }
 
 /// The collapses of one wedge that keep the topology and leave fewer overhangs. None for a wedge on a seam.
@@ -62,7 +62,7 @@ fn collapses(wedge_mesh: &WedgeMesh, mesh: &IndexedLod, fans: &Fans, from: u32) 
         |fan: &[[u32; 3]]| std::collections::BTreeSet::from_iter(fan.iter().flat_map(|&face| mesh.position_ids(face)));
     let before = fan.iter().filter(|&&face| is_overhang(wedge_mesh, mesh, face)).count();
     // A border may only shorten along itself.
-    let faces_on_edge = if mesh.position_id(wedge_mesh, from).on_border { 1 } else { 2 };
+    let faces_on_edge = if mesh.position_of(wedge_mesh, from).on_border { 1 } else { 2 };
     let is_sound = |&to: &u32| {
         let (gone, left): (Vec<_>, Vec<_>) = fan.iter().partition(|face| face.contains(&to));
         let moved = left.iter().map(|face: &&[u32; 3]| face.map(|wedge| if wedge == from { to } else { wedge }));

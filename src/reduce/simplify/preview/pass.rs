@@ -9,7 +9,7 @@ use super::indexed_lod::IndexedLod;
 use crate::simplify::attributes::AttributeKind;
 use crate::simplify::{PreparedMesh, SimplifyOptions};
 
-/// Sparse, or wedges that are no longer used would still count as sides of their positions. Folds are the borders of
+/// Without `Sparse`, unused wedges would still count as sides of their positions. `PreserveFolds` keeps the borders of
 /// two-sided sheets, which have no open edge to hold them.
 const OPTIONS: MeshoptFlags = MeshoptFlags::Sparse
     .union(MeshoptFlags::ErrorAbsolute)
@@ -18,7 +18,7 @@ const OPTIONS: MeshoptFlags = MeshoptFlags::Sparse
 
 pub(crate) struct PassResult {
     pub faces: Vec<[u32; 3]>,
-    /// meshopt's own figure. It orders collapses well, but is no bound, and is never shown or saved.
+    /// meshopt's error estimate. It orders collapses well, but is not a bound, and is never shown or saved.
     pub estimate: f32,
 }
 
@@ -34,7 +34,8 @@ pub(crate) fn simplify(
     call(prepared, mesh, options.attribute_weights, flags, target, limit)
 }
 
-/// The same, on four quarters at once. The points between them stay, and each quarter stops at its share of `target`.
+/// Runs [`simplify`] on four quarters in parallel. Points between quarters are locked, and each quarter stops at its
+/// share of `target`.
 pub(crate) fn simplify_in_quarters(
     prepared: &PreparedMesh,
     options: &SimplifyOptions,
@@ -49,7 +50,7 @@ pub(crate) fn simplify_in_quarters(
         faces.split_at_mut(faces.len() / 2).into()
     }
     let mut placed: Vec<_> =
-        mesh.faces.iter().map(|&face| (mesh.position_id(&prepared.wedge_mesh, face[0]).position, face)).collect();
+        mesh.faces.iter().map(|&face| (mesh.position_of(&prepared.wedge_mesh, face[0]).position, face)).collect();
     let quarters: Vec<_> = halves(&mut placed).into_iter().flat_map(halves).collect();
     // A bit for each quarter that a position is in.
     let mut owners = vec![0u8; prepared.wedge_mesh.positions.len()];
@@ -72,7 +73,7 @@ pub(crate) fn simplify_in_quarters(
     quarters.par_iter().flat_map_iter(quarter).collect()
 }
 
-/// The shape and its motion alone, with no other attributes, seams or locks.
+/// Simplifies by shape and motion alone, with no other attributes, seams or locks.
 pub(crate) fn simplify_bare(prepared: &PreparedMesh, mesh: &IndexedLod, target: usize) -> PassResult {
     let mut first_wedge = vec![None; prepared.wedge_mesh.positions.len()];
     let mut merge = |wedge: u32| *first_wedge[mesh.position_id_of[wedge as usize] as usize].get_or_insert(wedge);
@@ -106,14 +107,14 @@ fn call(
         // meshopt multiplies an attribute's error by the area round it. Motion is a distance already.
         AttributeKind::Motion => 0.4 / prepared.edge_length(target),
 
-        // Any more costs distance, which sets the switches, for shading that looks the same.
+        // A higher weight adds distance error, which sets the switch distances, and the shading looks no better.
         AttributeKind::Normal => 0.1,
         AttributeKind::Uv | AttributeKind::Color => 1.0,
     };
     let weights: Vec<_> = attributes.kinds.iter().map(|kind| weight(kind) * emphasis[*kind as usize]).collect();
     let positions: Vec<_> =
         mesh.position_id_of.iter().map(|&position_id| wedge_mesh.positions[position_id as usize].position).collect();
-    // meshopt does not check these, and reads past a list that is too short.
+    // meshopt does not check these lengths, and reads past a list that is too short.
     assert!(flags.len() == positions.len() && attributes.values.len() == positions.len() * weights.len());
     let positions = vertex_data(&positions);
     let indices = mesh.faces.as_flattened();

@@ -14,25 +14,30 @@ use super::{junctions, pass};
 use crate::simplify::constraint::likeliest_stop_reason;
 use crate::simplify::{PreparedMesh, ReduceRequest, StopReason};
 
-/// A share of the diagonal. A flat mesh costs nothing at first, and growing from nothing would take for ever.
+/// The least first budget, as a share of the diagonal. A flat mesh costs nothing at first, and a budget of zero would
+/// never grow.
 const SMALLEST_BUDGET: f32 = 1e-5;
 /// A budget up to this share of the diagonal does no harm, whatever the bare shape would have cost.
 const HARMLESS_BUDGET: f32 = 0.01;
 /// Past this many times the bare shape's cost, a target is given up.
 const RUNAWAY: f32 = 8.0;
-/// Of the bare shape's cost. Each pass measures from where the last one ended, so starting at all of it overspends.
+/// The first budget, as a share of the bare shape's cost. Each pass measures from where the last one ended, so the full
+/// cost would overspend.
 const FIRST_BUDGET: f32 = 0.6;
-/// From this many faces a round takes long enough to be felt, so there are fewer rounds, and bolder ones.
+/// From this many faces on, a round causes a noticeable delay, so there are fewer rounds with larger budgets.
 const MANY_FACES: usize = 20_000;
-/// Seams and shading take about this much, and one round is then enough.
-const BOLD_FIRST_BUDGET: f32 = 2.4;
-/// There, too, points whose shares of the budget are within this factor go in one pass.
+/// [`FIRST_BUDGET`] for a mesh of [`MANY_FACES`]. Seams and shading need about this much, so one round is then enough.
+const LARGE_MESH_FIRST_BUDGET: f32 = 2.4;
+/// In a mesh of [`MANY_FACES`], points whose shares of the budget are within this factor go in one pass.
 const ALIKE_SHARES: f32 = 1.25;
-/// Not more, since a low feature angle also catches facets and noise, which must not starve the rest.
+/// The penalty of a crease. It is no higher because a low feature angle also catches facets and noise, which must not
+/// starve the rest.
 const CREASE_PENALTY: f32 = 50.0;
-/// A junction's drift is a worst case, where meshopt's cost for a seam is a mean that is about a quarter of that.
+/// The multiplier on a junction's seam limit. Its drift is a worst case, and meshopt's cost for a seam is a mean of
+/// about a quarter of that.
 const JUNCTION_DRIFT: f32 = 4.0;
-/// Of the budget. A part that vanishes is seen more than a surface that moves as far.
+/// The largest radius of a pruned component, as a share of the budget. A part that vanishes shows more than a surface
+/// that moves as far.
 const PRUNED_RADIUS: f32 = 0.7;
 const JUNCTION_SWEEPS: usize = 4;
 
@@ -72,10 +77,13 @@ impl<'a> Rounds<'a> {
             shares.dedup_by(|later, earlier| *later < *earlier * ALIKE_SHARES);
         }
         let pass = |share: f32| {
-            let flags = |(wedge, &own): (&crate::simplify::wedge_mesh::Wedge, &f32)| {
+            let flags = |(wedge, &wedge_share): (&crate::simplify::wedge_mesh::Wedge, &f32)| {
                 let mut flags = SimplifyVertex::None;
                 flags.set(SimplifyVertex::Protect, wedge_mesh.positions[wedge.position_id as usize].on_seam());
-                flags.set(SimplifyVertex::Lock, own < share || constraints[wedge.position_id as usize].lock.is_some());
+                flags.set(
+                    SimplifyVertex::Lock,
+                    wedge_share < share || constraints[wedge.position_id as usize].lock.is_some(),
+                );
                 flags
             };
             (share, wedge_mesh.wedges.iter().zip(&wedge_shares).map(flags).collect())
@@ -83,7 +91,7 @@ impl<'a> Rounds<'a> {
         Self { prepared, request, passes: shares.into_iter().map(pass).collect() }
     }
 
-    /// What is left, and what held it if that is more than `target` faces.
+    /// The reduced mesh, and what held it if it has more than `target` faces.
     pub(crate) fn run(
         &self,
         start: &IndexedLod,
@@ -99,7 +107,7 @@ impl<'a> Rounds<'a> {
             && !is_bare
             && let Some(estimate) = costs.estimate(self.prepared, target)
         {
-            // Meanwhile another thread finds what the next level is likely to ask for.
+            // Meanwhile, another thread computes the estimate that the next level is likely to need.
             return rayon::join(
                 || self.spend(start, target, estimate, task),
                 || costs.estimate(self.prepared, target * 2 / 5),
@@ -127,11 +135,11 @@ impl<'a> Rounds<'a> {
     ) -> Result<(IndexedLod, Option<StopReason>), Cancelled> {
         // Unchecked, meshopt spends everything on the few points that are free, and destroys the shape.
         let ceiling = HARMLESS_BUDGET.max(estimate * RUNAWAY);
-        let (first, boldness) =
-            if start.faces.len() >= MANY_FACES { (BOLD_FIRST_BUDGET, 2) } else { (FIRST_BUDGET, 1) };
+        let (first, growth_power) =
+            if start.faces.len() >= MANY_FACES { (LARGE_MESH_FIRST_BUDGET, 2) } else { (FIRST_BUDGET, 1) };
         let mut budget = (estimate * first).max(SMALLEST_BUDGET);
         let mut mesh = start.clone();
-        let mut modest = start.clone();
+        let mut fallback = start.clone();
         while budget <= ceiling {
             let before = mesh.faces.len();
             self.round(&mut mesh, target, budget, task)?;
@@ -139,18 +147,18 @@ impl<'a> Rounds<'a> {
                 return Ok((mesh, None));
             }
             // If the target is missed in the end, rounds that bought few triangles for their error are taken back.
-            if mesh.faces.len() * 11 <= modest.faces.len() * 10 {
-                modest.clone_from(&mesh);
+            if mesh.faces.len() * 11 <= fallback.faces.len() * 10 {
+                fallback.clone_from(&mesh);
             }
-            // Faces fall about as the inverse of the budget, unless they are held.
+            // The face count falls roughly as the inverse of the budget, unless constraints hold it.
             budget *= if mesh.faces.len() == before {
                 2.0
             } else {
-                (mesh.faces.len() as f32 / target as f32).powi(boldness).clamp(1.3, 2.0)
+                (mesh.faces.len() as f32 / target as f32).powi(growth_power).clamp(1.3, 2.0)
             };
         }
         let left = mesh.faces.iter().flat_map(|&face| mesh.position_ids(face));
-        Ok((modest, Some(likeliest_stop_reason(&self.prepared.wedge_mesh, self.request.constraints, left))))
+        Ok((fallback, Some(likeliest_stop_reason(&self.prepared.wedge_mesh, self.request.constraints, left))))
     }
 
     fn round(&self, mesh: &mut IndexedLod, target: usize, budget: f32, task: &Task) -> Result<(), Cancelled> {
@@ -162,13 +170,14 @@ impl<'a> Rounds<'a> {
             task.check()?;
             let options = self.request.options;
             let limit = budget * share;
-            // The last pass takes the mesh whole, so that the count is met where that is cheapest.
+            // The last pass runs on the whole mesh, so that the count is met wherever that is cheapest.
             mesh.faces = if mesh.faces.len() >= MANY_FACES.max(target + 1) && index + 1 < self.passes.len() {
                 pass::simplify_in_quarters(self.prepared, options, mesh, flags, target, limit)
             } else {
                 pass::simplify(self.prepared, options, mesh, flags, target, limit).faces
             };
-            // After the first pass, which has shortened the seams between junctions, and before the costly ones.
+            // Prune and collapse junctions after the first pass, which shortens the seams between junctions, and before
+            // the costly passes.
             if index == 0 {
                 self.prune(mesh, target, budget);
                 for _ in 0..JUNCTION_SWEEPS {
@@ -188,11 +197,11 @@ impl<'a> Rounds<'a> {
     fn prune(&self, mesh: &mut IndexedLod, target: usize, budget: f32) {
         let wedge_mesh = &self.prepared.wedge_mesh;
         let constraints = self.request.constraints;
-        let component_of = |face: &[u32; 3]| wedge_mesh.position_id(face[0]).component;
+        let component_of = |face: &[u32; 3]| wedge_mesh.position_of(face[0]).component;
         let mut components: HashMap<u32, (Aabb, usize, bool)> = HashMap::default();
         for run in mesh.faces.chunk_by(|a, b| component_of(a) == component_of(b)) {
             let (bounds, count, is_locked) = components.entry(component_of(&run[0])).or_insert((Aabb::EMPTY, 0, false));
-            let positions = run.as_flattened().iter().map(|&wedge| mesh.position_id(wedge_mesh, wedge));
+            let positions = run.as_flattened().iter().map(|&wedge| mesh.position_of(wedge_mesh, wedge));
             *bounds = positions.map(|shared| shared.position.as_dvec3()).fold(*bounds, Aabb::with);
             *count += run.len();
             *is_locked |= run

@@ -8,22 +8,22 @@ use glam::{Vec2, Vec3};
 use crate::simplify::PreparedMesh;
 use crate::simplify::wedge_mesh::WedgeMesh;
 
-/// A thin part is held once in every so many edge lengths of the level.
+/// A thin part is locked at intervals of this many of the level's edge lengths.
 const CELL_EDGES: f32 = 8.0;
 /// A part is thin if its radius is under this share of an edge length.
 const THIN_RADIUS: f32 = 0.125;
 /// The most of a level's triangles that go to holding thin parts. Each hold takes about six.
 const TRIANGLE_SHARE: f32 = 0.35;
 
-/// For each position, the area round it, and how fast that grows as the surface swells. On a tube their ratio is its
-/// radius, and over bumps the second sums to nothing.
+/// For each position, the area round it, and how fast that area grows as the surface is inflated. On a tube their ratio
+/// is the radius, and over bumps the growth sums to zero.
 pub(crate) struct Curvatures(Vec<Vec2>);
 
 impl Curvatures {
     pub(crate) fn new(wedge_mesh: &WedgeMesh) -> Self {
         let mut sums = vec![(0.0, Vec3::ZERO); wedge_mesh.positions.len()];
         for face in &wedge_mesh.faces {
-            let [a, b, c] = face.map(|wedge| wedge_mesh.position_id(wedge).position);
+            let [a, b, c] = face.map(|wedge| wedge_mesh.position_of(wedge).position);
             let area_normal = (b - a).cross(c - a);
             let normal = area_normal.normalize_or_zero();
             for (&wedge, opposite) in face.iter().zip([c - b, a - c, b - a]) {
@@ -32,10 +32,10 @@ impl Curvatures {
                 *gradient += normal.cross(opposite) / 2.0;
             }
         }
-        let own = sums.into_iter().zip(&wedge_mesh.positions).map(|((area, gradient), position)| {
+        let curvatures = sums.into_iter().zip(&wedge_mesh.positions).map(|((area, gradient), position)| {
             Vec2::new(area, if position.on_border { gradient.length() } else { gradient.dot(position.normal) })
         });
-        Self(own.collect())
+        Self(curvatures.collect())
     }
 }
 
@@ -43,7 +43,12 @@ impl Curvatures {
 pub(super) fn holds(prepared: &PreparedMesh, curvatures: &Curvatures, faces: usize) -> Vec<u32> {
     let positions = &prepared.wedge_mesh.positions;
     let edge = prepared.edge_length(faces);
-    let used = || positions.iter().zip(0u32..).filter(|(own, _)| own.wedges > 0 && !prepared.cards.has(own.component));
+    let used = || {
+        positions
+            .iter()
+            .zip(0u32..)
+            .filter(|(position, _)| position.wedges > 0 && !prepared.cards.has(position.component))
+    };
     let cell = |id: u32| {
         (positions[id as usize].component, (positions[id as usize].position / (edge * CELL_EDGES) + 1e3).as_uvec3())
     };
@@ -61,14 +66,14 @@ pub(super) fn holds(prepared: &PreparedMesh, curvatures: &Curvatures, faces: usi
     stretches.truncate((faces as f32 * TRIANGLE_SHARE / 6.0) as usize);
 
     let mut centres = HashMap::<u32, glam::Vec4>::default();
-    for (own, _) in used().take_while(|_| !stretches.is_empty()) {
-        *centres.entry(own.component).or_default() += own.position.extend(1.0);
+    for (position, _) in used().take_while(|_| !stretches.is_empty()) {
+        *centres.entry(position.component).or_default() += position.position.extend(1.0);
     }
     let hold = |(_, mut ids): (f32, Vec<u32>)| {
         let sort_from = |ids: &mut [u32], from: Vec3| {
             ids.sort_by_cached_key(|&id| positions[id as usize].position.distance_squared(from).to_bits());
         };
-        // The outermost, so that the tip of a part is held.
+        // Start from the outermost position, so that the tip of a part is held.
         let centre = centres[&positions[ids[0] as usize].component];
         sort_from(&mut ids, centre.truncate() / centre.w);
         let outermost = positions[ids[ids.len() - 1] as usize].position;

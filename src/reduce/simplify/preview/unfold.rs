@@ -1,7 +1,7 @@
-//! Lays down slivers that stand on edge.
+//! Flips edges to flatten slivers that stand on edge.
 //!
-//! meshopt limits how far one collapse may turn a face, but several in a row can tip it over. Such a face costs next
-//! to no distance, and shades as a black streak.
+//! meshopt limits how far one collapse may turn a face, but several in a row can tip it over. Such a face adds almost
+//! no distance error, and shades as a black streak.
 
 use foldhash::HashSet;
 use lodscope_base::geometry::Edges;
@@ -11,11 +11,11 @@ use super::indexed_lod::IndexedLod;
 use crate::simplify::constraint::VertexConstraint;
 use crate::simplify::wedge_mesh::WedgeMesh;
 
-/// The cosine of 70°. A face that is farther than that from the source's surface at all its corners is standing.
+/// The cosine of 70°. A face is standing if its normal is farther than that from the source's at all its corners.
 const STANDING: f64 = 0.34;
 const MAX_SWEEPS: usize = 4;
 
-/// Flips the longest edge of each standing face, where that is no seam and leaves both faces lying better.
+/// Flips the longest edge of each standing face, if the edge is not a seam and both new faces lie flatter.
 pub(crate) fn unfold(wedge_mesh: &WedgeMesh, constraints: &[VertexConstraint], mesh: &mut IndexedLod) {
     for _ in 0..MAX_SWEEPS {
         if !sweep(wedge_mesh, constraints, mesh) {
@@ -27,15 +27,15 @@ pub(crate) fn unfold(wedge_mesh: &WedgeMesh, constraints: &[VertexConstraint], m
 fn sweep(wedge_mesh: &WedgeMesh, constraints: &[VertexConstraint], mesh: &mut IndexedLod) -> bool {
     let facing = |mesh: &IndexedLod, face: [u32; 3]| {
         let normal = mesh.triangle(wedge_mesh, face).normal();
-        if mesh.position_id(wedge_mesh, face[0]).is_overhang(|| mesh.triangle(wedge_mesh, face)) {
+        if mesh.position_of(wedge_mesh, face[0]).is_overhang(|| mesh.triangle(wedge_mesh, face)) {
             return -1.0;
         }
-        face.map(|wedge| mesh.position_id(wedge_mesh, wedge).normal.as_dvec3().dot(normal))
+        face.map(|wedge| mesh.position_of(wedge_mesh, wedge).normal.as_dvec3().dot(normal))
             .into_iter()
             .fold(-1.0, f64::max)
     };
     // At a sharp point the source has no one direction to compare with.
-    let is_smooth = |face: [u32; 3]| face.iter().any(|&wedge| mesh.position_id(wedge_mesh, wedge).sharpness_rad < 1.0);
+    let is_smooth = |face: [u32; 3]| face.iter().any(|&wedge| mesh.position_of(wedge_mesh, wedge).sharpness_rad < 1.0);
     let standing: Vec<_> = (0..mesh.faces.len())
         .into_par_iter()
         .filter(|&index| facing(mesh, mesh.faces[index]) < STANDING && is_smooth(mesh.faces[index]))
