@@ -2,7 +2,7 @@ mod peers;
 
 use std::process::ExitCode;
 
-/// The program's own.
+/// The same allocator as the program uses.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -14,7 +14,7 @@ const FEW_TRIANGLES: usize = 2000;
 
 type Face = [Vec3; 3];
 
-/// On a unit circle, at one of `count` steps round it.
+/// The point at `step` of `count` even steps round a unit circle.
 fn round(step: usize, count: usize) -> Vec3 {
     let (sine, cosine) = ((step % count) as f32 / count as f32 * TAU).sin_cos();
     vec3(cosine, 0.0, sine)

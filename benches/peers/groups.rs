@@ -1,4 +1,5 @@
-//! A town's groups: beside a town a tenth the size, beside baking it all again, and beside chains alone.
+//! Times a town's groups against a town a tenth the size and against a full rebake, and compares their draw cost with
+//! chains alone.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -12,11 +13,11 @@ use lodscope_store::Shard;
 use super::speed::{line, peak_memory_mb, seconds};
 use super::{Fallible, header, row};
 
-/// Along each side. They give about 200 and 2,000 objects.
+/// Plots along each side of the two towns, which then have about 200 and 2,000 objects.
 const PLOTS: [u32; 2] = [14, 43];
 const RADII_AWAY: [f64; 4] = [2.0, 3.0, 5.0, 10.0];
 
-/// It runs first, since the peak memory is that of the process.
+/// Run this suite first, since it reports the peak memory of the whole process.
 pub(crate) fn run(scratch: &Path) -> Fallible<()> {
     let (task, chains) = (&Task::default(), &Chains::default());
     let path = &SampleScene::Town.prepare(scratch, task)?;
@@ -50,7 +51,7 @@ pub(crate) fn run(scratch: &Path) -> Fallible<()> {
         let still = CameraPath { keys: vec![Key::new(0.0, eye, bounds.center)], ..CameraPath::default() };
         let frame = &replay(&setup, &setup.screens[0], &still, task)?.frames[0];
         let figures = [frame.draw_calls, frame.ungrouped_draw_calls, frame.all_triangles(), frame.ungrouped_triangles];
-        row([radii.to_string()].into_iter().chain(figures.map(|own| count(own as usize))));
+        row([radii.to_string()].into_iter().chain(figures.map(|figure| count(figure as usize))));
     }
     Ok(())
 }

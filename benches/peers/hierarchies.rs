@@ -28,20 +28,20 @@ pub(crate) fn run() -> Fallible<()> {
     };
     let bare = least(|| Ok(seconds(&mut bare_build)?.0))?;
     let mut built = None;
-    let own = least(|| {
+    let clusters_s = least(|| {
         built = None;
-        let (own, clusters) = seconds(|| Ok(Hierarchy::build(&import, HierarchyKind::Clusters, &task)?))?;
+        let (build_s, clusters) = seconds(|| Ok(Hierarchy::build(&import, HierarchyKind::Clusters, &task)?))?;
         built = Some(clusters);
-        Ok(own)
+        Ok(build_s)
     })?;
     let clusters = built.ok_or("nothing was built")?;
-    line("Clusters of 2M generated triangles, measured", own, "Bare `clod_build`", Ok(bare));
+    line("Clusters of 2M generated triangles, measured", clusters_s, "Bare `clod_build`", Ok(bare));
 
     let projection = SelectionSettings::default().projection();
     let eye = |step: u32| DVec3::splat(0.3) + dvec3(1.0, 0.2, 0.4) * f64::from(step) / 100.0;
-    let (own, _) = seconds(|| Ok((0..CUTS).map(|step| clusters.cut(eye(step), projection).len()).sum::<usize>()))?;
-    line("1,000 cuts of those", own, "Bare `clod_build`", Ok(bare));
-    let (own, _) = seconds(|| Ok(Hierarchy::build(&import, HierarchyKind::Tiles(DEFAULT_TILE_TRIANGLES), &task)?))?;
-    line("Tiles of the same mesh, measured", own, "Bare `clod_build`", Ok(bare));
+    let (cuts_s, _) = seconds(|| Ok((0..CUTS).map(|step| clusters.cut(eye(step), projection).len()).sum::<usize>()))?;
+    line("1,000 cuts of those", cuts_s, "Bare `clod_build`", Ok(bare));
+    let (tiles_s, _) = seconds(|| Ok(Hierarchy::build(&import, HierarchyKind::Tiles(DEFAULT_TILE_TRIANGLES), &task)?))?;
+    line("Tiles of the same mesh, measured", tiles_s, "Bare `clod_build`", Ok(bare));
     Ok(())
 }

@@ -15,16 +15,16 @@ use lodscope_formats::{LevelFormat, Links};
 use lodscope_measure::pop::{self, PopCamera};
 use lodscope_measure::{Movable, Occluders};
 
-use super::simplifiers::Given;
+use super::simplifiers::PeerInput;
 use super::speed::{generated, least, seconds};
 use super::{AS_PROGRAM, Fallible, header, row};
 
 const TRIANGLES: [usize; 2] = [4000, 200_000];
-/// The level has as many triangles as the mesh, in copies of one prop that has so many.
+/// The size of the prop that the test level repeats, until it has as many triangles as the test mesh.
 const PROP_TRIANGLES: usize = 1000;
 const FIELD_OBJECTS_PER_TRIANGLE: f64 = 0.5;
 
-/// Each needs what those before it have written.
+/// In order: each command needs the files that the earlier ones write.
 const COMMANDS: [&str; 28] = [
     "inspect ring.glb",
     "bake ring.glb --static --out static",
@@ -64,8 +64,8 @@ pub(crate) fn run(scratch: &Path) -> Fallible<()> {
     for triangles in TRIANGLES {
         let folder = &scratch.join(format!("interfaces_{triangles}"));
         write_inputs(folder, triangles)?;
-        let given = Given::new(&generated(triangles)?, scratch)?;
-        peer_s = least(|| Ok(seconds(|| given.meshopt(given.triangles / 4))?.0))?;
+        let peer_input = PeerInput::new(&generated(triangles)?, scratch)?;
+        peer_s = least(|| Ok(seconds(|| peer_input.meshopt(peer_input.triangles / 4))?.0))?;
         columns.push([commands(folder)?, views(&folder.join("ring.lod.json"), triangles)?].concat());
     }
     let [small, large] = TRIANGLES.map(|triangles| format!("{} triangles", human::count(triangles)));
@@ -98,7 +98,7 @@ fn commands(folder: &Path) -> Fallible<Times> {
         let mut command = Command::new(std::env::current_exe()?);
         command.env(AS_PROGRAM, "1").args(line.split(' ')).current_dir(folder).stdout(Stdio::null());
         match seconds(|| Ok(command.stderr(Stdio::piped()).output()?))? {
-            // A review that has findings has done all its work.
+            // Exit code 1 is a review with findings, which has still done all its work.
             (taken_s, output) if matches!(output.status.code(), Some(0 | 1)) => Ok((format!("`{line}`"), taken_s)),
             (_, output) => Err(format!("{line}: {}", String::from_utf8_lossy(&output.stderr)).into()),
         }
@@ -106,12 +106,12 @@ fn commands(folder: &Path) -> Fallible<Times> {
     COMMANDS.into_iter().map(time).collect()
 }
 
-/// Until what a view shows is ready to draw. The drawing itself needs a GPU to be timed on.
+/// Times each view until its contents are ready to draw. Timing the drawing itself would need a GPU.
 fn views(manifest: &Path, triangles: usize) -> Fallible<Times> {
     let mut session = Session::new(Arc::new(|| ()));
     let open = || {
         session.open(OpenRequest::Files(vec![manifest.to_owned()]));
-        while session.document.as_ref().is_none_or(|own| own.is_out_of_date(own.baking.measured())) {
+        while session.document.as_ref().is_none_or(|document| document.is_out_of_date(document.baking.measured())) {
             if let Some(fault) = session.notices.iter().find(|notice| notice.severity == Severity::Error) {
                 return Err(fault.text.clone().into());
             }

@@ -15,7 +15,7 @@ sys.dont_write_bytecode = True
 sys.path.insert(0, sys.argv[1])
 contest = importlib.import_module("contest")
 look = importlib.import_module("look")
-# The chains are of one source, whose pictures and gltfpack levels are then made once.
+# All chains have one source, so its pictures and gltfpack levels are made only once.
 contest.Judge = cache(contest.Judge)
 
 

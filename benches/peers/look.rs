@@ -21,7 +21,7 @@ struct Verdict {
     share: f64,
 }
 
-/// `judge` is the folder of `contest.py`. It reads only glTF.
+/// `judge` is the folder of `contest.py`, which reads only glTF.
 pub(crate) fn run(folder: &Path, judge: &Path, scratch: &Path) -> Fallible<()> {
     header(&["Model", "Triangles", "Draws", "By ratio", "No flags", "Static", "Worst FLIP", "Static draws at 32 px"]);
     let mut shares = [Vec::new(), Vec::new(), Vec::new()];
@@ -40,7 +40,7 @@ pub(crate) fn run(folder: &Path, judge: &Path, scratch: &Path) -> Fallible<()> {
         let printed =
             simplifiers::run(Command::new("python3").args(["-c", include_str!("look.py")]).arg(judge).args(manifests))?;
         let chains: [Vec<Verdict>; 3] = serde_json::from_str(&printed)?;
-        let means = chains.each_ref().map(|chain| geometric_mean(chain.iter().map(|own| own.share)));
+        let means = chains.each_ref().map(|chain| geometric_mean(chain.iter().map(|verdict| verdict.share)));
         let counts = formats::read(&path)?.asset.counts();
         row([
             model_name(&std::path::absolute(folder)?, &path),
@@ -49,8 +49,8 @@ pub(crate) fn run(folder: &Path, judge: &Path, scratch: &Path) -> Fallible<()> {
             format!("{:.2}", means[0]),
             format!("{:.2}", means[1]),
             format!("{:.2}", means[2]),
-            format!("{:.3}", chains[1..].iter().flatten().map(|own| own.flip).fold(0.0, f64::max)),
-            chains[2].last().map_or(String::new(), |own| own.draws.to_string()),
+            format!("{:.3}", chains[1..].iter().flatten().map(|verdict| verdict.flip).fold(0.0, f64::max)),
+            chains[2].last().map_or(String::new(), |verdict| verdict.draws.to_string()),
         ]);
         for (all, mean) in shares.iter_mut().zip(means) {
             all.push(mean);
@@ -61,7 +61,7 @@ pub(crate) fn run(folder: &Path, judge: &Path, scratch: &Path) -> Fallible<()> {
     Ok(())
 }
 
-/// The manifest of a chain that has been saved in `out`.
+/// Bakes a chain into `out`, and returns the path of its manifest.
 fn baked(mesh: &Path, out: &Path, stem: &str, settings: serde_json::Value) -> Fallible<PathBuf> {
     let manifest = [out.join(format!("{stem}.lod.json"))];
     std::fs::write(&manifest[0], json!({ "source": files::relative(out, mesh), "bake": settings }).to_string())?;

@@ -21,7 +21,7 @@ use std::path::{Path, PathBuf};
 use clap::Parser;
 use lodscope_bake::settings::{BakeSettings, Target};
 
-/// With this variable set, the benchmark is the program itself.
+/// With this environment variable set, the benchmark runs as the lodscope program.
 pub(crate) const AS_PROGRAM: &str = "LODSCOPE_BENCHMARK_AS_PROGRAM";
 
 type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
@@ -120,12 +120,12 @@ fn geometric_mean(values: impl IntoIterator<Item = f64>) -> f64 {
     (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp()
 }
 
-/// That of the file or folder in `folder` that holds the mesh.
+/// The name of the file or folder directly in `folder` that holds the mesh.
 fn model_name(folder: &Path, mesh: &Path) -> String {
     lodscope_base::files::relative(folder, mesh).split('/').next().unwrap_or_default().to_owned()
 }
 
-/// A row of a Markdown table.
+/// Prints a row of a Markdown table.
 fn row(cells: impl IntoIterator<Item = String>) {
     println!("| {} |", cells.into_iter().collect::<Vec<_>>().join(" | "));
 }

@@ -10,7 +10,7 @@ use lodscope_formats as formats;
 use lodscope_reduce::simplify::Quality;
 
 use super::Fallible;
-use super::simplifiers::Given;
+use super::simplifiers::PeerInput;
 use super::speed::{decimation_seconds, final_seconds, least, line, seconds};
 
 const PROP_TRIANGLES: std::ops::RangeInclusive<usize> = 2000..=60_000;
@@ -24,7 +24,7 @@ pub(crate) fn library(folder: &Path, scratch: &Path) -> Fallible<()> {
             props += 1;
             sums[0] += final_seconds(&import, &BakeSettings::default())?;
             sums[1] += final_seconds(&import, &BakeSettings { is_static: true, ..BakeSettings::default() })?;
-            sums[2] += decimation_seconds(&Given::new(&import.asset, scratch)?, scratch).unwrap_or(f64::NAN);
+            sums[2] += decimation_seconds(&PeerInput::new(&import.asset, scratch)?, scratch).unwrap_or(f64::NAN);
         }
     }
     let peer = "MeshLab's four decimations of each";
@@ -49,36 +49,38 @@ impl Sliders {
     }
 
     fn let_go(&mut self) -> Fallible<()> {
-        self.wait(false, |own| {
-            !own.is_out_of_date(own.baking.measured()) && own.baking.measured().chain.quality == Quality::Final
+        self.wait(false, |document| {
+            !document.is_out_of_date(document.baking.measured())
+                && document.baking.measured().chain.quality == Quality::Final
         })
     }
 
-    /// The seconds until every level is ready to draw.
+    /// Applies a change as a slider drag, and returns the seconds until every level is ready to draw.
     fn drag(&mut self, change: impl FnOnce(&mut BakeSettings)) -> Fallible<f64> {
         let history = &mut self.0.document.as_mut().ok_or("the mesh did not open")?.history;
         let mut tuning = history.present().clone();
         change(&mut tuning.bake);
         history.edit(tuning);
-        Ok(seconds(|| self.wait(true, |own| !own.is_out_of_date(own.baking.latest())))?.0)
+        Ok(seconds(|| self.wait(true, |document| !document.is_out_of_date(document.baking.latest())))?.0)
     }
 }
 
-/// Each place is a new one, so that no level is in the cache.
+/// Times slider drags. Each goes to a new value, so that no level is in the cache.
 pub(crate) fn sliders(path: &Path, scratch: &Path) -> Fallible<()> {
-    let given = Given::new(&formats::read(path)?.asset, scratch)?;
-    let peer_s = least(|| Ok(seconds(|| given.meshopt(given.triangles / 4))?.0))?;
-    let report = |what: &str, own_s: f64| line(what, own_s, "One `meshopt::simplify`", Ok(peer_s));
+    let peer_input = PeerInput::new(&formats::read(path)?.asset, scratch)?;
+    let peer_s = least(|| Ok(seconds(|| peer_input.meshopt(peer_input.triangles / 4))?.0))?;
+    let report = |what: &str, lodscope_s: f64| line(what, lodscope_s, "One `meshopt::simplify`", Ok(peer_s));
     let mut sliders = Sliders(Session::new(Arc::new(|| ())));
     sliders.0.open(OpenRequest::Files(vec![path.to_owned()]));
     sliders.let_go()?;
-    let second = sliders.0.document.as_ref().and_then(|own| own.baking.latest().chain.entries.get(1)?.planned_px);
+    let second =
+        sliders.0.document.as_ref().and_then(|document| document.baking.latest().chain.entries.get(1)?.planned_px);
     let planned_px = second.ok_or("it has no second level")?;
     let mut dragged_s = None;
-    // Some sizes come to a level that has been finished already, and letting go of those takes no time.
+    // Some sizes give a level that is already finished, and releasing the slider there takes no time.
     for share in [0.8, 0.7, 0.6] {
         let taken_s = sliders.drag(|bake| bake.levels[1].set_target(Target::Screen((planned_px * share) as u32)))?;
-        if sliders.0.document.as_ref().is_some_and(|own| !own.baking.latest().chain.is_measured()) {
+        if sliders.0.document.as_ref().is_some_and(|document| !document.baking.latest().chain.is_measured()) {
             dragged_s = Some(taken_s);
             break;
         }

@@ -20,20 +20,21 @@ use lodscope_measure::{hausdorff, pop};
 use lodscope_reduce::simplify::Quality;
 use rayon::prelude::*;
 
-use super::simplifiers::{Given, Peer};
+use super::simplifiers::{Peer, PeerInput};
 use super::{Fallible, four_ratios, geometric_mean, header, model_name, row};
 
-/// Counts this close are equal. Otherwise lodscope is baked again, at the count that the peer reached.
+/// Counts within this share of each other are equal. Otherwise lodscope bakes again, at the count that the peer
+/// reached.
 const SAME_COUNT: f64 = 0.03;
 
-/// Ratios, by what they are of.
+/// Ratios of lodscope's figures to a rival's, by column name.
 #[derive(Default)]
 struct Ratios(BTreeMap<String, Vec<f64>>);
 
 impl Ratios {
-    /// Where both are next to nothing, they are equal.
-    fn add(&mut self, what: impl Into<String>, [own, other]: [f64; 2], nothing: f64) {
-        self.0.entry(what.into()).or_default().push(own.max(nothing) / other.max(nothing));
+    /// Adds a ratio. Figures under `nothing` are raised to it, so two negligible figures count as equal.
+    fn add(&mut self, what: impl Into<String>, [figure, other]: [f64; 2], nothing: f64) {
+        self.0.entry(what.into()).or_default().push(figure.max(nothing) / other.max(nothing));
     }
 
     fn mean(&self, what: &str) -> Option<f64> {
@@ -102,23 +103,24 @@ fn flip(source: &Source, level: &Arc<Level>) -> f64 {
     directions(6).map(score).sum::<f64>() / 6.0
 }
 
-/// Final's figures over each rival's, and the range of its counts as shares of their targets.
+/// Final's figures over each rival's, and a cell with its lowest count as a share of the target.
 fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
     let task = Task::default();
-    // The peers keep what is hidden, and distance counts it.
+    // The peers keep hidden faces, and the distance measure counts them.
     let settings = BakeSettings { is_static: true, keep_hidden: true, ..four_ratios() };
     let nothing = source.aabb.diagonal() * 1e-4;
-    let own = lodscope_bake::bake(source, &settings, Quality::Final, &task)?;
+    let final_chain = lodscope_bake::bake(source, &settings, Quality::Final, &task)?;
     let preview = lodscope_bake::bake(source, &settings, Quality::Preview, &task)?;
     let error = |level: &Level| level.surface_error().unwrap_or(f64::NAN);
     let is_same = |a: usize, b: usize| (a as f64 / b as f64 - 1.0).abs() <= SAME_COUNT;
     let mut ratios = Ratios::default();
-    for (own, preview) in own.entries.iter().filter_map(|entry| Some((&entry.level, level(&preview, entry.request?)?)))
+    for (final_level, preview) in
+        final_chain.entries.iter().filter_map(|entry| Some((&entry.level, level(&preview, entry.request?)?)))
     {
-        let [a, b] = [own, preview].map(|level| fidelity(source.asset(), &level.asset));
-        if is_same(own.counts.triangles, preview.counts.triangles) {
-            ratios.add("Preview", [error(own), error(preview)], nothing);
-            ratios.add("FLIP", [own, preview].map(|level| flip(source, level)), 1e-4);
+        let [a, b] = [final_level, preview].map(|level| fidelity(source.asset(), &level.asset));
+        if is_same(final_level.counts.triangles, preview.counts.triangles) {
+            ratios.add("Preview", [error(final_level), error(preview)], nothing);
+            ratios.add("FLIP", [final_level, preview].map(|level| flip(source, level)), 1e-4);
             ratios.add("RMS", [a.rms, b.rms], nothing / 100.0);
             ratios.add("Normals", [a.normal_deg, b.normal_deg], 0.01);
             if b.uv_drift > 0.0 {
@@ -127,22 +129,23 @@ fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
         }
     }
 
-    let given = Given::new(source.asset(), scratch)?;
+    let peer_input = PeerInput::new(source.asset(), scratch)?;
     let bvh = Bvh::new(source.asset().rest_surface());
     let judge = |asset: &Asset| -> Fallible<(f64, Fidelity)> {
         Ok((hausdorff(&bvh, &Bvh::new(asset.rest_surface()), &task)?.upper, fidelity(source.asset(), asset)))
     };
-    let counts: Vec<_> = own.levels().map(|level| level.counts.triangles).collect();
+    let counts: Vec<_> = final_chain.levels().map(|level| level.counts.triangles).collect();
     let mut worst_ratio = None::<f64>;
     for peer in Peer::ALL {
-        let Ok(levels) =
-            peer.simplify(&given, &counts, scratch).inspect_err(|error| eprintln!("{peer:?} is left out: {error}"))
+        let Ok(levels) = peer
+            .simplify(&peer_input, &counts, scratch)
+            .inspect_err(|error| eprintln!("{peer:?} is left out: {error}"))
         else {
             continue;
         };
         let reached: Vec<_> = levels.iter().map(|level| level.counts().triangles).collect();
         let matched: Vec<_> = if reached.iter().zip(&counts).all(|(&a, &b)| is_same(a, b)) {
-            own.levels().cloned().map(Some).collect()
+            final_chain.levels().cloned().map(Some).collect()
         } else {
             let levels = reached.iter().map(|&count| Target::Triangles(count.max(1)).into()).collect();
             let again =
@@ -162,7 +165,7 @@ fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
                 uvs.add("", [their_fidelity.uv_drift, fidelity(source.asset(), &ours.asset).uv_drift], 1e-6);
             }
         }
-        let has_uvs = own.levels().any(|level| fidelity(source.asset(), &level.asset).uv_drift > 0.0);
+        let has_uvs = final_chain.levels().any(|level| fidelity(source.asset(), &level.asset).uv_drift > 0.0);
         if !has_uvs || (peer.keeps_uvs() && uvs.mean("").is_some_and(|drift| drift <= 1.05)) {
             worst_ratio = worst_ratio.into_iter().chain(ratios.mean(&name)).reduce(f64::max);
         }
@@ -177,7 +180,7 @@ fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
         }
         _ => None,
     };
-    let lowest = own.entries.iter().filter_map(share).fold(1.0, f64::min);
-    let held = settings.levels.len() - own.entries.iter().filter_map(share).count();
+    let lowest = final_chain.entries.iter().filter_map(share).fold(1.0, f64::min);
+    let held = settings.levels.len() - final_chain.entries.iter().filter_map(share).count();
     Ok((ratios, human::percent(lowest) + &if held > 0 { format!(", {held} held") } else { String::new() }))
 }

@@ -47,13 +47,18 @@ pub(crate) fn run(scratch: &Path) -> Fallible<()> {
             Some(crowd.select(&crowd.screens[0], path.frame_camera(frame, 60.0), lods.as_deref()))
         })
     };
-    let own = least(|| Ok(seconds(|| Ok(std::hint::black_box(select())))?.0))?;
-    line("Selection of 100,000 objects, 100 frames", own, peer, least(|| Ok(seconds(|| plain(&crowd, frames))?.0)));
+    let select_s = least(|| Ok(seconds(|| Ok(std::hint::black_box(select())))?.0))?;
+    line(
+        "Selection of 100,000 objects, 100 frames",
+        select_s,
+        peer,
+        least(|| Ok(seconds(|| plain(&crowd, frames))?.0)),
+    );
     let field = setup(10_000)?;
-    let own = least(|| Ok(seconds(|| Ok(lodscope_scene::replay(&field, &field.screens[0], &path, &task)?))?.0))?;
+    let replay_s = least(|| Ok(seconds(|| Ok(lodscope_scene::replay(&field, &field.screens[0], &path, &task)?))?.0))?;
     line(
         "Replay of 10,000 objects, 3,600 frames",
-        own,
+        replay_s,
         peer,
         least(|| Ok(seconds(|| plain(&field, path.frames()))?.0)),
     );

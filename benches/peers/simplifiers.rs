@@ -20,12 +20,12 @@ pub(crate) enum Peer {
 }
 
 /// An asset's rest pose, in the forms that the peers read.
-pub(crate) struct Given {
+pub(crate) struct PeerInput {
     pub triangles: usize,
     /// Positions only, welded.
     pub bare: Primitive,
-    /// With UVs, normals and materials, and with faces that touch sharing their vertices.
-    dressed_obj: PathBuf,
+    /// An OBJ with UVs, normals and materials, in which touching faces share their vertices.
+    textured_obj: PathBuf,
     pub bare_obj: PathBuf,
 }
 
@@ -35,7 +35,7 @@ pub(crate) fn bare_asset(primitive: Primitive) -> Fallible<Asset> {
     Ok(builder.finish()?)
 }
 
-impl Given {
+impl PeerInput {
     pub(crate) fn new(asset: &Asset, scratch: &Path) -> Fallible<Self> {
         let surface = asset.rest_surface();
         let mut points = Vec::new();
@@ -55,16 +55,16 @@ impl Given {
             None,
         )?;
 
-        let dressed_obj = scratch.join("dressed.obj");
+        let textured_obj = scratch.join("dressed.obj");
         let bare_obj = scratch.join("bare.obj");
         let entries = Links { material_library: "dressed.mtl".to_owned(), ..Links::default() };
         let text = String::from_utf8(LevelFormat::Obj.write(asset, &entries)?)?;
-        // As one object, so that every peer may share the triangles out as it likes. Textures play no part.
-        std::fs::write(&dressed_obj, text.replace("\no ", "\n# "))?;
+        // Write one object, so that every peer may share the triangles out as it likes. Textures play no part.
+        std::fs::write(&textured_obj, text.replace("\no ", "\n# "))?;
         let library = String::from_utf8(LevelFormat::Obj.material_library(asset, &entries).unwrap_or_default())?;
         std::fs::write(scratch.join(&entries.material_library), library)?;
         std::fs::write(&bare_obj, LevelFormat::Obj.write(&bare_asset(bare.clone())?, &Links::default())?)?;
-        Ok(Self { triangles: surface.faces.len(), bare, dressed_obj, bare_obj })
+        Ok(Self { triangles: surface.faces.len(), bare, textured_obj, bare_obj })
     }
 
     pub(crate) fn meshopt(&self, triangles: usize) -> Fallible<Vec<u32>> {
@@ -108,23 +108,23 @@ impl Peer {
     }
 
     /// A level for each count, each made from the source.
-    pub(crate) fn simplify(self, given: &Given, counts: &[usize], scratch: &Path) -> Fallible<Vec<Asset>> {
+    pub(crate) fn simplify(self, peer_input: &PeerInput, counts: &[usize], scratch: &Path) -> Fallible<Vec<Asset>> {
         let file =
             |count: &usize| scratch.join(format!("{count}.{}", if self == Self::Gltfpack { "glb" } else { "obj" }));
         match self {
             Self::Meshopt => {
-                let all: Vec<_> = (0..given.bare.vertex_count() as u32).collect();
+                let all: Vec<_> = (0..peer_input.bare.vertex_count() as u32).collect();
                 return counts
                     .iter()
-                    .map(|&count| bare_asset(given.bare.gather(&all, given.meshopt(count)?).compacted()))
+                    .map(|&count| bare_asset(peer_input.bare.gather(&all, peer_input.meshopt(count)?).compacted()))
                     .collect();
             }
             Self::Gltfpack => {
                 for count in counts {
-                    let ratio = (*count as f64 / given.triangles as f64).to_string();
+                    let ratio = (*count as f64 / peer_input.triangles as f64).to_string();
                     run(Command::new("gltfpack")
                         .args(["-si", &ratio, "-se", "1", "-noq", "-i"])
-                        .arg(&given.dressed_obj)
+                        .arg(&peer_input.textured_obj)
                         .arg("-o")
                         .arg(file(count)))?;
                 }
@@ -142,9 +142,9 @@ impl Peer {
                     include_str!("blender.py"),
                     "--",
                 ]);
-                run(command.arg(&given.dressed_obj).arg(scratch).args(counts.iter().map(usize::to_string)))?;
+                run(command.arg(&peer_input.textured_obj).arg(scratch).args(counts.iter().map(usize::to_string)))?;
             }
-            Self::MeshLab => _ = meshlab(&["decimate".as_ref(), &given.bare_obj, scratch], counts)?,
+            Self::MeshLab => _ = meshlab(&["decimate".as_ref(), &peer_input.bare_obj, scratch], counts)?,
         }
         counts.iter().map(|count| Ok(formats::read(&file(count))?.asset)).collect()
     }

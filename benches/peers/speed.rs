@@ -18,7 +18,7 @@ use lodscope_formats::{Import, LevelFormat, Links};
 use lodscope_measure::{Likeness, Renderable, hausdorff};
 use lodscope_reduce::simplify::Quality;
 
-use super::simplifiers::{Given, bare_asset, meshlab};
+use super::simplifiers::{PeerInput, bare_asset, meshlab};
 use super::{Fallible, RATIOS, four_ratios, row};
 
 pub(crate) fn seconds<T>(work: impl FnOnce() -> Fallible<T>) -> Fallible<(f64, T)> {
@@ -26,7 +26,7 @@ pub(crate) fn seconds<T>(work: impl FnOnce() -> Fallible<T>) -> Fallible<(f64, T
     work().map(|result| (start.elapsed().as_secs_f64(), result))
 }
 
-/// Other programs only ever add time, so the least of a few runs is the truest.
+/// The fastest of three runs, which is the truest, since other programs only ever add time.
 pub(crate) fn least(mut run: impl FnMut() -> Fallible<f64>) -> Fallible<f64> {
     (0..3).try_fold(f64::MAX, |least, _| Ok(least.min(run()?)))
 }
@@ -50,27 +50,30 @@ pub(crate) fn generated(triangles: usize) -> Fallible<Asset> {
     bare_asset(Primitive::new(Topology::Triangles, (0..count).flat_map(quad).collect(), vec![positions], None)?)
 }
 
-pub(crate) fn line(what: &str, own_s: f64, peer: &str, peer_s: Fallible<f64>) {
+pub(crate) fn line(what: &str, lodscope_s: f64, peer: &str, peer_s: Fallible<f64>) {
     let [peer_s, ratio] = peer_s.map_or_else(
         |error| [format!("not run: {error}"), "-".into()],
         |peer_s| {
-            [format!("{peer_s:.3} s"), format!("{:.*}", if own_s < peer_s / 100.0 { 3 } else { 2 }, own_s / peer_s)]
+            [
+                format!("{peer_s:.3} s"),
+                format!("{:.*}", if lodscope_s < peer_s / 100.0 { 3 } else { 2 }, lodscope_s / peer_s),
+            ]
         },
     );
-    row([what.to_owned(), format!("{own_s:.3} s"), peer.to_owned(), peer_s, ratio]);
+    row([what.to_owned(), format!("{lodscope_s:.3} s"), peer.to_owned(), peer_s, ratio]);
 }
 
-pub(crate) fn lone_line(what: &str, own_s: f64) {
-    row([what, &format!("{own_s:.3} s"), "", "", ""].map(str::to_owned));
+pub(crate) fn lone_line(what: &str, lodscope_s: f64) {
+    row([what, &format!("{lodscope_s:.3} s"), "", "", ""].map(str::to_owned));
 }
 
-/// From a mesh that has been read to a measured chain.
+/// The seconds from a loaded mesh to a measured Final chain.
 pub(crate) fn final_seconds(import: &Import, settings: &BakeSettings) -> Fallible<f64> {
     let import = import.clone();
     Ok(seconds(|| Ok(lodscope_bake::bake(&Source::new(import)?, settings, Quality::Final, &Task::default())?))?.0)
 }
 
-/// From a mesh that is ready to bake, to levels that are not measured.
+/// The seconds from a prepared source to unmeasured Preview levels.
 pub(crate) fn preview_seconds(import: &Import, settings: &BakeSettings) -> Fallible<f64> {
     least(|| {
         let source = Source::new(import.clone())?;
@@ -79,12 +82,12 @@ pub(crate) fn preview_seconds(import: &Import, settings: &BakeSettings) -> Falli
     })
 }
 
-fn counts(given: &Given) -> [usize; 4] {
-    RATIOS.map(|ratio| (given.triangles as f64 * ratio) as usize)
+fn counts(peer_input: &PeerInput) -> [usize; 4] {
+    RATIOS.map(|ratio| (peer_input.triangles as f64 * ratio) as usize)
 }
 
-pub(crate) fn decimation_seconds(given: &Given, scratch: &Path) -> Fallible<f64> {
-    let decimate = || meshlab(&["decimate".as_ref(), &given.bare_obj, scratch], &counts(given));
+pub(crate) fn decimation_seconds(peer_input: &PeerInput, scratch: &Path) -> Fallible<f64> {
+    let decimate = || meshlab(&["decimate".as_ref(), &peer_input.bare_obj, scratch], &counts(peer_input));
     Ok(decimate()?.min(decimate()?))
 }
 
@@ -98,24 +101,26 @@ pub(crate) fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
     let task = Task::default();
     let settings = four_ratios();
     let import = formats::read(path)?;
-    let given = Given::new(&import.asset, scratch)?;
+    let peer_input = PeerInput::new(&import.asset, scratch)?;
 
     super::scenes::run(scratch)?;
     super::rebuild::run(scratch)?;
 
-    let bare = least(|| Ok(seconds(|| counts(&given).iter().try_for_each(|&count| given.meshopt(count).map(drop)))?.0));
+    let bare = least(|| {
+        Ok(seconds(|| counts(&peer_input).iter().try_for_each(|&count| peer_input.meshopt(count).map(drop)))?.0)
+    });
     line("Preview chain, not measured", preview_seconds(&import, &settings)?, "Four `meshopt::simplify` calls", bare);
     lone_line("Slider move to the first new level, ready to draw", slider_latency(path)?);
 
     let chain = lodscope_bake::bake(&Source::new(import.clone())?, &settings, Quality::Final, &task)?;
-    let own = least(|| final_seconds(&import, &settings))?;
-    line("Final chain, measured", own, "MeshLab's four decimations", decimation_seconds(&given, scratch));
+    let final_s = least(|| final_seconds(&import, &settings))?;
+    line("Final chain, measured", final_s, "MeshLab's four decimations", decimation_seconds(&peer_input, scratch));
     let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
     let alone = one_thread.install(|| final_seconds(&import, &settings).map_err(|error| error.to_string()));
-    line("The same", own, "On one thread", alone.map_err(Into::into));
+    line("The same", final_s, "On one thread", alone.map_err(Into::into));
     let errors = chain.entries.iter().filter_map(|entry| Some(Target::Error(entry.error()?).into()));
     let by_error = BakeSettings { levels: errors.collect(), ..settings.clone() };
-    // By turns, since the two differ by less than a shared machine's speed drifts.
+    // Alternate the two, since they differ by less than a shared machine's speed drifts.
     let [mut by_error_s, mut by_ratio_s] = [f64::MAX; 2];
     for _ in 0..5 {
         by_error_s = by_error_s.min(final_seconds(&import, &by_error)?);
@@ -136,17 +141,17 @@ pub(crate) fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
         };
         Ok(seconds(|| Ok(chain.levels().try_for_each(judge)?))?.0)
     })?;
-    line("Appearance of four levels", appearance, "The rest of that Final chain", Ok(own - appearance));
-    let mut own = 0.0;
+    line("Appearance of four levels", appearance, "The rest of that Final chain", Ok(final_s - appearance));
+    let mut measure_s = 0.0;
     let mut theirs = Ok(0.0);
     for level in chain.levels() {
         let trees = || rayon::join(|| Bvh::new(import.asset.rest_surface()), || Bvh::new(level.asset.rest_surface()));
         let measure = |(a, b)| Ok(hausdorff(&a, &b, &task)?);
-        own += least(|| Ok(seconds(|| measure(trees()))?.0))?;
+        measure_s += least(|| Ok(seconds(|| measure(trees()))?.0))?;
         let file = write("level.obj", &level.asset, LevelFormat::Obj)?;
-        theirs = theirs.and_then(|sum| Ok(sum + meshlab(&["measure".as_ref(), &given.bare_obj, &file], &[])?));
+        theirs = theirs.and_then(|sum| Ok(sum + meshlab(&["measure".as_ref(), &peer_input.bare_obj, &file], &[])?));
     }
-    line("Certified measure of four levels", own, "MeshLab's Hausdorff filter, both ways", theirs);
+    line("Certified measure of four levels", measure_s, "MeshLab's Hausdorff filter, both ways", theirs);
 
     let large = write("large.glb", &generated(1_000_000)?, LevelFormat::Glb)?;
     let [small_s, _] = bake_apart(&small, "final")?;
@@ -156,7 +161,7 @@ pub(crate) fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
     Ok(())
 }
 
-/// What [`bake_alone`] prints, from a process of its own so that the peak is that bake's.
+/// Runs [`bake_alone`] in a separate process, so that the peak memory is that bake's. Returns what it prints.
 pub(crate) fn bake_apart(mesh: &Path, quality: &str) -> Fallible<[f64; 2]> {
     let printed = std::process::Command::new(std::env::current_exe()?)
         .args(["--quality", quality, "--alone"])
@@ -167,7 +172,7 @@ pub(crate) fn bake_apart(mesh: &Path, quality: &str) -> Fallible<[f64; 2]> {
     Ok([seconds.parse()?, peak_mb.parse()?])
 }
 
-/// Prints the seconds that a measured chain takes, and the peak of memory in MB. That is NaN on any system but Linux.
+/// Prints the seconds that a measured chain takes, and the peak memory in MB, which is NaN except on Linux.
 pub(crate) fn bake_alone(mesh: &Path, quality: Quality) -> Fallible<()> {
     let import = formats::read(mesh)?;
     let (seconds, _) =
@@ -176,7 +181,7 @@ pub(crate) fn bake_alone(mesh: &Path, quality: Quality) -> Fallible<()> {
     Ok(())
 }
 
-/// Of this process so far. NaN but on Linux.
+/// The peak memory of this process so far. NaN except on Linux.
 pub(crate) fn peak_memory_mb() -> f64 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let peak_kb =
@@ -184,7 +189,8 @@ pub(crate) fn peak_memory_mb() -> f64 {
     peak_kb.unwrap_or(f64::NAN) * 1024.0 / 1e6
 }
 
-/// Through the same session that the window uses, with the first ratio changed so that nothing is cached.
+/// The seconds from a slider move to the first new level, through the window's session. The first ratio changes each
+/// time, so that nothing is cached.
 pub(crate) fn slider_latency(path: &Path) -> Fallible<f64> {
     let mut session = Session::new(Arc::new(|| ()));
     session.open(OpenRequest::Files(vec![path.to_owned()]));

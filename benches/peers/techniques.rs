@@ -6,13 +6,13 @@ use lodscope_asset::AssetBuilder;
 use lodscope_bake::settings::{BakeSettings, Target, Technique};
 use lodscope_formats as formats;
 
-use super::simplifiers::Given;
+use super::simplifiers::PeerInput;
 use super::speed::{decimation_seconds, final_seconds, line, lone_line, preview_seconds, slider_latency};
 use super::{Fallible, four_ratios};
 
 pub(crate) fn textured(path: &Path, scratch: &Path) -> Fallible<()> {
     let import = formats::read(path)?;
-    let decimations = decimation_seconds(&Given::new(&import.asset, scratch)?, scratch);
+    let decimations = decimation_seconds(&PeerInput::new(&import.asset, scratch)?, scratch);
     for (step, is_static) in [("Default chain of the textured mesh", false), ("Its static chain", true)] {
         let seconds = final_seconds(&import, &BakeSettings { is_static, ..BakeSettings::default() })?;
         line(
