@@ -11,7 +11,7 @@
  */
 
 /**
- * With a function that gives the URL of a file that it names.
+ * Fetches a record. Also returns a function that gives the URL of a file that the record names.
  * @param {string} url
  * @returns {Promise<[any, (file: string) => string]>}
  */
@@ -25,12 +25,12 @@ export async function readRecord(url) {
 /** `quality` multiplies every switch's distance, of every object. Over 1 keeps detail longer. */
 export const settings = { quality: 1 };
 
-/** A jump that goes more than so many times past a switch, as a cut or a scope does, is not faded. */
+/** A jump to more than this many times past a switch, as in a camera cut or a scope's zoom, is not faded. */
 const FARTHEST_FADED = 2;
-/** A frame that hitches must not swallow a fade. */
+/** The longest time step of a fade, so that one slow frame does not skip it. */
 const LONGEST_STEP_S = 0.05;
 
-/** Discards all but a share of the pixels, in a 4 by 4 ordered dither. It is GLSL, and reads `lodscope_share`. */
+/** GLSL that discards all but `lodscope_share` of the pixels, in a 4 by 4 ordered dither. */
 export const DITHER = `{
   vec4 lodscope_px = floor(gl_FragCoord.xyxy * vec4(1.0, 1.0, 0.5, 0.5));
   vec4 lodscope_bits = mod(lodscope_px + vec4(lodscope_px.y, 0.0, lodscope_px.w, 0.0), 2.0);
@@ -38,7 +38,7 @@ export const DITHER = `{
 }`;
 
 /**
- * `zoom` is the heights of the screen that a metre spans: one metre away, unless it is orthographic.
+ * `zoom` is the screen heights that a metre spans, at a distance of one metre if the view is perspective.
  * @typedef {{ eye: { x: number, y: number, z: number }, zoom: number, isOrthographic: boolean, heightPx: number }} View
  */
 
@@ -54,7 +54,7 @@ export function chainOfGroup(group) {
 
 /** Which level one object shows, and how far it has faded from the one before. */
 export class Choice {
-  /** One past the last means that the object is culled. */
+  /** The level that is shown. One past the last means that the object is culled. */
   level = 0;
   /** The level that is fading out, or -1. */
   leaving = -1;
@@ -77,7 +77,7 @@ export class Choice {
     this.#lastFrame = number;
     const reach = scale * settings.quality;
     const toCull = this.chain.cull ? this.#margin(this.chain.cull, views, middle, reach) : 0;
-    /** The cull may come before a level. @param {number} index */
+    /** The cull may be nearer than a level's switch. @param {number} index */
     const margin = (index) => Math.max(this.#margin(switches[index], views, middle, reach), toCull);
     /** @param {number} index */
     const past = (index) => (margin(index) * switches[index].refine_distance) / switches[index].coarsen_distance;
@@ -95,7 +95,7 @@ export class Choice {
   }
 
   /**
-   * The new level dithers in, and then the old one dithers out. So one is always whole, and it casts the shadow.
+   * The new level dithers in, and then the old one dithers out. So one level is always whole, and casts the shadow.
    * @returns {{ level: number, share: number } | null}
    */
   get dithered() {
@@ -104,11 +104,11 @@ export class Choice {
   }
 
   /**
-   * How many times as far out as a switch the most exacting view is.
-   * @param {Switch} own @param {View[]} views @param {View['eye']} middle @param {number} scale @returns {number}
+   * The least, over all views, of a view's distance over the switch's. Over 1 is past the switch.
+   * @param {Switch} levelSwitch @param {View[]} views @param {View['eye']} middle @param {number} scale @returns {number}
    */
-  #margin(own, views, middle, scale) {
-    const limits = own.limits ?? { distance: own.refine_distance, pixel_size: 0, view_height: 0, orthographic_height: Infinity };
+  #margin(levelSwitch, views, middle, scale) {
+    const limits = levelSwitch.limits ?? { distance: levelSwitch.refine_distance, pixel_size: 0, view_height: 0, orthographic_height: Infinity };
     let least = Infinity;
     for (const { eye, zoom, isOrthographic, heightPx } of views) {
       const byError = limits.pixel_size * heightPx;

@@ -15,10 +15,10 @@ export { settings } from './lodscope_record.js';
  */
 
 const [middle, size] = [new Vector3(), new Vector3()];
-/** Of the meshes that are being dithered. @type {WeakMap<AbstractMesh, number>} */
+/** The share of its pixels that each dithered mesh is drawn on. @type {WeakMap<AbstractMesh, number>} */
 const shares = new WeakMap();
 
-/** It changes a material's shader only for a mesh that is being dithered. */
+/** A material plugin that changes the shader only for meshes that are being dithered. */
 class Dither extends MaterialPluginBase {
   /** @param {import('@babylonjs/core').Material} material */
   constructor(material) {
@@ -54,8 +54,8 @@ class Dither extends MaterialPluginBase {
 }
 
 /**
- * Returns whether it can be dithered. What is blended would be twice as dense where both levels are drawn.
- * @param {AbstractMesh} mesh @param {number | null} share Null ends it. @returns {boolean}
+ * Returns whether the mesh can be dithered. A blended one cannot: it would be twice as dense where both levels are drawn.
+ * @param {AbstractMesh} mesh @param {number | null} share Null ends the dither. @returns {boolean}
  */
 function dither(mesh, share) {
   const { material } = mesh;
@@ -68,16 +68,16 @@ function dither(mesh, share) {
   return true;
 }
 
-/** Of every camera, eye and render target that is about to draw. @param {Scene} scene @returns {View[]} */
+/** The views of every camera, eye and render target that is about to draw. @param {Scene} scene @returns {View[]} */
 function viewsOf(scene) {
   /** @param {Camera} camera @param {number} heightPx @returns {View[]} */
   const ofCamera = (camera, heightPx) => {
     if (camera.rigCameras.length > 0) return camera.rigCameras.flatMap((eye) => ofCamera(eye, heightPx));
-    const ownPx = (camera.outputRenderTarget?.getRenderHeight() ?? heightPx) * camera.viewport.height;
-    return [viewOf(camera.getWorldMatrix().getTranslation(), camera.getProjectionMatrix().m, ownPx)];
+    const viewportPx = (camera.outputRenderTarget?.getRenderHeight() ?? heightPx) * camera.viewport.height;
+    return [viewOf(camera.getWorldMatrix().getTranslation(), camera.getProjectionMatrix().m, viewportPx)];
   };
-  const cameras = scene.activeCameras?.length ? scene.activeCameras : [scene.activeCamera].filter((own) => own !== null);
-  const targets = [scene, ...cameras].flatMap((own) => own.customRenderTargets);
+  const cameras = scene.activeCameras?.length ? scene.activeCameras : [scene.activeCamera].filter((camera) => camera !== null);
+  const targets = [scene, ...cameras].flatMap((holder) => holder.customRenderTargets);
   return [
     ...cameras.flatMap((camera) => ofCamera(camera, scene.getEngine().getRenderHeight(true))),
     ...targets.flatMap((target) => (target.activeCamera ? ofCamera(target.activeCamera, target.getRenderHeight()) : [])),
@@ -87,7 +87,7 @@ function viewsOf(scene) {
 /** @type {WeakMap<Scene, Set<LodObject>>} */
 const objectsOfScenes = new WeakMap();
 
-/** They choose once a frame, when the game has moved its cameras and nothing is drawn yet. @param {Scene} scene */
+/** A scene's LOD objects. They choose their levels once a frame, after the cameras move and before drawing. @param {Scene} scene */
 function objectsOf(scene) {
   const known = objectsOfScenes.get(scene);
   if (known) return known;
@@ -106,9 +106,9 @@ function objectsOf(scene) {
   return objects;
 }
 
-/** It shows one level of all that is below it, which is fine enough for every camera. */
+/** Shows one level of the nodes below it: the coarsest that is fine enough for every camera. */
 export class LodObject extends TransformNode {
-  /** The one that is shown. One past the last means that the object is culled. */
+  /** The level that is shown. One past the last means that the object is culled. */
   level = 0;
   /** This level is shown whatever the cameras do. @type {number | null} */
   forcedLevel = null;
@@ -119,7 +119,7 @@ export class LodObject extends TransformNode {
   #nodesOfLevels;
   #center;
   #choice;
-  /** Those of a fade, each with whether it was hidden for want of a dither. @type {Map<AbstractMesh, boolean>} */
+  /** The fading meshes, each with whether it was hidden because it cannot be dithered. @type {Map<AbstractMesh, boolean>} */
   #dithered = new Map();
   #isFading = false;
 
@@ -135,7 +135,7 @@ export class LodObject extends TransformNode {
     this.onDisposeObservable.add(() => objects.delete(this));
   }
 
-  /** The scene calls it. @param {Frame} frame */
+  /** Chooses the level. The scene calls this once a frame. @param {Frame} frame */
   choose(frame) {
     if (!this.isEnabled()) return;
     const [choice, placed] = [this.#choice, this.computeWorldMatrix()];
@@ -151,9 +151,9 @@ export class LodObject extends TransformNode {
     this.#dither(this.#nodesOfLevels[dithered?.level ?? -1] ?? [], dithered?.share ?? 1);
   }
 
-  /** What cannot be dithered changes at once, half way. @param {Node[]} nodes @param {number} share */
+  /** A mesh that cannot be dithered switches at once, half way through the fade. @param {Node[]} nodes @param {number} share */
   #dither(nodes, share) {
-    const meshes = new Set(nodes.flatMap((node) => [node, ...node.getChildMeshes()]).filter((own) => own instanceof AbstractMesh));
+    const meshes = new Set(nodes.flatMap((node) => [node, ...node.getChildMeshes()]).filter((child) => child instanceof AbstractMesh));
     for (const [mesh, isHidden] of this.#dithered) {
       mesh.isVisible ||= isHidden;
       if (!meshes.has(mesh)) dither(mesh, null);
@@ -169,7 +169,7 @@ export class LodObject extends TransformNode {
   /** @param {number} level */
   show(level) {
     this.level = level;
-    this.#nodesOfLevels.forEach((nodes, own) => nodes.forEach((node) => node.setEnabled(own === level)));
+    this.#nodesOfLevels.forEach((nodes, index) => nodes.forEach((node) => node.setEnabled(index === level)));
   }
 }
 
@@ -180,14 +180,14 @@ function sceneFromGltf(scene) {
 
 /** @param {string} url @param {Scene} scene */
 function loadGlb(url, scene) {
-  // Clips wait to be started. Unless it is given a way to treat URLs, it refuses a texture in a folder above.
-  const gltf = { animationStartMode: 0, preprocessUrlAsync: (/** @type {string} */ own) => Promise.resolve(own) };
+  // Clips do not start by themselves. Without `preprocessUrlAsync`, the loader refuses a texture in a parent folder.
+  const gltf = { animationStartMode: 0, preprocessUrlAsync: (/** @type {string} */ fileUrl) => Promise.resolve(fileUrl) };
   return LoadAssetContainerAsync(url, scene, { pluginExtension: '.glb', pluginOptions: { gltf } });
 }
 
 /**
  * Every object that `create` makes shares the geometry and the textures, and has a rig of its own.
- * @param {string} url Of `NAME.babylon.export.json`.
+ * @param {string} url The URL of `NAME.babylon.export.json`.
  * @param {Scene} scene
  * @returns {Promise<{ create(name?: string): LodObject }>}
  */
@@ -195,7 +195,7 @@ export async function loadChain(url, scene) {
   /** @type {[import('./lodscope_record.js').ChainRecord, (file: string) => string]} */
   const [record, beside] = await readRecord(url);
   const container = await loadGlb(beside(record.file), scene);
-  // The copy of an instance loses its metadata, so a node above it holds the marks.
+  // The copy of an instance loses its metadata, so a new parent node holds lodscope's extras.
   for (const instance of container.meshes.filter((mesh) => mesh.isAnInstance && mesh.metadata?.gltf?.extras)) {
     const holder = Object.assign(new TransformNode(`${instance.name} marks`, scene), { metadata: instance.metadata });
     [holder.parent, instance.parent] = [instance.parent, holder];
@@ -203,7 +203,7 @@ export async function loadChain(url, scene) {
     container.transformNodes.push(holder);
   }
   const create = (name = record.file) => {
-    const { rootNodes, animationGroups } = container.instantiateModelsToScene((own) => own);
+    const { rootNodes, animationGroups } = container.instantiateModelsToScene((nodeName) => nodeName);
     /** @type {Node[][]} */
     const nodesOfLevels = [];
     for (const node of rootNodes.flatMap((root) => root.getDescendants())) {
@@ -220,7 +220,7 @@ export async function loadChain(url, scene) {
 
 /**
  * A group's near level holds its objects and the groups below it, and its far level is its proxy.
- * @param {string} url Of `NAME.scene.babylon.export.json`.
+ * @param {string} url The URL of `NAME.scene.babylon.export.json`.
  * @param {Scene} scene
  * @returns {Promise<TransformNode>}
  */
@@ -240,7 +240,7 @@ export async function loadScene(url, scene) {
   }
   /** @type {TransformNode[]} */
   const holders = [];
-  // Each comes after the group above it, and so is looked at after that one.
+  // Each group comes after its parent, and so chooses its level after the parent does.
   for (const [index, group] of record.groups.entries()) {
     proxies[index].addAllToScene();
     const [near, far] = [new TransformNode('near', scene), proxies[index].rootNodes[0]];

@@ -13,11 +13,11 @@ use bevy::render::render_resource::TextureFormat;
 use bevy::world_serialization::WorldInstanceReady;
 use serde::Deserialize;
 
-/// A jump that goes more than so many times past a switch, as a cut or a scope does, is not faded.
+/// A jump to more than this many times past a switch, as in a camera cut or a scope's zoom, is not faded.
 const FARTHEST_FADED: f32 = 2.0;
-/// A frame that hitches must not swallow a fade.
+/// The longest time step of a fade, so that one slow frame does not skip it.
 const LONGEST_STEP_S: f32 = 0.05;
-/// A visibility range dithers. Over a range this long, the true distance makes no difference.
+/// Fades use a visibility range's dither. Over a range this long, the true distance makes no difference.
 const ENDLESS_M: f32 = 1e9;
 
 pub struct LodscopePlugin;
@@ -28,7 +28,7 @@ impl Plugin for LodscopePlugin {
             .chain()
             .after(TransformSystems::Propagate)
             .after(CameraUpdateSystems)
-            // Meshes get their shaders after this.
+            // Bevy picks each mesh's shader after these systems.
             .before(AssetEventSystems)
             .before(VisibilitySystems::VisibilityPropagate);
         app.init_asset::<Export>()
@@ -45,42 +45,42 @@ impl Plugin for LodscopePlugin {
 #[derive(Resource)]
 pub struct LodQuality(pub f32);
 
-/// Beside [`Lodscope`], it has this level shown whatever the cameras do.
+/// Put it on an entity with [`Lodscope`] to show this level whatever the cameras do.
 #[derive(Component)]
 pub struct ForcedLevel(pub usize);
 
-/// Put it on an entity, and the export is spawned below that.
+/// Put it on an entity to spawn the export below that entity.
 #[derive(Component)]
 #[require(Transform, Visibility)]
 pub struct Lodscope(pub Handle<Export>);
 
-/// It shows one level of all that is below it, which is fine enough for every camera.
+/// Shows one level of the entities below it: the coarsest that is fine enough for every camera.
 #[derive(Component, Default)]
 #[require(Transform, Visibility)]
 pub struct Lod {
-    /// The one that is shown. One past the last means that the object is culled.
+    /// The level that is shown. One past the last means that the object is culled.
     pub level: usize,
     /// How long a level takes to dither into the next. 0 is a hard cut.
     pub fade_s: f32,
     center: Vec3,
     radius: f32,
-    /// The cull is the last.
+    /// The switches in order. If there is a cull, it is the last.
     switches: Vec<Switch>,
     cull: Option<Switch>,
     entities: Vec<(usize, Entity)>,
     was_drawn: bool,
-    /// The level that is fading out, and how far that has gone.
+    /// The level that is fading out, and the fade's progress from 0 to 1.
     leaving: Option<(usize, f32)>,
 }
 
 #[derive(Component)]
 struct Spawned;
 
-/// The root of a GLB of ours.
+/// Marks the root of a GLB that lodscope exported.
 #[derive(Component)]
 struct Model;
 
-/// On a mesh that is being dithered.
+/// Marks a mesh that is being dithered.
 #[derive(Component)]
 struct Dithered {
     had_shadow: bool,
@@ -105,12 +105,12 @@ struct Limits {
 struct View {
     eye: Vec3,
     is_orthographic: bool,
-    /// The heights of the screen that a metre spans: one metre away, unless it is orthographic.
+    /// The screen heights that a metre spans, at a distance of one metre if the view is perspective.
     zoom: f32,
     height_px: f32,
 }
 
-/// What a chain and a group both have.
+/// The fields that a chain and a group share.
 #[derive(Deserialize)]
 struct Subject {
     file: String,
@@ -121,7 +121,8 @@ struct Subject {
 }
 
 impl Switch {
-    /// How many times as far out as it a view is, from a sphere of this middle and scale.
+    /// A view's distance over this switch's distance, for a sphere with this middle and scale. Over 1 is past the
+    /// switch.
     fn margin(&self, view: &View, radius: f32, (middle, scale): (Vec3, f32)) -> f32 {
         let by_distance = Limits { distance: self.refine_distance, orthographic_height: f32::INFINITY, ..default() };
         let limits = self.limits.unwrap_or(by_distance);
@@ -141,9 +142,10 @@ impl Lod {
 
     /// The level for these views, and whether the change to it may be faded.
     fn next(&self, views: &[View], placed: (Vec3, f32)) -> (usize, bool) {
-        let least =
-            |own: &Switch| views.iter().map(|view| own.margin(view, self.radius, placed)).fold(f32::MAX, f32::min);
-        // The cull may come before a level.
+        let least = |switch: &Switch| {
+            views.iter().map(|view| switch.margin(view, self.radius, placed)).fold(f32::MAX, f32::min)
+        };
+        // The cull may be nearer than a level's switch.
         let to_cull = self.cull.as_ref().map_or(0.0, least);
         let margin = |index: usize| least(&self.switches[index]).max(to_cull);
         let past =
@@ -165,7 +167,7 @@ impl Lod {
 #[derive(Asset, TypePath)]
 pub struct Export {
     record: Record,
-    /// A chain's one file, or the proxy of each of a scene's groups and then its files of nodes.
+    /// A chain's one file. For a scene, each group's proxy and then the files of plain nodes.
     #[dependency]
     models: Vec<Handle<WorldAsset>>,
     #[dependency]
@@ -214,7 +216,7 @@ struct Object {
     extras: Option<serde_json::Value>,
 }
 
-/// In a node's extras.
+/// The keys that lodscope writes into a node's extras.
 #[derive(Deserialize)]
 struct Marks {
     lodscope_level: Option<usize>,
@@ -233,13 +235,13 @@ impl AssetLoader for ExportLoader {
         let mut bytes = Vec::new();
         reader.read_to_end(&mut bytes).await?;
         let record: Record = serde_json::from_slice(&bytes)?;
-        let own = context.path().clone();
-        let beside = |file: &String| own.resolve_embed(&std::path::PathBuf::from(file).into());
+        let record_path = context.path().clone();
+        let beside = |file: &String| record_path.resolve_embed(&std::path::PathBuf::from(file).into());
         let (models, chains): (Vec<_>, Vec<_>) = match &record {
             Record::Chain { subject, .. } => (vec![&subject.file], Vec::new()),
             Record::Scene { assets, groups, nodes, .. } => (
-                groups.iter().map(|own| &own.subject.file).chain(nodes).collect(),
-                assets.iter().map(|own| &own.record).collect(),
+                groups.iter().map(|group| &group.subject.file).chain(nodes).collect(),
+                assets.iter().map(|asset| &asset.record).collect(),
             ),
         };
         let scene_of = |file| GltfAssetLabel::Scene(0).from_asset(beside(file));
@@ -261,7 +263,7 @@ fn spawn_exports(
 ) {
     for (root, handle) in &waiting {
         let Some(Export { record, models, chains }) = exports.get(&handle.0) else { continue };
-        // Its textures must be there to be given mipmaps.
+        // Wait for the textures, which must be loaded to be given mipmaps.
         if server.recursive_dependency_load_state(&handle.0).is_loading() {
             continue;
         }
@@ -327,7 +329,7 @@ fn collect_levels(
     }
 }
 
-/// Bevy gives a PNG none, and a far level would shimmer without them.
+/// Adds mipmaps to a model's textures. Bevy makes none for a PNG, and a far level would shimmer without them.
 fn add_mipmaps(
     ready: On<WorldInstanceReady>,
     models: Query<(), With<Model>>,
@@ -337,9 +339,9 @@ fn add_mipmaps(
     mut images: ResMut<Assets<Image>>,
 ) {
     let below = children.iter_descendants(ready.entity).filter(|_| models.contains(ready.entity));
-    for own in meshes.iter_many(below).filter_map(|handle| materials.get(handle)) {
-        let colors = [&own.base_color_texture, &own.emissive_texture];
-        let data = [&own.normal_map_texture, &own.metallic_roughness_texture, &own.occlusion_texture];
+    for material in meshes.iter_many(below).filter_map(|handle| materials.get(handle)) {
+        let colors = [&material.base_color_texture, &material.emissive_texture];
+        let data = [&material.normal_map_texture, &material.metallic_roughness_texture, &material.occlusion_texture];
         for handle in colors.into_iter().chain(data).flatten() {
             if let Some((count, bytes)) = images.get(handle).and_then(mipmaps)
                 && let Some(mut image) = images.get_mut(handle)
@@ -351,14 +353,14 @@ fn add_mipmaps(
     }
 }
 
-/// Their number, and all their bytes. None if it has some already, or is not of four bytes to a texel.
+/// An image's mip count, and the bytes of all its mip levels. None if it already has mipmaps, or is not RGBA8.
 fn mipmaps(image: &Image) -> Option<(u32, Vec<u8>)> {
     let format = image.texture_descriptor.format;
     let is_plain = format.remove_srgb_suffix() == TextureFormat::Rgba8Unorm;
     let count = image.size().max_element().max(1).ilog2() + 1;
     let mut bytes =
         image.data.as_ref().filter(|_| is_plain && image.texture_descriptor.mip_level_count < count)?.clone();
-    // Colours are averaged as light, and a square is near enough to sRGB's curve for that.
+    // Average colours in linear space. Squaring is near enough to sRGB's curve for that.
     let is_squared = |channel: usize| format.is_srgb() && channel < 3;
     let [mut start, mut width, mut height] = [0, image.width() as usize, image.height() as usize];
     for _ in 1..count {
@@ -387,7 +389,8 @@ fn choose_levels(
     mut last_views: Local<Vec<View>>,
 ) {
     let view = |(camera, placed, smaller): (&Camera, &GlobalTransform, Option<&MainPassResolutionOverride>)| {
-        let size_px = smaller.map(|own| own.0).or(camera.physical_viewport_size()).filter(|_| camera.is_active)?;
+        let size_px =
+            smaller.map(|resolution| resolution.0).or(camera.physical_viewport_size()).filter(|_| camera.is_active)?;
         let projection = camera.clip_from_view();
         let (is_orthographic, zoom) = (projection.w_axis.w == 1.0, projection.y_axis.y.abs() / 2.0);
         Some(View { eye: placed.translation(), is_orthographic, zoom, height_px: size_px.y as f32 })
@@ -409,9 +412,11 @@ fn choose_levels(
         let step = time.delta_secs().min(LONGEST_STEP_S) / lod.fade_s;
         lod.leaving = lod.leaving.map(|(level, share)| (level, share + step)).filter(|leaving| leaving.1 < 1.0);
         (lod.level, lod.was_drawn) = (level, true);
-        for &(own, entity) in lod.entities.iter().filter(|_| before != (level, lod.leaving.map(|leaving| leaving.0))) {
+        for &(entity_level, entity) in
+            lod.entities.iter().filter(|_| before != (level, lod.leaving.map(|leaving| leaving.0)))
+        {
             if let Ok(mut visibility) = visibilities.get_mut(entity) {
-                visibility.set_if_neq(shown_if(lod.is_shown(own)));
+                visibility.set_if_neq(shown_if(lod.is_shown(entity_level)));
             }
         }
     }
@@ -426,7 +431,7 @@ type Mesh3dState = (
     Has<Dithered>,
 );
 
-/// The new level dithers in, and then the old one dithers out. So one is always whole, and it casts the shadow.
+/// The new level dithers in, and then the old one dithers out. So one level is always whole, and casts the shadow.
 fn dither_levels(
     mut commands: Commands,
     lods: Query<&Lod, Changed<Lod>>,
@@ -438,31 +443,33 @@ fn dither_levels(
     let mut shares = bevy::ecs::entity::EntityHashMap::default();
     for (lod, (leaving, faded)) in lods.iter().filter_map(|lod| Some((lod, lod.leaving?))) {
         let level = if faded < 0.5 { lod.level } else { leaving };
-        for &(_, top) in lod.entities.iter().filter(|own| own.0 == level) {
+        for &(_, top) in lod.entities.iter().filter(|entry| entry.0 == level) {
             shares.extend(children.iter_descendants(top).map(|entity| (entity, 1.0 - (faded * 2.0 - 1.0).abs())));
         }
     }
-    for (entity, before) in dithered.iter().filter(|own| !shares.contains_key(&own.0)) {
+    for (entity, before) in dithered.iter().filter(|entry| !shares.contains_key(&entry.0)) {
         commands.entity(entity).remove::<(Dithered, VisibilityRange)>();
         if before.had_shadow {
             commands.entity(entity).remove::<NotShadowCaster>();
         }
-        meshes.get_mut(entity).into_iter().for_each(|mut own| own.0.set_changed());
+        meshes.get_mut(entity).into_iter().for_each(|mut state| state.0.set_changed());
     }
     for (entity, share) in shares {
         let Ok((mut mesh, material, is_shadowless, has_range, is_dithered)) = meshes.get_mut(entity) else { continue };
         if !is_dithered {
-            // A range of the game's own stays.
+            // Leave alone a mesh to which the game has given a visibility range.
             if has_range {
                 continue;
             }
             commands.entity(entity).insert((Dithered { had_shadow: !is_shadowless }, NotShadowCaster));
-            // Or it would keep the shader that it has.
+            // Otherwise the mesh would keep its current shader, which does not dither.
             mesh.set_changed();
         }
-        // What is blended would be twice as dense where both levels are drawn, so it changes at once, half way.
-        let is_blended =
-            material.and_then(|own| materials.get(own)).is_some_and(|own| own.alpha_mode == AlphaMode::Blend);
+        // A blended mesh would be twice as dense where both levels are drawn, so it switches at once, half way through
+        // the fade.
+        let is_blended = material
+            .and_then(|handle| materials.get(handle))
+            .is_some_and(|loaded| loaded.alpha_mode == AlphaMode::Blend);
         let share = if is_blended { 0.0 } else { share };
         let start_margin = -share * ENDLESS_M..(1.0 - share) * ENDLESS_M;
         commands.entity(entity).insert(VisibilityRange {

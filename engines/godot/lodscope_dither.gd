@@ -1,11 +1,11 @@
 # Draws meshes on a share of their pixels, with whatever materials they have.
 #
-# It tells the renderer alone, so a script that reads or sets a node's materials meanwhile finds its own.
+# It goes through the RenderingServer only, so a script that reads or sets a node's materials meanwhile sees no change.
 @tool
 extends RefCounted
 
 const STEPS := 16
-## A material's distance fade dithers. Over a range this long, the true distance makes no difference.
+## Fades use a material's dithered distance fade. Over a range this long, the true distance makes no difference.
 const ENDLESS_M := 1e9
 ## The start of `fragment`, with the threshold of a 4 by 4 ordered dither.
 const FRAGMENT := (
@@ -21,7 +21,7 @@ static var _fragment := RegEx.create_from_string(r"void\s+fragment\s*\(\s*\)\s*\
 static var _writes_alpha := RegEx.create_from_string(r"\bALPHA\s*\*?=")
 
 
-## Those that are shown, of some nodes and all below them.
+## The visible meshes among `nodes` and their descendants.
 static func meshes_below(nodes: Array) -> Array[MeshInstance3D]:
 	var found: Array[MeshInstance3D] = []
 	for node: Node in nodes:
@@ -32,7 +32,7 @@ static func meshes_below(nodes: Array) -> Array[MeshInstance3D]:
 	return found
 
 
-## They cast no shadow meanwhile.
+## Draws `meshes` on `share` of their pixels, and without shadows, until `restore` is called.
 static func apply(meshes: Array[MeshInstance3D], share: float) -> void:
 	var step := roundi(share * STEPS)
 	for node: Variant in meshes:
@@ -49,7 +49,7 @@ static func restore(meshes: Array[MeshInstance3D]) -> void:
 			RenderingServer.instance_set_visible(node.get_instance(), node.is_visible_in_tree())
 
 
-## With no `replacement`, it gets the node's own again.
+## Overrides a node's materials in the renderer. With no valid `replacement`, it restores the node's materials.
 static func _override(node: MeshInstance3D, replacement: Callable, shadows: int) -> void:
 	var instance := node.get_instance()
 	RenderingServer.instance_geometry_set_cast_shadows_setting(instance, shadows)
@@ -69,7 +69,7 @@ static func _rid(material: Material, replacement: Callable) -> RID:
 	return (replacement.call(material) if replacement.is_valid() else material).get_rid()
 
 
-## A copy that has this frame's values.
+## A dithered copy of a material, with its values for this frame.
 static func _dithered(material: Material, step: int) -> Material:
 	var copies := _kept_with(material)
 	var frame := Engine.get_frames_drawn()
@@ -101,7 +101,8 @@ static func _dithered(material: Material, step: int) -> Material:
 	return copy
 
 
-## What is blended would be twice as dense where both levels are drawn, so it changes at once, half way.
+## A blended material would be twice as dense where both levels are drawn, so it switches at once, half way through the
+## fade.
 static func _can_fade_by_distance(material: Material) -> bool:
 	return (
 		material is BaseMaterial3D
@@ -111,7 +112,7 @@ static func _can_fade_by_distance(material: Material) -> bool:
 	)
 
 
-## Null for one that blends, or whose `fragment` may be in another file.
+## A dithered copy of a shader. Null if the shader blends, or if its `fragment` may be in an included file.
 static func _dithered_shader(shader: Shader) -> Shader:
 	if shader == null:
 		return null
@@ -125,7 +126,7 @@ static func _dithered_shader(shader: Shader) -> Shader:
 	var blends := _writes_alpha.search(code) != null and "ALPHA_SCISSOR" not in code and "ALPHA_HASH" not in code
 	if not blends and (has_fragment or "#include" not in code):
 		kept.shader = Shader.new()
-		# Its includes are found from there.
+		# Give the copy the original's path, so that its includes are found.
 		kept.shader.set_path_cache(shader.resource_path)
 		kept.shader.code = _fragment.sub(code, FRAGMENT, true) if has_fragment else code + "\n" + FRAGMENT + "}"
 		for uniform: Dictionary in shader.get_shader_uniform_list():
@@ -133,7 +134,8 @@ static func _dithered_shader(shader: Shader) -> Shader:
 	return kept.shader
 
 
-## It lasts as long as the resource, so that no shader is compiled twice. A copy of the resource starts afresh.
+## A cache that lives as long as the resource, so that no shader is compiled twice. A copy of the resource starts with
+## an empty one.
 static func _kept_with(resource: Resource) -> Dictionary:
 	if resource.get_meta("_lodscope_dither", {}).get("owner") != resource.get_instance_id():
 		resource.set_meta("_lodscope_dither", {"owner": resource.get_instance_id()})

@@ -44,7 +44,8 @@ void fragment() {
 	ROUGHNESS = seen.surface.g * roughness;
 	METALLIC = seen.surface.b * metallic;
 	EMISSION = seen.glow;
-	// The eye and a light see different views, whose heights differ a little. That must not shade it.
+	// The eye and a light see different views, whose heights differ a little. The slack keeps that from causing
+	// self-shadowing.
 	vec3 slack = IN_SHADOW_PASS ? normalize(v_to_eye) * 0.06 : vec3(0.0);
 	LIGHT_VERTEX = VERTEX + view_from_sphere * (seen.place - slack - v_on_quad);
 	vec4 clip = PROJECTION_MATRIX * vec4(LIGHT_VERTEX, 1.0);

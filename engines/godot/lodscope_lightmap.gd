@@ -3,7 +3,8 @@
 extends RefCounted
 
 
-## A level keeps the source's lightmap UVs, and so can use the same piece of the lightmap. The rest use its probes.
+## Levels that keep the source's lightmap UVs use level 0's piece of the lightmap. The other levels use the light
+## probes.
 static func share(lightmap: LightmapGI) -> void:
 	var users: Array = lightmap.light_data.get("user_data") if lightmap.light_data != null else []
 	var pieces := {}
@@ -32,7 +33,7 @@ static func share(lightmap: LightmapGI) -> void:
 
 ## The part of level 0 whose lightmap UVs a node has, if any.
 static func _twin(node: Node3D, level: int, baked: Array) -> MeshInstance3D:
-	# A mesh with a size hint was unwrapped by the importer, which lays out each level in another way.
+	# A mesh with a size hint was unwrapped by the importer, which gives each level a different layout.
 	if node is not MeshInstance3D or node.mesh is not ArrayMesh or node.mesh.lightmap_size_hint != Vector2i.ZERO:
 		return null
 	if not node.mesh.surface_get_format(0) & Mesh.ARRAY_FORMAT_TEX_UV2:

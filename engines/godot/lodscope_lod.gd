@@ -7,7 +7,7 @@ extends Node3D
 
 const Watcher = preload("lodscope_watcher.gd")
 const Dither = preload("lodscope_dither.gd")
-## A jump that goes more than so many times past a switch, as a cut or a scope does, is not faded.
+## A jump to more than this many times past a switch, as in a camera cut or a scope's zoom, is not faded.
 const FARTHEST_FADED := 2.0
 
 ## Multiplies every switch's distance, of every object. Over 1 keeps detail longer.
@@ -19,7 +19,7 @@ static var quality: float:
 
 static var _watcher: Watcher
 
-## This level is shown whatever the cameras do. -1 leaves it to them.
+## This level is shown whatever the cameras do. -1 lets the cameras choose.
 @export var forced_level := -1:
 	set(value):
 		forced_level = value
@@ -27,18 +27,18 @@ static var _watcher: Watcher
 ## How long a level takes to dither into the next. 0 is a hard cut.
 @export var fade_s := 0.0
 @export_group("From lodscope")
-## Of the bounding sphere. Distances are to here.
+## The centre of the bounding sphere, which distances are measured to.
 @export var center := Vector3.ZERO
 @export var radius := 0.0
 ## For each switch, on the screen that it was tuned for: the distances at which it is undone and made.
 @export var switches := PackedVector2Array()
 ## For each switch, on any screen: its distance, pixel size, view height and orthographic height.
 @export var limits := PackedVector4Array()
-## The last switch is to nothing.
+## Whether the last switch culls the object.
 @export var has_cull := false
 @export var impostor_material: ShaderMaterial
 
-## The one that is shown. One past the last means that the object is culled.
+## The level that is shown. One past the last means that the object is culled.
 var level := 0
 
 var _nodes_of_levels: Array[Array] = []
@@ -99,9 +99,9 @@ func _collect(parent: Node) -> void:
 
 
 func _prepare(node: Node3D, marks: Dictionary) -> void:
-	var own_level := int(marks.lodscope_level)
-	_nodes_of_levels[own_level].append(node)
-	node.visible = own_level == level
+	var level_index := int(marks.lodscope_level)
+	_nodes_of_levels[level_index].append(node)
+	node.visible = level_index == level
 	if node is not MeshInstance3D:
 		return
 	# The importer's own levels would add errors that were never measured.
@@ -119,35 +119,36 @@ func _prepare(node: Node3D, marks: Dictionary) -> void:
 			impostor_material.set_shader_parameter("surface_map", baked.roughness_texture)
 			impostor_material.set_shader_parameter("glow_map", baked.emission_texture)
 			node.material_override = impostor_material
-			# It turns to the eye.
+			# The quad turns to face the eye, so its bounds must cover every orientation.
 			node.custom_aabb = AABB(-Vector3.ONE * 1.5, Vector3.ONE * 3.0)
 
 
-## How many times as far out as a switch the most exacting view is. Each view is its reach, its focal length in
-## heights of the screen, which is 0 if it is orthographic, and its height in pixels.
+## The least, over all views, of a view's distance over the switch's. Each view is (scaled distance, focal length in
+## screen heights or 0 if orthographic, height in pixels).
 func _margin(index: int, views: PackedVector3Array) -> float:
-	var own := limits[index]
+	var limit := limits[index]
 	var least := INF
 	for view in views:
-		var by_error := own.y * view.z
+		var by_error := limit.y * view.z
 		if view.y == 0.0:
-			least = minf(least, view.x / maxf(own.w, by_error))
+			least = minf(least, view.x / maxf(limit.w, by_error))
 		else:
 			by_error = radius + by_error * view.y if by_error > 0.0 else 0.0
-			least = minf(least, view.x / maxf(own.x, maxf(by_error, own.z * view.y)))
-	# The cull may come before a level.
+			least = minf(least, view.x / maxf(limit.x, maxf(by_error, limit.z * view.y)))
+	# The cull may be nearer than a level's switch.
 	return maxf(least, _margin(limits.size() - 1, views)) if has_cull and index < limits.size() - 1 else least
 
 
-## By what factor the views are inside a level's range, or outside it if that is under 1.
-func _room(own_level: int, views: PackedVector3Array) -> float:
-	var inward := _margin(own_level - 1, views) if own_level > 0 else INF
-	if own_level == switches.size():
+## The factor by which the views are inside a level's range. Under 1, they are outside it.
+func _room(level_index: int, views: PackedVector3Array) -> float:
+	var inward := _margin(level_index - 1, views) if level_index > 0 else INF
+	if level_index == switches.size():
 		return inward
-	return minf(inward, switches[own_level].y / switches[own_level].x / _margin(own_level, views))
+	return minf(inward, switches[level_index].y / switches[level_index].x / _margin(level_index, views))
 
 
-## Returns how far an eye can travel, and by what logarithm a lens can change, before the choice may be another.
+## Chooses the level. Returns how far an eye can move, and how much the logarithm of a zoom can change, before the
+## choice may change.
 func _choose_level(cameras: Array, bias: float) -> Vector2:
 	var was_drawn := _was_drawn
 	_was_drawn = true
@@ -176,7 +177,7 @@ func _choose_level(cameras: Array, bias: float) -> Vector2:
 			next -= 1
 		_show(next, was_drawn and room * FARTHEST_FADED >= 1.0)
 		room = _room(level, views)
-	# Eyes move more than lenses change, and so get more of the room.
+	# Eyes move more than lenses zoom, so movement gets more of the slack.
 	return Vector2(nearest_m * (1.0 - pow(room, -0.75)), log(room) * 0.25)
 
 
@@ -195,12 +196,12 @@ func _show(next: int, may_fade: bool) -> void:
 	_set_shown(level, true)
 
 
-func _set_shown(own_level: int, is_shown: bool) -> void:
-	for node: Node3D in _nodes_of_levels[own_level]:
+func _set_shown(level_index: int, is_shown: bool) -> void:
+	for node: Node3D in _nodes_of_levels[level_index]:
 		node.visible = is_shown
 
 
-## The new level dithers in, and then the old one dithers out. So one is always whole, and it casts the shadow.
+## The new level dithers in, and then the old one dithers out. So one level is always whole, and casts the shadow.
 ## Returns whether the fade goes on.
 func _advance_fade(step_s: float) -> bool:
 	_faded_share += step_s / fade_s
@@ -212,11 +213,11 @@ func _advance_fade(step_s: float) -> bool:
 	return true
 
 
-func _dither(own_level: int) -> void:
-	if own_level != _dithered_level:
+func _dither(level_index: int) -> void:
+	if level_index != _dithered_level:
 		Dither.restore(_dithered)
-		_dithered_level = own_level
-		_dithered = Dither.meshes_below(_nodes_of_levels[own_level] if own_level >= 0 else [])
+		_dithered_level = level_index
+		_dithered = Dither.meshes_below(_nodes_of_levels[level_index] if level_index >= 0 else [])
 
 
 func _end_fade() -> void:

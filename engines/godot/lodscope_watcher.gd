@@ -1,13 +1,13 @@
-# Has an object look at the cameras only when it has changed, or when they have changed enough for it to switch.
+# Makes an object choose its level only when it has changed, or the cameras have changed enough for it to switch.
 @tool
 extends Node
 
 const Lightmap = preload("lodscope_lightmap.gd")
 const QUALITY := "lodscope/quality"
-## A frame that hitches must not swallow a fade.
+## The longest time step of a fade, so that one slow frame does not skip it.
 const LONGEST_STEP_S := 0.05
 
-## How many times it has had an object look.
+## How many times an object has been made to choose its level.
 var looks := 0
 var changed := {}
 var fading := {}
@@ -15,7 +15,7 @@ var fading := {}
 var _by_travel := Schedule.new(0.01)
 var _by_zoom := Schedule.new(0.002)
 var _cameras := {}
-## The data of each LightmapGI that has been shared out, by the node's id.
+## The light data that was last shared with the levels, by each LightmapGI's instance id.
 var _lightmaps := {}
 var _last_views := {}
 var _last_quality := 1.0
@@ -29,7 +29,7 @@ func start(tree: SceneTree) -> void:
 	for type: String in ["Camera3D", "LightmapGI"]:
 		for node in tree.root.find_children("*", type, true, false):
 			_note(node)
-	# By then every script has moved its camera.
+	# Just before drawing, every script has moved its camera.
 	RenderingServer.frame_pre_draw.connect(_update)
 
 
@@ -46,7 +46,7 @@ func _note(node: Node) -> void:
 		_lightmaps[node.get_instance_id()] = null
 
 
-## Those whose ids are the keys. One that has left the tree is forgotten.
+## The nodes whose instance ids are the keys of `ids`. It erases any that have left the tree.
 func _present(ids: Dictionary) -> Array[Node]:
 	var nodes: Array[Node] = []
 	for id: int in ids.keys():
@@ -58,7 +58,7 @@ func _present(ids: Dictionary) -> Array[Node]:
 	return nodes
 
 
-## One for each camera that draws, or for each of its eyes.
+## A view for each camera that draws, or for each of its eyes in XR.
 func _views() -> Dictionary:
 	var cameras := _present(_cameras).filter(func(camera: Camera3D) -> bool: return camera.is_current())
 	if Engine.is_editor_hint():
@@ -115,14 +115,14 @@ func _update() -> void:
 	_last_views = views
 	_last_quality = quality
 	_was_baking = is_baking
-	# A group that opens shows further objects.
+	# Loop, since a group that switches to its near level shows more objects.
 	while changed:
 		var objects := changed.keys()
 		changed.clear()
 		for object: Node3D in objects:
 			_look(object, views_of_worlds, quality)
 	if fading:
-		# In real time, or a game that is paused would stay half faded.
+		# Fade in real time, or a paused game would stay half faded.
 		var step_s := get_process_delta_time() / Engine.time_scale if Engine.time_scale > 0.0 else INF
 		for object: Node3D in fading.keys():
 			if not object._advance_fade(minf(step_s, LONGEST_STEP_S)):
@@ -143,7 +143,7 @@ class View:
 	var world: World3D
 	var eye: Vector3
 	var is_orthographic: bool
-	## The heights of the screen that a metre spans: one metre away, unless it is orthographic.
+	## The screen heights that a metre spans, at a distance of one metre if the view is perspective.
 	var zoom: float
 	var height_px: float
 
@@ -155,11 +155,11 @@ class View:
 		height_px = maxf(output_px * camera.get_viewport().scaling_3d_scale, 1.0)
 
 
-## Objects that are due once the cameras have changed by so much in all.
+## Holds objects until the cameras' accumulated change reaches each one's slack.
 class Schedule:
 	var _step_size: float
 	var _total := 0.0
-	## Sets of objects, by their steps.
+	## Sets of objects, keyed by the step at which they are due.
 	var _due := {}
 	var _steps := {}
 
@@ -175,7 +175,7 @@ class Schedule:
 		_due.get(_steps.get(object), {}).erase(object)
 		_steps.erase(object)
 
-	## Moves those that have become due to `into`: all of them, unless the change is finite.
+	## Moves the objects that have become due to `into`. A change that is not finite makes all of them due.
 	func advance(change: float, into: Dictionary) -> void:
 		if change == 0.0:
 			return

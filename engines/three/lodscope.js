@@ -16,14 +16,18 @@ export { settings } from './lodscope_record.js';
  */
 
 const [middle, viewport] = [new Vector3(), new Vector4()];
-/** The latest of each camera. @type {WeakMap<Camera, Frame>} */
+/** The latest frame of each camera. @type {WeakMap<Camera, Frame>} */
 const frames = new WeakMap();
-/** For each scene that is being drawn, since a mirror draws one within another. @type {(() => void)[][]} */
-const undoings = [];
+/** A stack of undo lists, one for each render in progress, since a mirror nests renders. @type {(() => void)[][]} */
+const undoStack = [];
 /** @type {WeakSet<Function>} */
 const hooks = new WeakSet();
 
-/** Only a scene is told which renderer is about to draw, and to what. Its own hooks go on working. @param {Object3D} object */
+/**
+ * Hooks the object's scene, since only a scene is told which renderer is about to draw, and to what target. The game's
+ * own hooks go on working.
+ * @param {Object3D} object
+ */
 function hookScene(object) {
   let root = object;
   while (root.parent) root = root.parent;
@@ -34,14 +38,14 @@ function hookScene(object) {
   if (!hooks.has(onBeforeRender)) {
     const hook = (/** @type {Parameters<typeof beginFrame>} */ ...all) => {
       onBeforeRender.apply(scene, all);
-      // The game may have put an earlier one of these inside a hook of its own.
+      // The game may have wrapped an earlier lodscope hook in its own, so only the outermost hook acts.
       if (scene.onBeforeRender === hook) beginFrame(...all);
     };
     hooks.add((scene.onBeforeRender = hook));
   }
   if (!hooks.has(onAfterRender)) {
     const hook = (/** @type {unknown[]} */ ...all) => {
-      if (scene.onAfterRender === hook) undoings.pop()?.reverse().forEach((undo) => undo());
+      if (scene.onAfterRender === hook) undoStack.pop()?.reverse().forEach((undo) => undo());
       onAfterRender.apply(scene, all);
     };
     hooks.add((scene.onAfterRender = hook));
@@ -54,23 +58,23 @@ function hookScene(object) {
  */
 function beginFrame(renderer, _scene, camera, target) {
   const heightPx = target ? target.viewport.w : renderer.getViewport(viewport).w * renderer.getPixelRatio();
-  const view = (/** @type {typeof camera} */ own) =>
-    viewOf(new Vector3().setFromMatrixPosition(own.matrixWorld), own.projectionMatrix.elements, own.viewport?.w ?? heightPx);
+  const view = (/** @type {typeof camera} */ eye) =>
+    viewOf(new Vector3().setFromMatrixPosition(eye.matrixWorld), eye.projectionMatrix.elements, eye.viewport?.w ?? heightPx);
   const [last, timeMs] = [frames.get(camera), performance.now()];
   // A headset's camera holds one for each eye.
   const views = (camera.cameras?.length ? camera.cameras : [camera]).map(view);
   frames.set(camera, { views, number: (last?.number ?? 0) + 1, stepS: (timeMs - (last?.timeMs ?? 0)) / 1000, timeMs });
-  undoings.push([]);
+  undoStack.push([]);
 }
 
-/** It shows one level of all that is below it, chosen for the camera that is about to draw. */
+/** Shows one level of the nodes below it, chosen for the camera that is about to draw. */
 export class LodObject extends Group {
-  // The renderer calls `update` on whatever has these two.
+  // The renderer calls `update` on any object that has `isLOD` and `autoUpdate`.
   isLOD = true;
   autoUpdate = true;
-  // A group would not be asked.
+  // The renderer would not call `update` on a group.
   isGroup = /** @type {true} */ (/** @type {boolean} */ (false));
-  /** The one that is shown. One past the last means that the object is culled. */
+  /** The level that is shown. One past the last means that the object is culled. */
   level = 0;
   /** This level is shown whatever the cameras do. @type {number | null} */
   forcedLevel = null;
@@ -92,7 +96,7 @@ export class LodObject extends Group {
     this.fadeS = chain.fade_s ?? 0;
   }
 
-  /** The renderer calls it just before a scene's hook. @param {boolean} [force] */
+  /** The renderer calls this just before the scene's `onBeforeRender`. @param {boolean} [force] */
   updateMatrixWorld(force) {
     hookScene(this);
     super.updateMatrixWorld(force);
@@ -107,7 +111,7 @@ export class LodObject extends Group {
     middle.copy(this.center).applyMatrix4(this.matrixWorld);
     choice.update(frame, { middle, scale: this.matrixWorld.getMaxScaleOnAxis(), forcedLevel: this.forcedLevel, fadeS: this.fadeS });
     if (choice.level !== this.level || !this.#nodesOfLevels) this.show(choice.level);
-    const [dithered, undo] = [choice.dithered, undoings.at(-1)];
+    const [dithered, undo] = [choice.dithered, undoStack.at(-1)];
     if (!dithered || !undo) return;
     this.#levels[choice.leaving]?.forEach((node) => (node.visible = true));
     undo.push(() => this.show(this.level), dither(this.#levels[dithered.level] ?? [], dithered.share));
@@ -116,11 +120,11 @@ export class LodObject extends Group {
   /** @param {number} level */
   show(level) {
     this.level = level;
-    this.#levels.forEach((nodes, own) => nodes.forEach((node) => (node.visible = own === level)));
+    this.#levels.forEach((nodes, index) => nodes.forEach((node) => (node.visible = index === level)));
   }
 
   /**
-   * A ray meets only the level that is shown, or the last mesh if that is an impostor.
+   * A ray meets only the level that is shown, or the level before it if an impostor is shown.
    * @param {import('three').Raycaster} raycaster @param {import('three').Intersection[]} hits @returns {false}
    */
   raycast(raycaster, hits) {
@@ -133,7 +137,7 @@ export class LodObject extends Group {
     };
     this.children.forEach(cast);
     if (isPicture) this.show(shown);
-    // That stops the raycaster from going through the children itself.
+    // Returning false stops the raycaster from visiting the children itself.
     return false;
   }
 
@@ -160,10 +164,10 @@ export class LodObject extends Group {
   }
 }
 
-/** By their files' names, which are their hashes. @type {Map<string, WeakRef<Texture['source']>>} */
+/** Decoded images by file name, which is their hash. @type {Map<string, WeakRef<Texture['source']>>} */
 const sources = new Map();
 
-/** Each file's loader decodes its own copy of a shared texture. @param {Awaited<ReturnType<Loader['loadAsync']>>} gltf */
+/** Shares images between files, whose loaders each decode a copy. @param {Awaited<ReturnType<Loader['loadAsync']>>} gltf */
 function shareImages({ parser }) {
   for (const [texture, mapping] of parser.associations) {
     const entry = parser.json.textures?.[mapping?.textures ?? -1];
@@ -176,7 +180,7 @@ function shareImages({ parser }) {
 
 /**
  * Every object that `create` makes shares the geometry, the textures and the clips, and has a rig of its own.
- * @param {string} url Of `NAME.three.export.json`.
+ * @param {string} url The URL of `NAME.three.export.json`.
  * @param {Loader} loader A GLTFLoader.
  * @returns {Promise<{ animations: import('three').AnimationClip[], create(): LodObject }>}
  */
@@ -207,7 +211,7 @@ function hideHelpers(model) {
   return model;
 }
 
-/** A copy has a skeleton for each mesh, and each would be uploaded in every frame. @param {Object3D} model */
+/** Merges a clone's skeletons. It has one for each mesh, and each would be uploaded every frame. @param {Object3D} model */
 function shareSkeletons(model) {
   const skeletons = new Map();
   model.traverse((node) => {
@@ -219,7 +223,7 @@ function shareSkeletons(model) {
 
 /**
  * A group's near level holds its objects and the groups below it, and its far level is its proxy.
- * @param {string} url Of `NAME.scene.three.export.json`.
+ * @param {string} url The URL of `NAME.scene.three.export.json`.
  * @param {Loader} loader A GLTFLoader.
  * @returns {Promise<Group>}
  */

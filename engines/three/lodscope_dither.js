@@ -7,11 +7,11 @@ import { DITHER } from './lodscope_record.js';
 const STEPS = 16;
 /** @type {WeakMap<Material, Material[]>} */
 const standIns = new WeakMap();
-/** The renderer sends a material's uniforms only if its id is not the last one's. three.js counts up from 0. */
+/** Stand-ins need distinct ids, or the renderer skips their uniforms. They count down, as three.js counts up from 0. */
 let lastId = -1;
 
 /**
- * It inherits from the material, and so always has that one's values and shader.
+ * A dithered stand-in for a material. It inherits from the material, and so always has its values and shader.
  * @param {Material} material @param {number} step @returns {Material}
  */
 function standIn(material, step) {
@@ -19,24 +19,25 @@ function standIn(material, step) {
   const known = /** @type {Material[]} */ (standIns.get(material));
   if (known[step]) return known[step];
   /** @type {Material} */
-  const own = Object.create(material, { id: { value: --lastId }, _listeners: { value: {} } });
-  material.addEventListener('dispose', () => own.dispatchEvent({ type: 'dispose' }));
-  own.customProgramCacheKey = () => `${material.customProgramCacheKey()} lodscope dither`;
-  own.onBeforeCompile = (shader, renderer) => {
+  const dithered = Object.create(material, { id: { value: --lastId }, _listeners: { value: {} } });
+  material.addEventListener('dispose', () => dithered.dispatchEvent({ type: 'dispose' }));
+  dithered.customProgramCacheKey = () => `${material.customProgramCacheKey()} lodscope dither`;
+  dithered.onBeforeCompile = (shader, renderer) => {
     material.onBeforeCompile(shader, renderer);
-    // A ShaderMaterial's are its own, and must stay as they are.
+    // A ShaderMaterial's uniforms belong to the game and must not change, so inherit from them.
     shader.uniforms = Object.assign(Object.create(shader.uniforms), { lodscope_share: { value: step / STEPS } });
     const start = `uniform highp float lodscope_share;\nvoid main() {${DITHER}`;
     shader.fragmentShader = shader.fragmentShader.replace(/void\s+main\s*\(\s*(void)?\s*\)\s*\{/, start);
   };
-  // What is blended would be twice as dense where both levels are drawn, so it changes at once, half way.
-  Object.defineProperty(own, 'visible', { get: () => material.visible && !material.transparent && !('isNodeMaterial' in material) });
-  return (known[step] = own);
+  // A blended material would be twice as dense where both levels are drawn, so it switches at once, half way through
+  // the fade.
+  Object.defineProperty(dithered, 'visible', { get: () => material.visible && !material.transparent && !('isNodeMaterial' in material) });
+  return (known[step] = dithered);
 }
 
 /**
- * They cast no shadow meanwhile. Returns what undoes it, which is for as soon as they are drawn, so that the game's code
- * never finds anything but its own materials.
+ * Draws `nodes` on `share` of their pixels, without shadows. Returns a function that undoes this. Call it as soon as
+ * they are drawn, so that the game's code only ever sees its own materials.
  * @param {import('three').Object3D[]} nodes @param {number} share @returns {() => void}
  */
 export function dither(nodes, share) {
@@ -48,10 +49,10 @@ export function dither(nodes, share) {
       if (!(node instanceof Mesh)) return;
       const { material, castShadow } = node;
       before.push([node, { material, castShadow }]);
-      // An object in a group may be fading too.
-      const replaced = (/** @type {Material} */ own) => standIn(own.id < 0 ? Object.getPrototypeOf(own) : own, step);
+      // An object in a fading group may be fading too, and so already have a stand-in.
+      const replaced = (/** @type {Material} */ current) => standIn(current.id < 0 ? Object.getPrototypeOf(current) : current, step);
       Object.assign(node, { material: Array.isArray(material) ? material.map(replaced) : replaced(material), castShadow: false });
     });
   }
-  return () => before.forEach(([node, own]) => Object.assign(node, own));
+  return () => before.forEach(([node, saved]) => Object.assign(node, saved));
 }

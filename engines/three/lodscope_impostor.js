@@ -36,7 +36,7 @@ ImpostorPoint seen = impostor_point(v_on_quad, v_to_eye, blur, view_count, view_
 diffuseColor *= seen.color;
 `;
 
-/** What replaces each of three.js's own chunks. */
+/** The GLSL that replaces each of three.js's shader chunks. */
 const LIT = {
   map_fragment: LOOK,
   roughnessmap_fragment: 'float roughnessFactor = roughness * seen.surface.g;',
@@ -54,7 +54,7 @@ const LIT = {
 /**
  * @template {import('three').Material} T
  * @param {T} material
- * @param {MeshStandardMaterial} baked The one that was loaded, which has the maps.
+ * @param {MeshStandardMaterial} baked The material that was loaded, which has the maps.
  * @param {Record<string, string>} chunks
  * @returns {T}
  */
@@ -84,16 +84,16 @@ function patched(material, baked, chunks) {
   return material;
 }
 
-/** By the impostors' materials. @type {WeakMap<object, import('three').Material>} */
+/** The shadow material for each impostor material. @type {WeakMap<object, import('three').Material>} */
 const casters = new WeakMap();
 
-/** A copy of a mesh keeps its material, and loses the one for its shadow. @param {Mesh} node @returns {void} */
+/** Gives an impostor its shadow material, which a cloned mesh loses. @param {Mesh} node @returns {void} */
 export function castImpostorShadow(node) {
   node.customDepthMaterial ??= casters.get(node.material);
 }
 
 /**
- * Gives every impostor below `root` its shader. It can cast a shadow, and receives none.
+ * Gives every impostor below `root` its shader. An impostor can cast a shadow, but receives none.
  * @param {import('three').Object3D} root
  * @returns {void}
  */

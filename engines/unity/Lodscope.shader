@@ -2,7 +2,7 @@
 // pipeline and for URP 14 or later. It has not been run in Unity.
 Shader "lodscope/Lit"
 {
-    // They have the names of URP's Lit where it has them.
+    // The properties have the same names as in URP's Lit, where it has them.
     Properties
     {
         [MainTexture] _BaseMap ("Colour", 2D) = "white" {}
@@ -121,14 +121,14 @@ Shader "lodscope/Lit"
 
         void Surface(Input pixel, inout SurfaceOutputStandard surface)
         {
-            LodscopePoint own = lodscope_point(pixel.place, pixel.tint);
-            surface.Albedo = own.color.rgb;
-            surface.Alpha = own.color.a;
-            surface.Normal = own.normal;
-            surface.Emission = own.glow;
-            surface.Metallic = own.metallic;
-            surface.Smoothness = own.smoothness;
-            surface.Occlusion = own.occlusion;
+            LodscopePoint shaded = lodscope_point(pixel.place, pixel.tint);
+            surface.Albedo = shaded.color.rgb;
+            surface.Alpha = shaded.color.a;
+            surface.Normal = shaded.normal;
+            surface.Emission = shaded.glow;
+            surface.Metallic = shaded.metallic;
+            surface.Smoothness = shaded.smoothness;
+            surface.Occlusion = shaded.occlusion;
         }
         ENDCG
     }

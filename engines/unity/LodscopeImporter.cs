@@ -16,10 +16,11 @@ class LodscopeImporter : AssetPostprocessor
     const int LargestTexturePx = 16384;
     // A texture is named by its hash.
     static readonly Regex TextureName = new Regex(@"_textures/([0-9a-f]{16}\.\w+)");
-    // The path of a record that names each texture, by the folder above the textures and the texture's name.
+    // For each texture, the path of a record that uses it. The key is the folder above the textures plus the texture's
+    // name.
     static readonly Dictionary<string, string> Users = new Dictionary<string, string>();
 
-    // Unity imports again what another version has imported.
+    // Unity reimports assets that another version of this importer imported.
     public override uint GetVersion() { return 2; }
 
     [Serializable] class Level { public float screen_relative_transition_height, fade_transition_width; public Impostor impostor; }
@@ -57,15 +58,15 @@ class LodscopeImporter : AssetPostprocessor
 
     string Folder { get { return Path.GetDirectoryName(assetPath).Replace('\\', '/'); } }
 
-    // Any export below the folder that holds the textures may use one.
+    // Finds a record that uses a texture. It may be that of any export below the textures' parent folder.
     Record RecordOfTexture(string name)
     {
         var top = Path.GetDirectoryName(Folder).Replace('\\', '/');
         string path;
         if (!Users.TryGetValue(top + name, out path) || !File.Exists(path) || !File.ReadAllText(path).Contains(name))
-            foreach (var own in Directory.GetFiles(top, "*" + RecordEnding, SearchOption.AllDirectories).OrderBy(own => own))
-                foreach (Match match in TextureName.Matches(File.ReadAllText(own)))
-                    Users[top + match.Groups[1].Value] = own.Replace('\\', '/');
+            foreach (var recordPath in Directory.GetFiles(top, "*" + RecordEnding, SearchOption.AllDirectories).OrderBy(file => file))
+                foreach (Match match in TextureName.Matches(File.ReadAllText(recordPath)))
+                    Users[top + match.Groups[1].Value] = recordPath.Replace('\\', '/');
         return Users.TryGetValue(top + name, out path) ? Read(path) : null;
     }
 
@@ -78,7 +79,7 @@ class LodscopeImporter : AssetPostprocessor
         importer.maxTextureSize = LargestTexturePx;
         importer.npotScale = TextureImporterNPOTScale.None;
         foreach (var look in record.materials)
-            foreach (var map in look.maps.Where(own => own.file.EndsWith(name)))
+            foreach (var map in look.maps.Where(entry => entry.file.EndsWith(name)))
             {
                 importer.textureType = map.role == "normal" ? TextureImporterType.NormalMap : TextureImporterType.Default;
                 importer.sRGBTexture = map.role == "color" || map.role == "emissive";
@@ -95,14 +96,14 @@ class LodscopeImporter : AssetPostprocessor
             importer.textureCompression = TextureImporterCompression.Uncompressed;
     }
 
-    // JsonUtility makes an empty one where the record has none.
+    // JsonUtility makes an empty Impostor where the record has none.
     static bool IsImpostor(Level level) { return level.impostor != null && level.impostor.view_count > 0; }
 
     void OnPreprocessModel()
     {
         if (Read(Path.ChangeExtension(assetPath, RecordEnding)) == null) return;
         var importer = (ModelImporter)assetImporter;
-        // Or a single root would become the prefab's, and its scale would multiply the LOD group's size.
+        // Otherwise a single root would become the prefab's root, and its scale would multiply the LOD group's size.
         importer.preserveHierarchy = true;
 #if UNITY_6000_2_OR_NEWER
         // Unity's own levels would add errors that were never measured.
@@ -121,27 +122,28 @@ class LodscopeImporter : AssetPostprocessor
         if (record == null) return;
         foreach (var renderer in model.GetComponentsInChildren<MeshRenderer>(true))
         {
-            var helper = record.helpers.FirstOrDefault(own => own.name == renderer.name);
+            var helper = record.helpers.FirstOrDefault(entry => entry.name == renderer.name);
             if (helper == null) continue;
             if (helper.is_collider)
                 renderer.gameObject.AddComponent<MeshCollider>().sharedMesh = renderer.GetComponent<MeshFilter>().sharedMesh;
             UnityEngine.Object.DestroyImmediate(renderer);
         }
         var renderers = model.GetComponentsInChildren<Renderer>(true);
-        foreach (var material in renderers.SelectMany(own => own.sharedMaterials).Where(own => own != null).Distinct())
+        foreach (var material in renderers.SelectMany(part => part.sharedMaterials).Where(shared => shared != null).Distinct())
         {
-            var look = record.materials.FirstOrDefault(own => own.name == material.name);
-            // One that the user has extracted or remapped is theirs.
-            if (look != null && !AssetDatabase.Contains(material)) Dress(material, look);
+            var look = record.materials.FirstOrDefault(entry => entry.name == material.name);
+            // Leave alone a material that the user has extracted or remapped.
+            if (look != null && !AssetDatabase.Contains(material)) SetUpMaterial(material, look);
         }
         Group(model, renderers, record);
     }
 
     void Group(GameObject model, Renderer[] renderers, Record record)
     {
-        // Unity makes a group for each part, by the names. One decision must hold for the whole object.
-        foreach (var own in model.GetComponentsInChildren<LODGroup>(true)) UnityEngine.Object.DestroyImmediate(own);
-        Func<int, Renderer[]> renderersOf = index => renderers.Where(own => record.levels.Length == 1 || own.name.EndsWith("_LOD" + index)).ToArray();
+        // Unity makes an LOD group for each part, from the names. Replace them, so that the whole object switches at
+        // once.
+        foreach (var partGroup in model.GetComponentsInChildren<LODGroup>(true)) UnityEngine.Object.DestroyImmediate(partGroup);
+        Func<int, Renderer[]> renderersOf = index => renderers.Where(part => record.levels.Length == 1 || part.name.EndsWith("_LOD" + index)).ToArray();
         var lods = new List<LOD>();
         var most = 1f;
         for (var index = 0; index < record.levels.Length; index++)
@@ -149,18 +151,18 @@ class LodscopeImporter : AssetPostprocessor
             var level = record.levels[index];
             // Unity multiplies an object's size by the bias, so the thresholds undo that. The last one culls.
             most = Mathf.Min(level.screen_relative_transition_height * QualitySettings.lodBias / record.lod_bias, most * 0.999f);
-            var own = renderersOf(index);
-            if (own.Length == 0) context.LogImportWarning("Level " + index + " of " + assetPath + " did not arrive.");
-            var shader = IsImpostor(level) ? OwnShader() : null;
-            if (shader != null) foreach (var quad in own) DrawAsImpostor(quad, level.impostor, shader);
+            var levelRenderers = renderersOf(index);
+            if (levelRenderers.Length == 0) context.LogImportWarning("Level " + index + " of " + assetPath + " did not arrive.");
+            var shader = IsImpostor(level) ? LodscopeShader() : null;
+            if (shader != null) foreach (var quad in levelRenderers) DrawAsImpostor(quad, level.impostor, shader);
             if (IsImpostor(level) && shader == null && index > 0)
             {
                 context.LogImportWarning("lodscope has no shader for this pipeline, so " + assetPath + " goes without its impostor.");
-                foreach (var quad in own) UnityEngine.Object.DestroyImmediate(quad.gameObject);
-                own = lods[index - 1].renderers;
+                foreach (var quad in levelRenderers) UnityEngine.Object.DestroyImmediate(quad.gameObject);
+                levelRenderers = lods[index - 1].renderers;
                 lods.RemoveAt(index - 1);
             }
-            lods.Add(new LOD(most, own) { fadeTransitionWidth = level.fade_transition_width });
+            lods.Add(new LOD(most, levelRenderers) { fadeTransitionWidth = level.fade_transition_width });
         }
         var group = model.AddComponent<LODGroup>();
         group.SetLODs(lods.ToArray());
@@ -182,16 +184,16 @@ class LodscopeImporter : AssetPostprocessor
         return AssetDatabase.LoadAssetAtPath<T>(path);
     }
 
-    // It is at the top of the export. Null in HDRP, and in any other pipeline that it has no passes for.
-    Shader OwnShader()
+    // Lodscope.shader, from the top of the export. Null in HDRP, and in any other pipeline that it has no passes for.
+    Shader LodscopeShader()
     {
         var pipeline = GraphicsSettings.currentRenderPipeline;
         if (pipeline != null && !pipeline.GetType().Name.Contains("Universal")) return null;
-        var ways = Enumerable.Range(0, Folder.Split('/').Length).Select(steps => string.Concat(Enumerable.Repeat("../", steps)) + ShaderFile);
-        return Beside<Shader>(ways.FirstOrDefault(way => File.Exists(Folder + "/" + way)));
+        var paths = Enumerable.Range(0, Folder.Split('/').Length).Select(steps => string.Concat(Enumerable.Repeat("../", steps)) + ShaderFile);
+        return Beside<Shader>(paths.FirstOrDefault(path => File.Exists(Folder + "/" + path)));
     }
 
-    // Unity takes a colour for sRGB unless it is marked as HDR, and a number if it is marked as gamma.
+    // Unity treats a colour as sRGB unless it is marked as HDR, and a number as sRGB if it is marked as gamma.
     static bool WantsGamma(Material material, string name, bool isColor)
     {
         var flags = material.shader.GetPropertyFlags(material.shader.FindPropertyIndex(name));
@@ -199,10 +201,10 @@ class LodscopeImporter : AssetPostprocessor
     }
 
     // Each value is set under the names of the built-in pipeline's Standard shader and of URP's Lit.
-    void Dress(Material material, Look look)
+    void SetUpMaterial(Material material, Look look)
     {
-        // Neither of those reads vertex colours.
-        var shader = look.has_vertex_colors ? OwnShader() : null;
+        // Neither Standard nor Lit reads vertex colours.
+        var shader = look.has_vertex_colors ? LodscopeShader() : null;
         if (shader != null) material.shader = shader;
         else if (look.has_vertex_colors) context.LogImportWarning(material.shader.name + " may ignore the vertex colours of " + look.name + ".");
         Action<string, float> number = (name, value) =>
@@ -216,7 +218,7 @@ class LodscopeImporter : AssetPostprocessor
         Action<string, bool> keyword = (name, isOn) => { if (isOn) material.EnableKeyword(name); else material.DisableKeyword(name); };
         Func<string, string[], bool> texture = (role, names) =>
         {
-            var map = look.maps.FirstOrDefault(own => own.role == role);
+            var map = look.maps.FirstOrDefault(entry => entry.role == role);
             foreach (var name in names.Where(material.HasProperty)) material.SetTexture(name, map == null ? null : Beside<Texture>(map.file));
             return map != null;
         };
@@ -224,7 +226,7 @@ class LodscopeImporter : AssetPostprocessor
         texture("color", new[] { "_MainTex", "_BaseMap" });
         keyword("_NORMALMAP", texture("normal", new[] { "_BumpMap" }));
         number("_BumpScale", look.normal_scale);
-        // The mask has the factors in it already.
+        // The metallic and smoothness factors are already baked into the mask.
         var hasMask = texture("mask", new[] { "_MetallicGlossMap", "_OcclusionMap" });
         foreach (var name in new[] { "_METALLICGLOSSMAP", "_METALLICSPECGLOSSMAP", "_OCCLUSIONMAP" }) keyword(name, hasMask);
         number("_Metallic", hasMask ? 1 : look.metallic);
@@ -276,7 +278,7 @@ class LodscopeImporter : AssetPostprocessor
         var mesh = quad.GetComponent<MeshFilter>().sharedMesh;
         var radius = mesh.bounds.extents.magnitude / Mathf.Sqrt(2);
         material.SetFloat("_Radius", radius);
-        // It turns to the eye.
+        // The quad turns to face the eye, so its bounds must cover every orientation.
         mesh.bounds = new Bounds(mesh.bounds.center, Vector3.one * 2 * radius);
         context.AddObjectToAsset("impostor", material);
         quad.sharedMaterial = material;

@@ -30,7 +30,8 @@ struct LodscopePoint
     float metallic, smoothness, occlusion;
 };
 
-// Turns an impostor to the eye. `place` and `tint` become the point on its quad and the eye, or the UV and the colour.
+// Turns an impostor to face the eye. For an impostor, `place` and `tint` become the point on its quad and the eye.
+// Otherwise they are the UV and the vertex colour.
 void lodscope_vertex(inout float3 position, float3 normal, float4 tangent, float2 uv, float4 color, out float3 place, out float4 tint)
 {
 #ifdef _IMPOSTOR
@@ -51,32 +52,32 @@ void lodscope_vertex(inout float3 position, float3 normal, float4 tangent, float
 
 LodscopePoint lodscope_point(float3 place, float4 tint)
 {
-    LodscopePoint own;
+    LodscopePoint shaded;
 #ifdef _IMPOSTOR
     float blur = max(length(ddx(place)), length(ddy(place)));
     ImpostorPoint seen = impostor_point(place, tint.xyz, blur, _ViewCount, _BaseMap_TexelSize.z / _ViewCount, _HalfSphere > 0.5);
-    own.color = seen.color;
-    own.normal = seen.normal;
-    own.glow = seen.glow * _EmissionColor.rgb;
-    own.metallic = seen.surface.b * _Metallic;
-    own.smoothness = 1.0 - seen.surface.g * (1.0 - _Smoothness);
-    own.occlusion = seen.surface.r;
+    shaded.color = seen.color;
+    shaded.normal = seen.normal;
+    shaded.glow = seen.glow * _EmissionColor.rgb;
+    shaded.metallic = seen.surface.b * _Metallic;
+    shaded.smoothness = 1.0 - seen.surface.g * (1.0 - _Smoothness);
+    shaded.occlusion = seen.surface.r;
 #else
     float4 mask = tex2D(_MetallicGlossMap, place.xy);
     #ifdef UNITY_COLORSPACE_GAMMA
     tint.rgb = pow(abs(tint.rgb), 1.0 / 2.2);
     #endif
-    // The colours' alpha may be a weight for the wind.
-    own.color = tex2D(_BaseMap, place.xy) * _BaseColor * float4(tint.rgb, 1.0);
-    own.normal = normalize(UnpackNormal(tex2D(_BumpMap, place.xy)) * float3(_BumpScale, _BumpScale, 1.0));
-    own.glow = tex2D(_EmissionMap, place.xy).rgb * _EmissionColor.rgb;
-    own.metallic = mask.r * _Metallic;
-    own.smoothness = mask.a * _Smoothness;
-    own.occlusion = lerp(1.0, mask.g, _OcclusionStrength);
+    // Ignore the vertex colour's alpha, which may be a wind weight.
+    shaded.color = tex2D(_BaseMap, place.xy) * _BaseColor * float4(tint.rgb, 1.0);
+    shaded.normal = normalize(UnpackNormal(tex2D(_BumpMap, place.xy)) * float3(_BumpScale, _BumpScale, 1.0));
+    shaded.glow = tex2D(_EmissionMap, place.xy).rgb * _EmissionColor.rgb;
+    shaded.metallic = mask.r * _Metallic;
+    shaded.smoothness = mask.a * _Smoothness;
+    shaded.occlusion = lerp(1.0, mask.g, _OcclusionStrength);
 #endif
-    clip(own.color.a - _Cutoff * _AlphaClip);
-    own.color.a = lerp(1.0, own.color.a, _Surface);
-    return own;
+    clip(shaded.color.a - _Cutoff * _AlphaClip);
+    shaded.color.a = lerp(1.0, shaded.color.a, _Surface);
+    return shaded;
 }
 
 #endif

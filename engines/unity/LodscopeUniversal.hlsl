@@ -58,7 +58,7 @@ Pixel ShadowVertex(Corner corner)
     float3 toLight = _LightDirection;
 #endif
     pixel.onScreen = TransformWorldToHClip(ApplyShadowBias(pixel.position, pixel.normal, toLight));
-    // What is nearer the light than its map reaches still casts a shadow.
+    // Clamp to the near plane, so that geometry in front of the shadow map's range still casts a shadow.
 #if UNITY_REVERSED_Z
     pixel.onScreen.z = min(pixel.onScreen.z, pixel.onScreen.w * UNITY_NEAR_CLIP_VALUE);
 #else
@@ -67,7 +67,7 @@ Pixel ShadowVertex(Corner corner)
     return pixel;
 }
 
-// Its normal is in world space.
+// The surface at a pixel, with its normal in world space.
 LodscopePoint Seen(Pixel pixel, bool isFront)
 {
     UNITY_SETUP_INSTANCE_ID(pixel);
@@ -75,13 +75,13 @@ LodscopePoint Seen(Pixel pixel, bool isFront)
 #ifdef LOD_FADE_CROSSFADE
     LODFadeCrossFade(pixel.onScreen);
 #endif
-    LodscopePoint own = lodscope_point(pixel.place, pixel.tint);
+    LodscopePoint shaded = lodscope_point(pixel.place, pixel.tint);
     float3x3 axes = float3x3(pixel.tangent.xyz, cross(pixel.normal, pixel.tangent.xyz) * pixel.tangent.w, pixel.normal);
-    own.normal = normalize(mul(own.normal, axes));
+    shaded.normal = normalize(mul(shaded.normal, axes));
 #ifndef _IMPOSTOR
-    own.normal *= isFront ? 1.0 : -1.0;
+    shaded.normal *= isFront ? 1.0 : -1.0;
 #endif
-    return own;
+    return shaded;
 }
 
 float4 NormalFragment(Pixel pixel, bool isFront : SV_IsFrontFace) : SV_Target
@@ -97,25 +97,25 @@ float4 DepthFragment(Pixel pixel, bool isFront : SV_IsFrontFace) : SV_Target
 
 float4 LitFragment(Pixel pixel, bool isFront : SV_IsFrontFace) : SV_Target
 {
-    LodscopePoint own = Seen(pixel, isFront);
+    LodscopePoint shaded = Seen(pixel, isFront);
     InputData place = (InputData)0;
     place.positionWS = pixel.position;
-    place.normalWS = own.normal;
+    place.normalWS = shaded.normal;
     place.viewDirectionWS = GetWorldSpaceNormalizeViewDir(pixel.position);
     place.shadowCoord = TransformWorldToShadowCoord(pixel.position);
     place.normalizedScreenSpaceUV = GetNormalizedScreenSpaceUV(pixel.onScreen);
     place.shadowMask = float4(1.0, 1.0, 1.0, 1.0);
 #ifdef LIGHTMAP_ON
-    place.bakedGI = SampleLightmap(pixel.lightmapUvAndFog.xy, own.normal);
+    place.bakedGI = SampleLightmap(pixel.lightmapUvAndFog.xy, shaded.normal);
 #else
-    place.bakedGI = SampleSH(own.normal);
+    place.bakedGI = SampleSH(shaded.normal);
 #endif
     SurfaceData surface = (SurfaceData)0;
-    surface.albedo = own.color.rgb;
-    surface.alpha = own.color.a;
-    surface.metallic = own.metallic;
-    surface.smoothness = own.smoothness;
-    surface.occlusion = own.occlusion;
-    surface.emission = own.glow;
-    return float4(MixFog(UniversalFragmentPBR(place, surface).rgb, pixel.lightmapUvAndFog.z), own.color.a);
+    surface.albedo = shaded.color.rgb;
+    surface.alpha = shaded.color.a;
+    surface.metallic = shaded.metallic;
+    surface.smoothness = shaded.smoothness;
+    surface.occlusion = shaded.occlusion;
+    surface.emission = shaded.glow;
+    return float4(MixFog(UniversalFragmentPBR(place, surface).rgb, pixel.lightmapUvAndFog.z), shaded.color.a);
 }

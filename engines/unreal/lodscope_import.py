@@ -21,7 +21,7 @@ textures: dict[tuple[Path, str], Any] = {}
 
 
 def plain(name: str) -> str:
-    """Unreal allows few characters in a name."""
+    """Replaces the characters that Unreal does not allow in a name."""
     return re.sub(r"\W", "_", name)
 
 
@@ -42,7 +42,7 @@ def found_or_made(name: str, folder: str, kind: Any, factory: Any) -> Any:
 
 def import_mesh(file: Path, folder: str, is_skeletal: bool) -> Any:
     options = unreal.FbxImportUI()
-    # It starts from whatever was last chosen in the import dialog.
+    # The options start as whatever was last chosen in the import dialog.
     options.reset_to_default()
     kinds = unreal.FBXImportType
     options.set_editor_properties(
@@ -80,10 +80,10 @@ def import_mesh(file: Path, folder: str, is_skeletal: bool) -> Any:
         try:
             data.set_editor_property("import_mesh_lods", True)
         except Exception:  # noqa: BLE001 - Unreal raises nothing narrower.
-            # Its name up to 5.5.
+            # The property's name up to Unreal 5.5.
             data.set_editor_property("import_mesh_lo_ds", True)
     assets = import_file(file, folder, options)
-    meshes = [own for own in assets if isinstance(own, (unreal.StaticMesh, unreal.SkeletalMesh))]
+    meshes = [asset for asset in assets if isinstance(asset, (unreal.StaticMesh, unreal.SkeletalMesh))]
     if len(meshes) != 1:
         raise RuntimeError(f"{len(meshes)} meshes arrived, in place of one")
     return meshes[0]
@@ -98,7 +98,7 @@ def set_levels(mesh: Any, folder: str, levels: list[Record]) -> None:
     if arrived != len(levels):
         raise RuntimeError(f"{arrived} of its {len(levels)} levels arrived")
     if is_static:
-        # This also turns off the automatic sizes.
+        # Setting the screen sizes also turns off the automatic ones.
         editor.set_lod_screen_sizes(mesh, [level["screen_size"] for level in levels])
         return
     groups = []
@@ -121,22 +121,23 @@ def content_folder(folder: Path) -> str:
     return "/".join([DESTINATION, *map(plain, folder.relative_to(TOP).parts)])
 
 
-def import_texture(beside: Path, own: Record) -> Any:
+def import_texture(beside: Path, texture_map: Record) -> Any:
     """Assets that use one file in the same way share one texture."""
-    file = Path(os.path.normpath(beside / own["file"]))
-    use = "_".join([own["role"], own["wrap_u"], own["wrap_v"], "nearest" if own["nearest"] else "smooth"])
+    file = Path(os.path.normpath(beside / texture_map["file"]))
+    filtering = "nearest" if texture_map["nearest"] else "smooth"
+    use = "_".join([texture_map["role"], texture_map["wrap_u"], texture_map["wrap_v"], filtering])
     if (file, use) not in textures:
         (textures[file, use],) = import_file(file, f"{content_folder(file.parent)}/{use}")
-        set_up_texture(textures[file, use], own)
+        set_up_texture(textures[file, use], texture_map)
         unreal.EditorAssetLibrary.save_loaded_asset(textures[file, use])
     return textures[file, use]
 
 
-def set_up_texture(texture: Any, own: Record) -> None:
-    # A large one may arrive as a virtual texture, which the material's samplers cannot read.
+def set_up_texture(texture: Any, texture_map: Record) -> None:
+    # A large texture may be imported as a virtual texture, which the material's samplers cannot read.
     texture.set_editor_property("virtual_texture_streaming", False)
     formats = unreal.TextureCompressionSettings
-    is_color, is_normal = own["role"] in ("color", "emissive"), own["role"] == "normal"
+    is_color, is_normal = texture_map["role"] in ("color", "emissive"), texture_map["role"] == "normal"
     compression = formats.TC_DEFAULT if is_color else formats.TC_NORMALMAP if is_normal else formats.TC_MASKS
     texture.set_editor_property("compression_settings", compression)
     texture.set_editor_property("srgb", is_color)
@@ -144,9 +145,9 @@ def set_up_texture(texture: Any, own: Record) -> None:
     texture.set_editor_property("flip_green_channel", is_normal)
     modes = unreal.TextureAddress
     wraps = {"repeat": modes.TA_WRAP, "clamp": modes.TA_CLAMP, "mirror": modes.TA_MIRROR}
-    texture.set_editor_property("address_x", wraps[own["wrap_u"]])
-    texture.set_editor_property("address_y", wraps[own["wrap_v"]])
-    if own["nearest"]:
+    texture.set_editor_property("address_x", wraps[texture_map["wrap_u"]])
+    texture.set_editor_property("address_y", wraps[texture_map["wrap_v"]])
+    if texture_map["nearest"]:
         texture.set_editor_property("filter", unreal.TextureFilter.TF_NEAREST)
 
 
@@ -163,19 +164,19 @@ def build_material(beside: Path, folder: str, look: Record, record: Record) -> A
     kinds = {"normal": samplers.SAMPLERTYPE_NORMAL, "color": samplers.SAMPLERTYPE_COLOR}
     kinds["emissive"] = samplers.SAMPLERTYPE_COLOR
     maps = {
-        own["role"]: node(
+        texture_map["role"]: node(
             unreal.MaterialExpressionTextureSample,
-            texture=import_texture(beside, own),
-            sampler_type=kinds.get(own["role"], samplers.SAMPLERTYPE_MASKS),
-            const_coordinate=own["uv_set"],
+            texture=import_texture(beside, texture_map),
+            sampler_type=kinds.get(texture_map["role"], samplers.SAMPLERTYPE_MASKS),
+            const_coordinate=texture_map["uv_set"],
         )
-        for own in look["maps"]
+        for texture_map in look["maps"]
     }
     if look["has_vertex_colors"]:
         maps["vertex"] = node(unreal.MaterialExpressionVertexColor)
 
     def connect(target: Any, factor: list[float], *pins: tuple[str, str]) -> None:
-        """The factor times each of the named maps' channels that the material has."""
+        """Connects `target` to `factor` times each (role, channel) in `pins` whose map the material has."""
         color = unreal.LinearColor(*(factor * 3)[:3])
         result: Pin = (node(unreal.MaterialExpressionConstant3Vector, constant=color), "")
         for role, channel in pins:
