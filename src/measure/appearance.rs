@@ -1,8 +1,8 @@
 //! The largest size on screen at which a level looks like its source, give or take a pixel.
 //!
-//! Both are drawn from all round, as an engine would draw them. Where a pixel of either lies outside the range of the
-//! nine around it in the other, no shift of one pixel explains it, and what is left over counts as seen. A difference
-//! that is faint but everywhere passes that test, so it is scored by FLIP too.
+//! Both are drawn from all round, as an engine would draw them. Where a pixel of one image lies outside the range of
+//! the nine around it in the other, no one-pixel shift explains it, and the excess counts as visible. A difference that
+//! is faint but everywhere passes that test, so the images are scored by FLIP too.
 
 use std::sync::OnceLock;
 
@@ -14,29 +14,31 @@ use crate::display_image::Shift;
 use crate::raster::{DrawnImpostor, directions};
 use crate::views::{Drawing, ReferenceImages, Renderable, SIZES_PX, VIEWS, Viewpoint};
 
-/// The most that may be left over, on a scale of black to white. It is the fourth-power mean over the covered pixels,
+/// The largest excess that goes unseen, where black to white is 1. It is a fourth-power mean over the covered pixels,
 /// so a small strong difference counts like a wide faint one.
 const UNSEEN: f64 = 0.05;
-/// A moving camera changes a picture by half a pixel's shift all the time, and nobody takes that for a pop. A level's
-/// FLIP score may be a little more than that of such a shift.
+/// A level's FLIP score may be this many times that of shifting the source's image by half a pixel. A moving camera
+/// causes such shifts all the time, and nobody takes them for pops.
 const MOST_SHIFTS: f64 = 1.2;
-/// A baked texture's filtering softens every edge as such a shift does, before its shape differs at all. Two differences
-/// that have nothing to do with each other add as the sides of a right angle do.
+/// The same multiple for a baked level, whose texture filtering alone softens every edge as much as the shift does. Two
+/// independent differences add in quadrature, hence √2.
 const MOST_SHIFTS_IF_BAKED: f64 = std::f64::consts::SQRT_2;
-/// Foliage is a noise of leaves, which masks more, and which no level matches leaf for leaf. That is another such difference.
+/// The same multiple for foliage. Its leaves are noise that masks more, and that no level matches leaf for leaf. That
+/// counts as one more independent difference.
 const MOST_SHIFTS_IN_FOLIAGE: f64 = MOST_SHIFTS * std::f64::consts::SQRT_2;
-/// However much a busy asset changes when it shifts, no level may have a score at which a switch is said to be seen.
-/// Foliage has no such limit, since no level of it would meet one.
+/// The cap on the FLIP limit: however much a busy asset changes when shifted, no level may score as a visible switch.
+/// Foliage has no cap, since no level of it would meet one.
 const MOST_FLIP_LIMIT: f64 = crate::pop::LEAST_SEEN_FLIP;
-/// A plain shape hardly changes when it shifts, and a score this low is not seen on anything.
+/// The floor of the FLIP limit. A plain shape hardly changes when shifted, and a score this low is not seen on
+/// anything.
 const LEAST_FLIP_LIMIT: f64 = 0.035;
-/// Where no two sizes that are drawn lie either side of the limit, the size is taken to go with this power of the score.
+/// If no two rendered sizes bracket the limit, the size is extrapolated as the score to minus this power.
 const SIZE_PER_FLIP: f64 = 2.5;
-/// Past the sizes that are drawn, a level is not shown where a baked texel is wider than this.
+/// Above the largest rendered size, a level is not shown where a baked texel is wider than this many pixels.
 const MOST_TEXEL_PX: f64 = 1.25;
-/// A search starts at this many pixels for the root of the level's triangles, where most levels turn out to belong.
+/// The search starts near this many pixels times the square root of the level's triangles, where most levels end up.
 const PX_PER_ROOT: f64 = 3.0;
-/// Under this size on screen an asset is a speck of a few dozen pixels, and its score says nothing.
+/// Under this size on screen an asset covers only a few dozen pixels, and its score means nothing.
 pub const LEAST_JUDGED_PX: f64 = SIZES_PX[0] as f64;
 const LAST_SIZE: usize = SIZES_PX.len() - 1;
 
@@ -44,17 +46,18 @@ const LAST_SIZE: usize = SIZES_PX.len() - 1;
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Likeness {
     WithinAPixel,
-    /// And its FLIP score is low where it is shown by default, which is from twice that size down.
+    /// Within a pixel, and also with a low FLIP score at the sizes where it is shown by default: from twice the
+    /// within-a-pixel size down.
     WithLowFlip {
-        /// Where a texel of its own is a pixel. No picture is large enough to show its blur at a size far past that.
-        /// None if it has the source's textures.
+        /// The size on screen at which one of the level's texels covers a pixel. It is needed since no rendered image
+        /// is large enough to show blur far above it. None if the level has the source's textures.
         sharp_px: Option<f64>,
         is_foliage: bool,
     },
 }
 
-/// Spheres that are looked at in place of the whole, which may be too large on screen to draw. The views are shared
-/// out among them.
+/// Spheres that are rendered in place of a whole asset that is too large on screen to draw. The views are divided among
+/// them.
 #[derive(Clone, Copy)]
 pub struct Windows<'a> {
     pub centers: &'a [Vec3],
@@ -62,13 +65,13 @@ pub struct Windows<'a> {
 }
 
 impl From<f64> for Windows<'_> {
-    /// The whole, from its bounding radius.
+    /// One window on the whole asset, from its bounding radius.
     fn from(radius: f64) -> Self {
         Self { centers: &[Vec3::ZERO], radius }
     }
 }
 
-/// A size is a place in [`SIZES_PX`].
+/// Compares a level's images with the source's. A `size` is an index into [`SIZES_PX`].
 struct Comparison<'a> {
     sources: &'a [Renderable<'a>],
     reference_images: &'a ReferenceImages,
@@ -81,14 +84,14 @@ struct Comparison<'a> {
     task: &'a Task,
 }
 
-/// The size that is drawn nearest to one in pixels.
+/// The index of the rendered size that is nearest to `size_px`.
 fn nearest_size(size_px: f64) -> usize {
     SIZES_PX[..LAST_SIZE].partition_point(|&drawn_px| (drawn_px as f64) * std::f64::consts::SQRT_2 < size_px)
 }
 
 impl Comparison<'_> {
-    /// Something of the source's and the level's pictures at one size, for every `stride`th view. Each window needs
-    /// its own view, whatever the stride.
+    /// Applies `compare` to the source's and the level's images at one size, for every `stride`th view. With several
+    /// windows the stride is ignored, since each needs its own view.
     fn of_views<T: Send>(
         &self,
         size: usize,
@@ -109,15 +112,16 @@ impl Comparison<'_> {
         directions(VIEWS).enumerate().step_by(stride).filter(is_shown).map(view).collect()
     }
 
-    /// What no shift of a pixel explains at half a size, as a share of the most that goes unseen. The two sizes after
-    /// the last that is drawn are judged by its pictures.
+    /// The difference that no one-pixel shift explains at half of a size, as a share of [`UNSEEN`]. The two sizes above
+    /// the largest rendered one are judged from its images.
     fn seen(&self, size: usize) -> Result<f64, Cancelled> {
         let is_halved = size < LAST_SIZE;
         let shift = if size > LAST_SIZE + 1 { Shift::HalfPixel } else { Shift::OnePixel };
         let drawn = if is_halved { size } else { (size - 1).min(LAST_SIZE) };
-        // A large picture has so many more pixels to judge by that every other view will do.
+        // A large image has so many more pixels that every other view is enough.
         let views = self.of_views(drawn, if is_halved { 1 } else { 2 }, |source, level| {
-            let [a, b] = [source, level].map(|own| own.halved.as_ref().filter(|_| is_halved).unwrap_or(&own.shown));
+            let [a, b] =
+                [source, level].map(|drawing| drawing.halved.as_ref().filter(|_| is_halved).unwrap_or(&drawing.shown));
             let [a, b] = a.cropped_with(b, 2);
             [a.unexplained_by(&b, shift), b.unexplained_by(&a, shift)]
         })?;
@@ -130,8 +134,8 @@ impl Comparison<'_> {
         let between =
             |size: usize, passed: f64, failed: f64| judged_px(size) * (1.0 + (1.0 - passed) / (failed - passed));
         let triangles: usize = self.levels[0].draw_mesh.batches.iter().map(|batch| batch.faces().len()).sum();
-        // An octave above where it is expected, and past the smallest sizes. Those may fail by themselves, where a pattern
-        // beats against the pixels.
+        // Start an octave above the expected size, and above the smallest sizes, which may fail by chance where a
+        // pattern aliases.
         let first = (nearest_size(PX_PER_ROOT * (triangles as f64).sqrt()) + 1).clamp(2, LAST_SIZE);
         let mut seen = self.seen(first)?;
         if seen > 1.0 {
@@ -149,16 +153,16 @@ impl Comparison<'_> {
                 return Ok(between(size, passed, seen));
             }
         }
-        // Past the largest size, it is judged from how near the limit that came.
+        // Above the largest size, extrapolate from how near the limit that size came.
         Ok(judged_px(LAST_SIZE + 2) / seen.powi(2))
     }
 
-    /// The mean FLIP score over all that the views show, as a share of the most that is allowed.
+    /// The mean FLIP score over all views, as a share of the limit.
     fn flip(&self, size: usize) -> Result<f64, Cancelled> {
-        try_once(&self.flips[size], || self.scored(size)).copied()
+        try_once(&self.flips[size], || self.compute_flip(size)).copied()
     }
 
-    fn scored(&self, size: usize) -> Result<f64, Cancelled> {
+    fn compute_flip(&self, size: usize) -> Result<f64, Cancelled> {
         let stride = [1, 1, 1, 2, 4][size];
         let views =
             self.of_views(size, stride, |source, level| [source.shown.flip(&level.shown), source.shift_flip()])?;
@@ -169,10 +173,11 @@ impl Comparison<'_> {
         Ok(flip / (of_shift * self.most_shifts).clamp(LEAST_FLIP_LIMIT, self.most_flip))
     }
 
-    /// The largest size in pixels, up to `most_px`, at which its FLIP score is low. With it comes the size that is drawn
-    /// from which that was found. If the score is nowhere low there is none, and the size is guessed from the best one.
+    /// The largest size in pixels, up to `most_px`, at which the level's FLIP score is within the limit, and the
+    /// rendered size that it was found from. If every score is too high, the second is None and the first is
+    /// extrapolated from the best score.
     fn size_with_low_flip(&self, most_px: f64) -> Result<(f64, Option<usize>), Cancelled> {
-        // The largest pictures are slow, and are drawn only if those before them leave a doubt.
+        // The largest images are slow, and are drawn only if the smaller ones leave a doubt.
         let mut size = nearest_size(most_px).min(LAST_SIZE - 1);
         let mut flip = self.flip(size)?;
         let mut failed = None;
@@ -200,7 +205,8 @@ impl Comparison<'_> {
         Ok(((SIZES_PX[size] as f64 * growth).min(most_px), (flip <= 1.0).then_some(size)))
     }
 
-    /// Going down from a size at which its score is low, where that rises past the limit again.
+    /// The size in pixels under which the FLIP score exceeds the limit again, searching down from the size `passed`.
+    /// Zero if it never does.
     fn least_px_with_low_flip(&self, passed: usize) -> Result<f64, Cancelled> {
         let mut above = self.flip(passed)?;
         for size in (0..passed).rev() {
@@ -217,15 +223,16 @@ impl Comparison<'_> {
 /// The sizes on screen at which a level looks like its source.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Appearance {
-    /// The bounding diameter over the largest, which is a length.
+    /// The bounding diameter divided by the largest such size in pixels, which gives a length.
     pub error: f64,
-    /// The smallest, at the default tolerance. A baked texture is right for one size, and the source's own change as their
-    /// mipmaps do. It is zero if the level holds as far as [`LEAST_JUDGED_PX`], and infinite if it holds at no size.
+    /// The smallest such size, at the default tolerance. A baked texture is right for one size only, while the source's
+    /// textures change with their mipmaps. Zero if the level looks right down to [`LEAST_JUDGED_PX`], and infinite if
+    /// it does at no size.
     pub least_px: f64,
 }
 
-/// `sources` and `levels` are the two in each pose, and the views are shared out among those. `reference_images` must be
-/// those of `sources`.
+/// Finds the sizes at which a level looks like its source. `sources` and `levels` have one entry for each pose, and the
+/// views are divided among the poses. `reference_images` must be the cache for `sources`.
 pub fn appearance<'a>(
     sources: &[Renderable],
     reference_images: &ReferenceImages,
@@ -249,7 +256,8 @@ pub fn appearance<'a>(
         let blurred_px = sharp_px.map_or(f64::INFINITY, |sharp_px| (sharp_px * MOST_TEXEL_PX).max(largest_drawn_px));
         let (shown_px, passed) = comparison.size_with_low_flip(blurred_px.min(2.0 * size_px))?;
         size_px = shown_px / 2.0;
-        // The source's own textures change with the size just as the source does.
+        // Only baked textures have a smallest size. A level with the source's textures changes with size as the source
+        // does.
         if sharp_px.is_some() {
             least_px = passed.map_or(Ok(f64::INFINITY), |passed| comparison.least_px_with_low_flip(passed))?;
         }

@@ -1,7 +1,7 @@
 //! A quicker way to bound a triangle that lies close along a surface, as a piece of a hierarchy does.
 //!
-//! What overhangs the face beneath it is clipped off along that face's edges. Over the face, the distance is only a
-//! height. Whatever does not settle so goes to the general search.
+//! Whatever overhangs the face beneath the triangle is clipped off along that face's edges. Over the face, the distance
+//! is just a height. Pieces that this does not settle go to the general search.
 
 use glam::{DMat3, DVec3};
 use lodscope_base::geometry::{Bvh, Neighbours, Surface, Triangle};
@@ -12,20 +12,20 @@ use super::cover::Flood;
 use super::polygon::ConvexPolygon;
 use super::search::Search;
 
-/// A surface that can be walked over.
+/// A surface with its face adjacency, so that it can be walked over.
 pub struct ConnectedSurface {
     pub bvh: Bvh,
     pub(super) neighbours: Neighbours,
 }
 
 impl ConnectedSurface {
-    /// `places` has the tree's faces again, with one number for all corners that are in one place.
+    /// `places` has the BVH's faces again, with vertices welded by position.
     pub fn new(bvh: Bvh, places: &[[u32; 3]]) -> Self {
         Self { bvh, neighbours: Neighbours::new(places) }
     }
 }
 
-/// The faces of `from` that are not shown to be within `limit` of `to`. They may still be.
+/// The faces of `from` that could not be shown to be within `limit` of `to`. Some of them may still be.
 pub fn uncovered(from: &Surface, to: &ConnectedSurface, limit: f64) -> Vec<u32> {
     let chunk = |faces: Vec<u32>| {
         let mut flood = Flood::new(&to.bvh, &to.neighbours);
@@ -36,9 +36,9 @@ pub fn uncovered(from: &Surface, to: &ConnectedSurface, limit: f64) -> Vec<u32> 
 
 /// An overhang under this share of the limit costs less to measure than to clip off.
 const OVERHANG: f64 = 0.7;
-/// A longer way is quicker through the tree.
+/// The most steps in a walk between neighbouring faces. Any farther, the BVH is quicker.
 const MOST_STEPS: usize = 6;
-/// In one triangle. It is reached only where a large triangle lies over very many small ones.
+/// The most clips of one triangle. It is reached only where a large triangle lies over very many small ones.
 const MOST_CLIPS: usize = 4096;
 
 /// A face, with the planes that bound the space over it.
@@ -61,7 +61,8 @@ impl Prism {
         let normal = triangle.area_normal();
         let edges = [b - a, c - b, a - c];
         let lengths = DVec3::new(edges[0].length(), edges[1].length(), edges[2].length());
-        // A sliver's planes are mostly rounding. With no length, it is left to the general search.
+        // A sliver's planes are mostly rounding error. It gets a `longest_edge` of zero, which leaves it to the general
+        // search.
         let twice_area = normal.length();
         let longest = lengths.max_element();
         let normal = normal * twice_area.recip();
@@ -75,13 +76,13 @@ impl Prism {
         Self { face, triangle, normal, outward, offsets, longest_edge: if is_sound { longest } else { 0.0 } }
     }
 
-    /// How far outside each edge.
+    /// How far a point is outside each edge.
     #[inline(always)]
     fn outside(&self, point: DVec3) -> DVec3 {
         self.outward * (point - self.triangle.0[0]) - self.offsets
     }
 
-    /// The largest distance of some corners, unless that is over `limit`.
+    /// The largest distance from any of `corners` to the face. None if that is over `limit`.
     #[inline]
     fn farthest(&self, corners: &[DVec3], limit: f64) -> Option<f64> {
         let mut squared = 0f64;
@@ -89,7 +90,8 @@ impl Prism {
             let outside = if self.longest_edge > 0.0 { self.outside(corner).max_element() } else { limit };
             squared = squared.max(match outside {
                 _ if outside > limit => return None,
-                // A corner that clipping has left on an edge is off it by far less than the rounding that is allowed for.
+                // A corner that clipping left on an edge counts as inside: it is off by far less than the rounding
+                // allowance.
                 _ if outside <= self.longest_edge * 1e-12 => self.normal.dot(corner - self.triangle.0[0]).powi(2),
                 _ => self.triangle.distance_squared(corner),
             });
@@ -120,7 +122,7 @@ impl<'a> Clipper<'a> {
         upper.is_some()
     }
 
-    /// The face that bounds a whole triangle, if the last one does.
+    /// Returns the last face used, if the whole triangle is within the limit of it.
     #[inline]
     pub(crate) fn bound_whole(&mut self, triangle: &Triangle) -> Option<u32> {
         self.accept(&triangle.0).then_some(self.prism.face)
@@ -133,7 +135,7 @@ impl<'a> Clipper<'a> {
         }
     }
 
-    /// To the face that a point lies over, by steps from `hint` if that is near.
+    /// Moves to the face that a point lies over, by walking from `hint` if that is near.
     #[inline]
     fn go_below(&mut self, point: DVec3, hint: u32, limit: f64) -> u32 {
         self.go_to(hint);
@@ -154,14 +156,14 @@ impl<'a> Clipper<'a> {
         self.prism.face
     }
 
-    /// As [`Search::bound_piece`].
+    /// Bounds a triangle's distance, like [`Search::bound_piece`].
     pub(crate) fn bound(&mut self, triangle: &Triangle, mut settled: impl FnMut(&[DVec3], u32)) {
         let mut next = Some((ConvexPolygon::new(&triangle.0), self.prism.face));
         let mut clips_left = MOST_CLIPS;
         while let Some((mut piece, hint)) = next.take().or_else(|| self.clips.pop()) {
             let limit = self.search.limit();
             let face = self.go_below(piece.center(), hint, limit);
-            // Over a face that is small beside the limit, halving settles a piece sooner.
+            // If the face is small compared with the limit, skip clipping: halving settles the piece sooner.
             for edge in (0..3).filter(|_| self.prism.longest_edge > limit * 2.0) {
                 let mut heights = [0.0; ConvexPolygon::CAPACITY];
                 let mut lowest = 0f64;

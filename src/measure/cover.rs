@@ -1,31 +1,32 @@
-//! Shows, without cutting it, that a triangle is near a surface: that lies over all of it, and nowhere high.
+//! Proves that a triangle is near a surface without cutting it, by showing that the surface covers all of it at a small
+//! height.
 //!
-//! Seen along the triangle's normal, faces hold its corners. If every edge that meets the triangle has a face beyond it
-//! that is turned the same way, no path across it can leave the surface. The height is then greatest at a corner of the
-//! triangle, or at an end of the part of an edge that is over it.
+//! Seen along the triangle's normal, each corner must lie in some face. If every edge that meets the triangle has a
+//! face beyond it that is turned the same way, no path across the triangle can leave the surface. The height is then
+//! greatest at a corner of the triangle, or at an end of the part of an edge that is over it.
 
 use foldhash::HashSet;
 use glam::{DMat3, DVec2, DVec3};
 use lodscope_base::geometry::{Bvh, Neighbours, Surface, Triangle};
 
-/// A triangle's rim is left out, up to this share of the distances that matter. That is at right angles to the height,
-/// and so adds little to it, and it spares the faces that only touch the triangle.
+/// The width of the triangle's rim that is left out, as a share of the distances that matter. The rim is at right
+/// angles to the height and so adds little to the bound, and it skips the faces that only touch the triangle.
 const RIM: f64 = 0.35;
-/// A longer way is quicker through the tree.
+/// The most steps in a walk between neighbouring faces. Any farther, the BVH is quicker.
 const MOST_STEPS: usize = 10;
 
 /// The space in which a triangle, less its rim, has X and Y for sides, and Z is the height.
-struct OwnSpace {
+struct TriangleSpace {
     origin: DVec3,
     axes: DMat3,
-    /// Of its greatest width.
+    /// The square of the rim's greatest width.
     rim_squared: f64,
-    /// The height that the rim leaves of the limit.
+    /// The greatest height that keeps the distance within the limit, allowing for the rim.
     highest: f64,
 }
 
-impl OwnSpace {
-    /// None for a sliver, whose space is mostly rounding.
+impl TriangleSpace {
+    /// None for a sliver, whose axes would be mostly rounding error.
     #[inline]
     fn new(triangle @ Triangle([a, b, c]): Triangle, known: f64, limit: f64) -> Option<Self> {
         let center = triangle.centroid();
@@ -80,7 +81,7 @@ fn height_over(from: DVec3, to: DVec3) -> Option<f64> {
 pub(crate) struct Flood<'a> {
     to: &'a Bvh,
     neighbours: &'a Neighbours,
-    /// Where the last triangle lay.
+    /// The face that the last triangle lay on.
     pub seed: u32,
     seen: HashSet<u32>,
     open: Vec<u32>,
@@ -92,9 +93,10 @@ impl<'a> Flood<'a> {
         Self { to, neighbours, seed: 0, seen: HashSet::default(), open: Vec::new() }
     }
 
-    /// A bound on the triangle's distance, if it finds one within `limit`. Bounds under `known` need not be tight.
+    /// An upper bound on the triangle's distance, if one is found within `limit`. Bounds under `known` need not be
+    /// tight.
     pub(super) fn bound(&mut self, triangle: Triangle, hint: Option<u32>, [known, limit]: [f64; 2]) -> Option<f64> {
-        let space = OwnSpace::new(triangle, known, limit)?;
+        let space = TriangleSpace::new(triangle, known, limit)?;
         let hint = hint.unwrap_or(self.seed);
         let near = self.walk_to_center(&space, hint).filter(|found| found.1 <= space.highest);
         self.seed =
@@ -104,7 +106,7 @@ impl<'a> Flood<'a> {
 
     /// The face over the triangle's centre, and its height there.
     #[inline]
-    fn walk_to_center(&self, space: &OwnSpace, mut face: u32) -> Option<(u32, f64)> {
+    fn walk_to_center(&self, space: &TriangleSpace, mut face: u32) -> Option<(u32, f64)> {
         for _ in 0..MOST_STEPS {
             let corners = space.of(self.to.triangle(face));
             let turns = turns(corners, DVec2::splat(1.0 / 3.0));
@@ -118,9 +120,10 @@ impl<'a> Flood<'a> {
         None
     }
 
-    /// The greatest, from the seed on. None if the surface ends, folds or is too high over the triangle.
+    /// The surface's greatest height over the triangle, by flood fill from the seed. None if the surface ends, folds or
+    /// is too high there.
     #[inline]
-    fn height(&mut self, space: &OwnSpace) -> Option<f64> {
+    fn height(&mut self, space: &TriangleSpace) -> Option<f64> {
         self.seen.clear();
         self.open.clear();
         self.open.push(self.seed);
@@ -131,7 +134,8 @@ impl<'a> Flood<'a> {
             if (q - p).truncate().perp_dot((r - p).truncate()) <= 0.0 {
                 return None;
             }
-            for (is_held, corner) in are_held.iter_mut().zip([DVec2::ZERO, DVec2::X, DVec2::Y]).filter(|own| !*own.0) {
+            for (is_held, corner) in are_held.iter_mut().zip([DVec2::ZERO, DVec2::X, DVec2::Y]).filter(|pair| !*pair.0)
+            {
                 let turns = turns(corners, corner);
                 if turns.min_element() >= 0.0 && turns.element_sum() > 0.0 {
                     *is_held = true;
@@ -139,8 +143,8 @@ impl<'a> Flood<'a> {
                 }
             }
             for (edge, (from, to)) in [(p, q), (q, r), (r, p)].into_iter().enumerate() {
-                let Some(own) = height_over(from, to) else { continue };
-                height = height.max(own);
+                let Some(edge_height) = height_over(from, to) else { continue };
+                height = height.max(edge_height);
                 let next = self.beyond(face, edge)?;
                 if next != self.seed && self.seen.insert(next) {
                     self.open.push(next);
@@ -158,8 +162,8 @@ impl<'a> Flood<'a> {
     fn beyond(&self, face: u32, edge: usize) -> Option<u32> {
         let Surface { points, faces } = self.to.surface();
         let next = self.neighbours.beyond(face, edge);
-        let [own, [a, b, c]] = [faces[face as usize], faces[next as usize]];
-        let back = [own[(edge + 1) % 3], own[edge]];
+        let [vertices, [a, b, c]] = [faces[face as usize], faces[next as usize]];
+        let back = [vertices[(edge + 1) % 3], vertices[edge]];
         let edges = [[a, b], [b, c], [c, a]];
         let place = |ends: [u32; 2]| [points[ends[0] as usize], points[ends[1] as usize]];
         (next != face && (edges.contains(&back) || edges.iter().any(|&ends| place(ends) == place(back))))

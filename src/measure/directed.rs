@@ -9,9 +9,10 @@ use super::hausdorff::FLOOR;
 use super::search::Search;
 use super::{CHUNK, Hausdorff};
 
-/// Wider than the two-way measure's, since a hierarchy measures its whole source once for each of its levels.
+/// The relative gap between the bounds. It is wider than the two-way measure's, since a hierarchy measures its whole
+/// source once for each level.
 const GAP: f64 = 0.08;
-/// The points that are tried first, so that the search starts from about the answer.
+/// The most points that are probed first, so that the search starts from about the answer.
 const PROBES: usize = 4096;
 
 /// A face of a surface, or a part of one.
@@ -34,12 +35,13 @@ impl SubTriangle {
 pub struct Directed<L> {
     /// No point of the sub-triangles is farther from the surface.
     pub upper: f64,
-    /// The sub-triangles again, in runs. Each is within `upper` of the faces with its run's label, and one that spans several labels is cut.
+    /// The sub-triangles, grouped by label. Each is within `upper` of the faces with its label, and one that spans
+    /// several labels is cut.
     pub landed: Vec<(L, Vec<SubTriangle>)>,
 }
 
-/// `sub_triangles` are of `from`, with those that are near each other together. Distances up to `known` are not told apart.
-/// `label` takes a face of `to`, and gives None where nobody needs to know what lies on it.
+/// Bounds the distance from `sub_triangles` of `from`, which should be in spatial order, to `to`. Distances up to
+/// `known` are not told apart. `label` labels a face of `to`, or gives None if nobody needs to know what lies on it.
 pub fn directed<L: Copy + PartialEq + Send>(
     (sub_triangles, from): (Vec<SubTriangle>, &Surface),
     to: &ConnectedSurface,
@@ -73,7 +75,7 @@ pub fn directed<L: Copy + PartialEq + Send>(
             if first.is_none() {
                 clipper.bound(&triangle, |_, face| is_mixed |= *first.get_or_insert(label(face)) != label(face));
             }
-            // Few are, so it is quicker to cut those again than to keep the pieces of all.
+            // Few triangles span several labels, so cutting those again is quicker than keeping the pieces of all.
             if is_mixed {
                 clipper.bound(&triangle, |corners, face| {
                     let fan = (2..corners.len().max(3))

@@ -4,16 +4,16 @@ use std::ops::Range;
 
 use glam::Vec4;
 
-use crate::raster::{Picture, whole};
+use crate::raster::{Picture, floor_to_uint};
 
 const BACKDROP: f32 = 0.18;
-/// Coverage is a channel too, since the asset may be as grey as the backdrop. This is its contrast.
+/// The contrast of the coverage channel, which is compared too since the asset may be as grey as the backdrop.
 const COVERAGE_CONTRAST: f32 = 0.5;
 
-/// Red, green, blue and coverage.
+/// An 8-bit image of red, green, blue and coverage.
 pub(crate) struct DisplayImage {
     size_px: [usize; 2],
-    /// The columns and the rows that have anything.
+    /// The ranges of columns and of rows that have covered pixels.
     covered: [Range<usize>; 2],
     bytes: Vec<u8>,
 }
@@ -22,7 +22,9 @@ impl DisplayImage {
     pub(crate) fn new(picture: &Picture) -> Self {
         let shown = |pixel: Vec4| {
             let color = (pixel + BACKDROP * (1.0 - pixel.w)).sqrt().with_w(pixel.w * COVERAGE_CONTRAST);
-            whole((color * 255.0 + 0.5).max(Vec4::ZERO).min(Vec4::splat(255.0))).to_array().map(|own| own as u8)
+            floor_to_uint((color * 255.0 + 0.5).max(Vec4::ZERO).min(Vec4::splat(255.0)))
+                .to_array()
+                .map(|channel| channel as u8)
         };
         let empty = shown(Vec4::ZERO);
         let pixels: Vec<_> =
@@ -38,12 +40,12 @@ impl DisplayImage {
         Self { size_px: picture.size_px, covered: [columns, rows], bytes: pixels.into_flattened() }
     }
 
-    /// The part of it and of another that either covers, with a margin.
+    /// Crops this image and `other` to the box that either covers, with a margin.
     pub(crate) fn cropped_with(&self, other: &Self, margin_px: usize) -> [Self; 2] {
         let ends = |axis: usize| {
-            let [own, other] = [self, other].map(|image| &image.covered[axis]);
-            let start = own.start.min(other.start).saturating_sub(margin_px);
-            let end = (own.end.max(other.end) + margin_px).max(start + 3).min(self.size_px[axis]);
+            let [range, other] = [self, other].map(|image| &image.covered[axis]);
+            let start = range.start.min(other.start).saturating_sub(margin_px);
+            let end = (range.end.max(other.end) + margin_px).max(start + 3).min(self.size_px[axis]);
             start.min(end - 3)..end
         };
         let is_empty = self.covered[0].is_empty() && other.covered[0].is_empty();
@@ -59,19 +61,19 @@ impl DisplayImage {
         })
     }
 
-    /// The sum of FLIP's scores over what either covers, and that area.
+    /// The sum of the FLIP scores over the pixels that either image covers, and their area.
     pub(crate) fn flip(&self, other: &Self) -> glam::DVec2 {
         // FLIP repeats the edge of a picture, so one pixel of the backdrop stands for all of it.
         let cropped = self.cropped_with(other, 1);
         let [width, height] = cropped[0].size_px;
-        let [own, other] = cropped.each_ref().map(|image| image.bytes.as_chunks::<4>().0);
+        let [first, other] = cropped.each_ref().map(|image| image.bytes.as_chunks::<4>().0);
         let colors = |pixels: &[[u8; 4]]| {
             let bytes = Vec::from_iter(pixels.iter().map(|&[red, green, blue, _]| [red, green, blue]));
             flip_rs::RgbImage::new(width, height, bytes.into_flattened()).expect("it has all its pixels")
         };
         let scores =
-            flip_rs::ldr_flip(&colors(own), &colors(other), flip_rs::DEFAULT_PPD).expect("they are of one size");
-        let coverages = own.iter().zip(other).map(|(a, b)| f64::from(a[3].max(b[3])));
+            flip_rs::ldr_flip(&colors(first), &colors(other), flip_rs::DEFAULT_PPD).expect("they are of one size");
+        let coverages = first.iter().zip(other).map(|(a, b)| f64::from(a[3].max(b[3])));
         scores
             .into_pixels()
             .into_iter()
@@ -80,7 +82,7 @@ impl DisplayImage {
             .sum()
     }
 
-    /// Moved half a pixel to the right.
+    /// The image moved half a pixel to the right.
     pub(crate) fn shifted(&self) -> Self {
         let mut bytes = self.bytes.clone();
         for (byte, &left) in bytes[4..].iter_mut().zip(&self.bytes) {
@@ -90,12 +92,12 @@ impl DisplayImage {
         Self { size_px: self.size_px, covered: [columns.start..columns.end + 1, rows], bytes }
     }
 
-    /// In the units of the area that [`Self::flip`] gives.
+    /// The covered area, in the same units as the area that [`Self::flip`] returns.
     pub(crate) fn covered_area(&self) -> f64 {
         self.bytes.as_chunks::<4>().0.iter().map(|pixel| f64::from(pixel[3])).sum()
     }
 
-    /// For each pixel but those round the edge, the least or the most of the nine around it.
+    /// The minimum or maximum of the 3x3 block around each pixel, except those on the image's edge.
     fn spread(&self, pick: impl Fn(u8, u8) -> u8) -> Vec<u8> {
         let of_three = |bytes: &[u8], step: usize| -> Vec<u8> {
             let threes = bytes.iter().zip(&bytes[step..]).zip(&bytes[2 * step..]);
@@ -104,9 +106,10 @@ impl DisplayImage {
         of_three(&of_three(&self.bytes, 4), 4 * self.size_px[0])
     }
 
-    /// The sum of the fourth powers of what `other` does not explain, and the count of covered pixels.
+    /// The sum of the fourth powers of the differences that no `shift` of `other` explains, and the count of covered
+    /// pixels.
     pub(crate) fn unexplained_by(&self, other: &Self, shift: Shift) -> [u64; 2] {
-        let [own, middle] = [self, other].map(|screen| &screen.bytes[4 * (self.size_px[0] + 1)..]);
+        let [bytes, middle] = [self, other].map(|screen| &screen.bytes[4 * (self.size_px[0] + 1)..]);
         let mut low = other.spread(u8::min);
         let mut high = other.spread(u8::max);
         for ends in [&mut low, &mut high].into_iter().filter(|_| shift == Shift::HalfPixel) {
@@ -114,22 +117,22 @@ impl DisplayImage {
                 *end = end.midpoint(middle);
             }
         }
-        let outside = own
+        let outside = bytes
             .iter()
             .zip(&low)
             .zip(&high)
-            .map(|((&own, &low), &high)| low.saturating_sub(own).max(own.saturating_sub(high)));
+            .map(|((&value, &low), &high)| low.saturating_sub(value).max(value.saturating_sub(high)));
         let outside: Vec<_> = outside.collect();
         let seen = outside.as_chunks::<4>().0.iter().filter(|&&channels| u32::from_ne_bytes(channels) != 0);
         let sum =
             seen.map(|&[red, green, blue, coverage]| u64::from(red.max(green).max(blue).max(coverage)).pow(4)).sum();
-        [sum, own.as_chunks::<4>().0.iter().filter(|pixel| pixel[3] > 0).count() as u64]
+        [sum, bytes.as_chunks::<4>().0.iter().filter(|pixel| pixel[3] > 0).count() as u64]
     }
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Shift {
     OnePixel,
-    /// It stands for one pixel at twice the size, which would take three times as long to draw as all the rest.
+    /// Stands in for one pixel at twice the size, which would take three times as long to draw as all other sizes.
     HalfPixel,
 }

@@ -16,8 +16,8 @@ use crate::raster::{RasterCamera, directions};
 const SAMPLES_PER_SURFACE: usize = 10_000;
 const VIEWS: usize = 8;
 const VIEW_PX: usize = 160;
-/// What a pixel counts as where only one of the two covers it, and the most that any counts as. Beside a seam, the
-/// other's UVs may lie anywhere in the texture.
+/// The caps on one pixel's normal and UV errors, which are also the errors of a pixel that only one mesh covers. UVs
+/// need a cap since, beside a seam, the other mesh's may lie anywhere in the texture.
 const MAX_ANGLE_DEG: f32 = 90.0;
 const MAX_UV_DRIFT: f32 = 0.02;
 
@@ -44,7 +44,7 @@ impl AttributeImages {
     }
 }
 
-/// Both must have at least one face.
+/// Compares a level with its source. Both must have at least one face.
 pub fn fidelity(source: &Asset, level: &Asset) -> Fidelity {
     let Sphere { center, radius } = source.bounds().1;
     let [a, b] = [source, level].map(|asset| {

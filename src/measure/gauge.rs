@@ -7,7 +7,8 @@ use super::cover::Flood;
 use super::polygon::ConvexPolygon;
 use super::search::{GAP, Hausdorff, Search};
 
-/// A triangle that it passes is within the limit. One that it fails is over it, or within [`GAP`] of it.
+/// A pass or fail test of triangles against one surface. A triangle that passes is within the limit. One that fails is
+/// over the limit, or within [`GAP`] of it.
 pub struct Gauge<'a> {
     to: &'a Bvh,
     flood: Flood<'a>,
@@ -21,14 +22,16 @@ impl<'a> Gauge<'a> {
         Self { to, flood: Flood::new(to, to.neighbours()), search, last_face: 0 }
     }
 
-    /// `hint` is a face near the triangle. With none, it looks from where the last one lay.
+    /// Whether a triangle is within `limit` of the surface. `hint` is a face near it; with None, the search starts
+    /// where the last triangle lay.
     pub fn is_within(&mut self, triangle: Triangle, hint: Option<u32>, limit: f64) -> bool {
         let is_covered = self.flood.bound(triangle, hint, [limit; 2]).is_some();
         self.last_face = self.flood.seed;
         is_covered || self.cut(triangle, limit, |_, _| ())
     }
 
-    /// The triangle's farthest point and the surface's point that is nearest to that, if it is not within the limit.
+    /// The triangle's farthest point, and the surface's nearest point to that. None if the triangle is within the
+    /// limit.
     pub fn farthest_over(&mut self, triangle: Triangle, limit: f64) -> Option<[DVec3; 2]> {
         if self.is_within(triangle, None, limit) {
             return None;
@@ -46,7 +49,8 @@ impl<'a> Gauge<'a> {
         self.last_face
     }
 
-    /// As [`Self::is_within`], more slowly. `settled` gets each convex piece, with a face that all of it is within the limit of.
+    /// Like [`Self::is_within`] but slower, as it cuts the triangle up. `settled` gets each convex piece, with a face
+    /// that the whole piece is within the limit of.
     pub(super) fn cut(&mut self, triangle: Triangle, limit: f64, mut settled: impl FnMut(&[DVec3], u32)) -> bool {
         self.search.stop_over(limit);
         self.search.bound_piece(ConvexPolygon::new(&triangle.0), self.last_face, |corners, face| {

@@ -14,20 +14,20 @@ pub(super) const FLOOR: f64 = 5e-5;
 /// Covers the rounding of coordinates to 32 bits on the way in and out, as a share of the diagonal.
 pub const ROUNDING: f64 = 1e-6;
 
-/// Some of the faces of a surface, with those that are near each other together.
+/// Some of the faces of a surface, in spatial order.
 #[derive(Clone, Copy)]
 pub struct Faces<'a> {
     pub bvh: &'a Bvh,
     pub faces: &'a [u32],
 }
 
-/// Both surfaces must have at least one face.
+/// The two-way distance between two surfaces. Both must have at least one face.
 pub fn hausdorff(a: &Bvh, b: &Bvh, task: &Task) -> Result<Hausdorff, Cancelled> {
     hausdorff_above([a, b].map(|bvh| Faces { bvh, faces: bvh.faces_by_place() }), 0.0, task)
 }
 
-/// From some faces of each surface to the whole of the other. It is faster where the distance matters only if it is over
-/// `known`. If it is not, `upper` is about `known` or less.
+/// The distance from some faces of each surface to the whole of the other. It saves time by not resolving distances
+/// under `known`: for those, `upper` is about `known` or less.
 pub fn hausdorff_above([a, b]: [Faces; 2], known: f64, task: &Task) -> Result<Hausdorff, Cancelled> {
     let diagonal = a.bvh.aabb().diagonal().max(b.bvh.aabb().diagonal());
     let floor = known.max(diagonal * FLOOR);
@@ -53,7 +53,7 @@ pub fn hausdorff_above([a, b]: [Faces; 2], known: f64, task: &Task) -> Result<Ha
     Ok(Hausdorff { lower: (found.lower - rounding).max(0.0), upper: found.upper.max(found.lower) + rounding, ..found })
 }
 
-/// A bound up to this is as tight as is asked for, where a distance is `known` to be reached.
+/// The largest upper bound that is tight enough, given that the distance is at least `known`.
 pub fn good_enough(known: f64, diagonal: f64) -> f64 {
     (known * (1.0 + GAP)).max(diagonal * FLOOR)
 }
@@ -67,7 +67,7 @@ pub fn stray_faces(from: Faces, to: &Bvh, known: f64, task: &Task) -> Result<(Ve
         let mut gauge = Gauge::new(to);
         let strays = |&face: &u32| {
             let nearest = from.bvh.surface().faces[face as usize].map(|point| direction.nearest[point as usize]);
-            nearest.iter().any(|own| own.distance > limit)
+            nearest.iter().any(|corner| corner.distance > limit)
                 || !gauge.is_within(from.bvh.triangle(face), Some(nearest[0].face), limit)
         };
         task.check().map(|()| faces.iter().copied().filter(strays).collect::<Vec<_>>())
@@ -80,16 +80,16 @@ pub fn stray_faces(from: Faces, to: &Bvh, known: f64, task: &Task) -> Result<(Ve
 struct Direction<'a> {
     from: Faces<'a>,
     to: &'a Bvh,
-    /// For each point of `from`.
+    /// The nearest face of `to`, for each point of `from`.
     nearest: Vec<Nearest>,
-    /// Distances up to this are of a face that is near enough, which may not be the nearest.
+    /// Up to this distance, an entry of `nearest` is only a face that is near enough, and may not be the nearest.
     enough: f64,
 }
 
 impl<'a> Direction<'a> {
     fn probe(from: Faces<'a>, to: &'a Bvh, enough: f64, task: &Task) -> Result<Self, Cancelled> {
         let Surface { points, faces } = from.bvh.surface();
-        // In this order each point's answer is a good hint for the next.
+        // List the points in face order, so that each one's answer is a good hint for the next.
         let mut is_listed = vec![false; points.len()];
         let corners = from.faces.iter().flat_map(|&face| faces[face as usize]);
         let order: Vec<_> = corners.filter(|&point| !std::mem::replace(&mut is_listed[point as usize], true)).collect();

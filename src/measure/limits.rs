@@ -1,8 +1,8 @@
-//! A switch as a running game has it: for any camera, and not only for the screen that the chain was tuned on.
+//! Level switches as a running game needs them: for any camera, and not only the screen that the chain was tuned on.
 
 use serde::Serialize;
 
-/// A perspective view, as far as the size of things on screen goes.
+/// The parts of a perspective view that decide the size of things on screen.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Lens {
     pub fov_y_rad: f64,
@@ -21,10 +21,11 @@ impl Lens {
     }
 }
 
-/// All that must be passed before a level takes over, for an instance at scale 1. One that is 0 holds nothing back.
+/// The thresholds that must all be passed before a level takes over, for an instance at scale 1. A zero is always
+/// passed.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
 pub struct Limits {
-    /// From the eye, through any perspective lens.
+    /// The distance from the eye, through any perspective lens.
     pub distance: f64,
     /// The length that one pixel spans, at the nearest point of the bounding sphere.
     pub pixel_size: f64,
@@ -42,7 +43,7 @@ pub enum View {
 }
 
 impl Limits {
-    /// Of a switch that is never made.
+    /// The limits of a switch that never happens.
     pub const NEVER: Self =
         Self { distance: f64::INFINITY, pixel_size: 0.0, view_height: 0.0, orthographic_height: f64::INFINITY };
 
@@ -58,12 +59,12 @@ impl Limits {
         Self::from_array(self.to_array().map(|length| length * by))
     }
 
-    /// Passed only where both are.
+    /// The limits that are passed only where both `self` and `other` are.
     pub(crate) fn and(self, other: Self) -> Self {
         Self::from_array(std::array::from_fn(|index| self.to_array()[index].max(other.to_array()[index])))
     }
 
-    /// How many times as far out as the switch a view is. Under 1, the level is too coarse for it.
+    /// How far out a view is, as a multiple of the switch's limit. Under 1, the level is too coarse for the view.
     pub fn margin(&self, view: View, radius: f64) -> f64 {
         match view {
             View::Perspective { lens, distance } => {

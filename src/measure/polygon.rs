@@ -46,7 +46,7 @@ impl ConvexPolygon {
         (corner, squared.sqrt())
     }
 
-    /// Across the middle of the piece's longest extent.
+    /// The plane across the middle of the piece's longest extent.
     pub(crate) fn halving_cut(&self) -> Plane {
         let corners = self.corners();
         let mut longest = Plane { point: corners[0], normal: DVec3::ZERO };
@@ -60,24 +60,24 @@ impl ConvexPolygon {
         longest
     }
 
-    /// Keeps what lies below a plane, and returns what lies above it. `heights` has its corners', of which some must be
-    /// on either side. None, with nothing changed, if a part would have too many corners.
+    /// Keeps the part below a plane, and returns the part above it. `heights` has each corner's height above the plane,
+    /// and must have both signs. Returns None and changes nothing if a part would have too many corners.
     #[inline]
     pub(crate) fn trim(&mut self, heights: &[f64; Self::CAPACITY]) -> Option<Self> {
-        let own = *self;
+        let uncut = *self;
         let mut above = Self::new(&[]);
         let mut last = self.len - 1;
         // Only rounding makes a convex piece cross a plane more than twice.
         let crossings =
-            (0..own.len).filter(|&at| (heights[at] > 0.0) != (heights[if at == 0 { last } else { at - 1 }] > 0.0));
-        if own.len == Self::CAPACITY || crossings.count() != 2 {
+            (0..uncut.len).filter(|&at| (heights[at] > 0.0) != (heights[if at == 0 { last } else { at - 1 }] > 0.0));
+        if uncut.len == Self::CAPACITY || crossings.count() != 2 {
             return None;
         }
         self.len = 0;
-        for (next, &corner) in own.corners().iter().enumerate() {
+        for (next, &corner) in uncut.corners().iter().enumerate() {
             let is_above = heights[next] > 0.0;
             if is_above != (heights[last] > 0.0) {
-                let crossing = own.corners[last].lerp(corner, heights[last] / (heights[last] - heights[next]));
+                let crossing = uncut.corners[last].lerp(corner, heights[last] / (heights[last] - heights[next]));
                 self.push(crossing);
                 above.push(crossing);
             }
@@ -101,7 +101,7 @@ impl ConvexPolygon {
     pub(crate) fn split(&self, plane: Plane, mut emit: impl FnMut(Self)) {
         let corners = self.corners();
         for sign in [1.0, -1.0] {
-            // Rounding can make a sliver cross the plane at every edge, hence the room.
+            // Twice the capacity, since rounding can make a sliver cross the plane at every edge.
             let mut kept = [DVec3::ZERO; 2 * Self::CAPACITY];
             let mut len = 0;
             for (i, &a) in corners.iter().enumerate() {

@@ -20,10 +20,10 @@ pub(crate) struct Search<'a> {
     pub found: Hausdorff,
     floor: f64,
     gap: f64,
-    /// Whether it gives up at the first point that is over its limit.
+    /// Whether the search gives up at the first point that is over its limit.
     is_gauge: bool,
     cuts_left: usize,
-    /// Each with a face of the other surface that is close to it.
+    /// The pieces still to bound, each with a nearby face of the other surface.
     pieces: Vec<(ConvexPolygon, u32)>,
 }
 
@@ -32,13 +32,14 @@ impl<'a> Search<'a> {
         Self { to, found, floor, gap, is_gauge: false, cuts_left: CUTS_PER_CHUNK, pieces: Vec::new() }
     }
 
-    /// Starts afresh. The upper bound will be infinite if a point is found that is about `limit` away, or more.
+    /// Restarts as a pass or fail test. The upper bound becomes infinite if a point is found at about `limit` or
+    /// farther.
     pub(crate) fn stop_over(&mut self, limit: f64) {
         self.found = Hausdorff { lower: limit / (1.0 + self.gap * 1.001), ..Hausdorff::default() };
         self.is_gauge = true;
     }
 
-    /// A bound up to this is good enough.
+    /// The largest upper bound that is tight enough.
     pub(crate) fn limit(&self) -> f64 {
         self.floor.max(self.found.lower * (1.0 + self.gap))
     }
@@ -52,7 +53,7 @@ impl<'a> Search<'a> {
         settled
     }
 
-    /// `hints` has a face of the other surface for each corner.
+    /// Adds a triangle to the bound. `hints` has a nearby face of the other surface for each corner.
     pub(crate) fn bound(&mut self, triangle: Triangle, hints @ [a, b, c]: [u32; 3], flood: &mut Flood) {
         if let Some(upper) = flood.bound(triangle, Some(a), [self.found.lower, self.limit()]) {
             self.found.upper = self.found.upper.max(upper);
@@ -60,7 +61,7 @@ impl<'a> Search<'a> {
         }
         let to = self.to;
         let limit = self.limit().powi(2);
-        // Many of the rest are settled by a face that one of their corners has already found.
+        // Many triangles that the flood does not settle are settled by the nearest face of one of their corners.
         for (corner, is_new) in [true, b != a, c != a && c != b].into_iter().enumerate() {
             let within = |worst: f64, step: usize| {
                 Some(worst.max(to.triangle(hints[corner]).distance_squared(triangle.0[(corner + step) % 3])))
@@ -74,7 +75,7 @@ impl<'a> Search<'a> {
         self.bound_piece(ConvexPolygon::new(&triangle.0), a, |_, _| ());
     }
 
-    /// `settled` gets each convex part of the piece, with the face that bounds it.
+    /// Adds a piece to the bound, cutting it as needed. `settled` gets each convex part, with the face that bounds it.
     pub(crate) fn bound_piece(&mut self, piece: ConvexPolygon, hint: u32, mut settled: impl FnMut(&[DVec3], u32)) {
         let to = self.to;
         self.pieces.push((piece, hint));

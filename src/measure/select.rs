@@ -8,13 +8,13 @@ use lodscope_base::geometry::Aabb;
 
 pub use crate::limits::{Lens, Limits, View};
 
-/// A jump that goes more than so many times past a switch, as a cut or a scope does, is not faded.
+/// A jump to more than this many times past a switch, as in a camera cut or a scope's zoom, is not faded.
 const FARTHEST_FADED: f64 = 2.0;
 
-/// Stands for the endless coverage of a level that is shown from no distance at all, so that a file can hold it.
+/// Replaces the infinite coverage of a level that is shown from distance zero, so that a file can hold it.
 const COVERAGE_AT_CENTRE: f64 = 1000.0;
 
-/// The rule for the pieces of a hierarchy. Each has a box of its own, so distances run to that.
+/// The selection rule for the pieces of a hierarchy. Distances run to each piece's own bounding box.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct ErrorProjection {
     pub lens: Lens,
@@ -22,7 +22,7 @@ pub struct ErrorProjection {
 }
 
 impl ErrorProjection {
-    /// The least distance from its surface at which an error is within the tolerance.
+    /// The least distance from a surface at which its `error` is within the tolerance.
     pub fn clearance(&self, error: f64) -> f64 {
         error * self.lens.px_per_unit() / self.error_px
     }
@@ -41,7 +41,7 @@ pub struct Switch {
     pub coarsen_distance: f64,
     /// The share of the screen's height that the asset covers at `refine_distance`.
     pub screen_coverage: f64,
-    /// What stands for `refine_distance` under an orthographic camera: the height that its view spans.
+    /// The orthographic equivalent of `refine_distance`: the height that the view spans.
     pub view_height: f64,
     /// The same switch for any camera, before any bias.
     pub limits: Limits,
@@ -75,7 +75,7 @@ pub struct Selector {
 }
 
 impl Selector {
-    /// `errors` has one entry for each level after the source. One that is below an earlier one is raised to it.
+    /// `errors` has one entry for each level after the source. An error below an earlier one is raised to match it.
     pub fn new(errors: impl IntoIterator<Item = f64>, radius: f64, lens: Lens, tolerance: Tolerance) -> Self {
         let mut selector =
             Self { errors: vec![0.0], switches: vec![Switch::default()], cull: None, radius, lens, tolerance };
@@ -117,8 +117,8 @@ impl Selector {
         self.switch(distance, view_height, limits)
     }
 
-    /// With switches set by hand, where a level after the source has a threshold, and every switch `bias` times as far.
-    /// One that is nearer than the one before it is moved out to that.
+    /// Applies thresholds set by hand, one optional for each level after the source, and moves every switch `bias`
+    /// times as far. A switch nearer than the previous one is moved out to it.
     pub fn adjusted(
         mut self,
         thresholds: impl IntoIterator<Item = Option<Threshold>>,
@@ -127,12 +127,13 @@ impl Selector {
     ) -> Self {
         let mut thresholds = thresholds.into_iter();
         for level in 1..self.switches.len() {
-            let own = thresholds.next().flatten().map_or(self.switches[level], |threshold| self.switch_at(threshold));
+            let switch =
+                thresholds.next().flatten().map_or(self.switches[level], |threshold| self.switch_at(threshold));
             let before = self.switches[level - 1];
             self.switches[level] = self.switch(
-                (own.refine_distance * bias).max(before.refine_distance),
-                (own.view_height * bias).max(before.view_height),
-                own.limits.and(before.limits),
+                (switch.refine_distance * bias).max(before.refine_distance),
+                (switch.view_height * bias).max(before.view_height),
+                switch.limits.and(before.limits),
             );
         }
         self.cull = cull
@@ -167,12 +168,14 @@ impl Selector {
         Self { switches, cull: cull.map(switch), ..self.clone() }
     }
 
-    /// The distances that a mean cost is taken between: where the asset fills half the screen's height, and where it is a speck.
+    /// The range of distances for [`Self::mean_cost`]: from where the asset fills half the screen's height to where it
+    /// fills 1.5%.
     pub fn typical_distances(&self) -> [f64; 2] {
         [0.5, 0.015].map(|coverage| self.lens().coverage(self.radius(), 1.0) / coverage)
     }
 
-    /// Over those, with each doubling of the distance counted alike. What is culled costs nothing.
+    /// The mean cost over [`Self::typical_distances`], with each doubling of distance weighted alike. A culled asset
+    /// costs nothing.
     pub fn mean_cost(&self, cost_of_level: impl Fn(usize) -> f64) -> f64 {
         let [near, far] = self.typical_distances();
         let share_before = |switch: Switch| ((switch.refine_distance / near).ln() / (far / near).ln()).clamp(0.0, 1.0);
@@ -196,7 +199,7 @@ impl Selector {
         ends.all(|end| end.refine_distance > self.switches[level].refine_distance)
     }
 
-    /// With the same hysteresis as a switch of level.
+    /// Whether an instance is culled, with the same hysteresis as a switch of level.
     pub fn is_culled(&self, distance: f64, scale: DVec3, was_culled: bool) -> bool {
         let limit = |cull: Switch| if was_culled { cull.refine_distance } else { cull.coarsen_distance };
         self.cull.is_some_and(|cull| distance / scale.abs().max_element() > limit(cull))
@@ -207,7 +210,7 @@ impl Selector {
         &self.errors
     }
 
-    /// One for each level. The source's is all zeros.
+    /// One switch for each level. The source's is all zeros.
     pub fn switches(&self) -> &[Switch] {
         &self.switches
     }
@@ -236,7 +239,7 @@ impl Selector {
         let coarser = &self.switches[1..];
         let finest = coarser.partition_point(|switch| distance > switch.coarsen_distance);
         let coarsest = coarser.partition_point(|switch| distance >= switch.refine_distance);
-        settle(previous, finest, coarsest)
+        clamp_level(previous, finest, coarsest)
     }
 
     /// The level under an orthographic camera that spans `view_height` units, where distance has no effect.
@@ -244,13 +247,13 @@ impl Selector {
         let height = view_height / scale.abs().max_element();
         let coarser = &self.switches[1..];
         let finest = coarser.partition_point(|switch| height > switch.view_height * (1.0 + self.tolerance.hysteresis));
-        settle(previous, finest, coarser.partition_point(|switch| height >= switch.view_height))
+        clamp_level(previous, finest, coarser.partition_point(|switch| height >= switch.view_height))
     }
 }
 
 /// A selector's switches and its cull as one list, for many objects at once. The step after the last level is the cull.
 ///
-/// It goes by an object's reach: its distance, or an orthographic view's height, over its scale.
+/// Steps are selected by an object's reach: its distance, or an orthographic view's height, divided by its scale.
 #[derive(Debug, Clone, PartialEq)]
 pub struct SwitchTable(Vec<[f64; 2]>);
 
@@ -263,11 +266,11 @@ impl SwitchTable {
             .iter()
             .map(reach)
             .chain([end, f64::INFINITY])
-            .map(|own| if own.is_finite() { own.min(end) } else { own });
-        Self(reaches.map(|own| [own, own * (1.0 + selector.tolerance.hysteresis)]).collect())
+            .map(|start| if start.is_finite() { start.min(end) } else { start });
+        Self(reaches.map(|start| [start, start * (1.0 + selector.tolerance.hysteresis)]).collect())
     }
 
-    /// A step is kept from the first of these reaches to the second.
+    /// The range of reaches over which an object stays on the step `lod`.
     #[inline]
     pub fn band(&self, lod: usize) -> [f64; 2] {
         [self.0[lod][0], self.0[lod + 1][1]]
@@ -293,13 +296,14 @@ impl SwitchTable {
         previous.filter(|&lod| matches!(self.band(lod), [near, far] if near <= reach && reach <= far)).unwrap_or_else(
             || {
                 let [finest, coarsest] = self.range(reach);
-                settle(previous, finest, coarsest)
+                clamp_level(previous, finest, coarsest)
             },
         )
     }
 }
 
-/// Clamping settles any jump in one step, and copes with equal errors and overlapping bands.
-fn settle(previous: Option<usize>, finest: usize, coarsest: usize) -> usize {
+/// Keeps the previous level if it is in the allowed range. Clamping settles any jump in one step, and copes with equal
+/// errors and overlapping bands.
+fn clamp_level(previous: Option<usize>, finest: usize, coarsest: usize) -> usize {
     previous.map_or(finest, |previous| previous.clamp(finest, coarsest))
 }

@@ -15,7 +15,7 @@ pub struct Statistics {
     pub p99: f64,
 }
 
-/// Both surfaces must have at least one face.
+/// Statistics of the two-way distance. Both surfaces must have at least one face.
 pub fn statistics(a: &Bvh, b: &Bvh) -> Statistics {
     let mut distances = [(a, b), (b, a)].map(|(from, to)| distances(from, to, SAMPLES_PER_SURFACE)).concat();
     let count = distances.len() as f64;

@@ -14,7 +14,7 @@ use super::gauge::Gauge;
 use super::hausdorff::Faces;
 
 struct Tie {
-    /// The weights of the second and third corners: of the face, and of the other.
+    /// The barycentric weights of the second and third corners: on the tied face, and on `other_face`.
     weights: [Vec2; 2],
     other_face: u32,
 }
@@ -27,13 +27,13 @@ struct Chunk {
 }
 
 pub struct Ties<'a> {
-    /// Of the rest pose. A mirroring pose has its corners in another order.
+    /// The rest pose's faces of both surfaces. A mirroring pose would have their corners in another order.
     faces: [&'a [[u32; 3]]; 2],
     chunks: Vec<Chunk>,
 }
 
 impl<'a> Ties<'a> {
-    /// Both are at rest. A face that is farther off than `reach` is left untied.
+    /// Ties the faces of `from` to `to`, both in the rest pose. A face that is farther off than `reach` is left untied.
     pub fn new(from: Faces<'a>, to: &'a Bvh, reach: f64, task: &Task) -> Result<Self, Cancelled> {
         let chunk = |faces: &[u32]| {
             task.check()?;
@@ -44,8 +44,8 @@ impl<'a> Ties<'a> {
                 let start = chunk.ties.len();
                 let mut tie = |corners: &[DVec3], other_face: u32| {
                     let weights = |point: DVec3| {
-                        [triangle, to.triangle(other_face)].map(|own| {
-                            let weights = own.closest_weights(point).as_vec3();
+                        [triangle, to.triangle(other_face)].map(|tied| {
+                            let weights = tied.closest_weights(point).as_vec3();
                             Vec2::new(weights.y, weights.z)
                         })
                     };
@@ -63,8 +63,8 @@ impl<'a> Ties<'a> {
         Ok(Self { faces: [from.bvh, to].map(|bvh| &bvh.surface().faces[..]), chunks })
     }
 
-    /// For each of four poses, the faces that their ties do not hold within its limit. `points` are those of the two
-    /// surfaces, with a pose in each lane and with coordinates of about unit size.
+    /// For each of four poses, the faces whose ties do not prove them within that pose's limit. `points` has the
+    /// vertices of the two surfaces, with a pose in each lane and coordinates of about unit size.
     pub fn loose_faces(&self, points: [&[WideVec3]; 2], limits: Vec4) -> [Vec<u32>; 4] {
         let of_chunk = |chunk: &Chunk| {
             vectorized(
@@ -73,21 +73,21 @@ impl<'a> Ties<'a> {
             )
         };
         let loose: Vec<_> = self.chunks.par_iter().flat_map_iter(of_chunk).collect();
-        [0, 1, 2, 3].map(|lane| loose.iter().filter(|own| own.1 >> lane & 1 != 0).map(|own| own.0).collect())
+        [0, 1, 2, 3].map(|lane| loose.iter().filter(|entry| entry.1 >> lane & 1 != 0).map(|entry| entry.0).collect())
     }
 
-    /// Each with a bit for each pose that it is loose in.
+    /// A chunk's loose faces, each with a bit for each pose that it is loose in.
     #[inline(always)]
     fn loose_in(&self, chunk: &Chunk, points: [&[WideVec3]; 2], limits_squared: Vec4) -> Vec<(u32, u32)> {
         const ALL_POSES: u32 = 0b1111;
         let mut loose = Vec::new();
         let mut start = 0;
         for &(face, end) in &chunk.faces {
-            let own = corners(points[0], self.faces[0][face as usize]);
+            let face_corners = corners(points[0], self.faces[0][face as usize]);
             let mut held = if start == end { 0 } else { ALL_POSES };
             for tie in &chunk.ties[start..end] {
                 let other = corners(points[1], self.faces[1][tie.other_face as usize]);
-                let point = at(own, tie.weights[0]);
+                let point = at(face_corners, tie.weights[0]);
                 let mut holds = point.distances_squared(at(other, tie.weights[1])).cmple(limits_squared).bitmask();
                 // A tie that has stretched may only have slid along its face.
                 if held & !holds != 0 {

@@ -10,12 +10,13 @@ use lodscope_asset::{Alpha, Asset, Primitive, Semantic};
 use lodscope_base::geometry::{Bvh, Surface, Triangle};
 use rayon::prelude::*;
 
-/// Of a level, that are sampled.
+/// The most faces of a level that are sampled.
 const MAX_FACES: usize = 5000;
 /// The middle of a face, and a point near the middle of each edge.
 const SAMPLES: [DVec3; 4] =
     [DVec3::splat(1.0 / 3.0), dvec3(0.45, 0.45, 0.1), dvec3(0.1, 0.45, 0.45), dvec3(0.45, 0.1, 0.45)];
-/// The share of the surface that may slide farther than the figure. Beside a seam, a sample can be matched wrongly.
+/// The share of the surface that may slide farther than the reported figure, since a sample beside a seam can be
+/// matched wrongly.
 const OUTLIERS: f64 = 0.005;
 
 /// The faces that one UV set maps, in asset space and, in the same order, in that set.
@@ -32,17 +33,18 @@ fn mapped_faces(asset: &Asset, set: u32) -> [Surface; 2] {
     [in_space, in_uv]
 }
 
-/// A first set that no material uses is left alone, as most untextured meshes have one. So are leaf cards, which are
-/// thinned and grown on purpose.
+/// Whether a primitive's UV set matters but shows in no rendered image. A first set that no material uses is ignored,
+/// as most untextured meshes have one. So are leaf cards, which are thinned and enlarged on purpose.
 fn is_unseen(asset: &Asset, primitive: &Primitive, set: u32) -> bool {
     let material = primitive.material().map(|index| &asset.resolved_materials()[index]);
-    let is_drawn = (set as usize) < UV_SETS && material.is_some_and(|own| own.maps().any(|map| map.uv_set == set));
+    let is_drawn =
+        (set as usize) < UV_SETS && material.is_some_and(|material| material.maps().any(|map| map.uv_set == set));
     let counts = if set == 0 {
-        material.and_then(|own| own.occlusion_map).is_some_and(|map| map.uv_set == 0)
+        material.and_then(|material| material.occlusion_map).is_some_and(|map| map.uv_set == 0)
     } else {
         primitive.stream(&Semantic::Uv(set)) != primitive.stream(&Semantic::Uv(0))
     };
-    counts && !is_drawn && material.is_none_or(|own| own.alpha == Alpha::Opaque)
+    counts && !is_drawn && material.is_none_or(|material| material.alpha == Alpha::Opaque)
 }
 
 /// One UV set of a source.
@@ -53,9 +55,10 @@ struct Mapping {
 }
 
 impl Mapping {
-    /// How far from `point` the source has `uv`. None where the source's UVs map no area, as in a set that holds data.
+    /// The distance from `point` to where the source has `uv`. None where the source's UVs map no area, as in a set
+    /// that holds data.
     fn slide(&self, point: DVec3, uv: DVec3) -> Option<f64> {
-        // From the face below, as if its mapping went on for ever. That is wrong across a seam.
+        // First estimate: extend the mapping of the nearest face. This is wrong across a seam.
         let below = self.in_space.nearest(point, 0).face;
         let face = self.in_space.triangle(below);
         let chart = self.in_uv.triangle(below);
@@ -66,7 +69,7 @@ impl Mapping {
         }
         let shift = steps.inverse() * (uv - chart.at(face.closest_weights(point))).truncate();
         let from_below = ((face.0[1] - face.0[0]) * shift.x + (face.0[2] - face.0[0]) * shift.y).length();
-        // From a face that has this UV. That is wrong where charts overlap.
+        // Second estimate: find a face that has this UV. This is wrong where charts overlap.
         let owner = self.in_uv.nearest(uv, below).face;
         let from_owner = self.in_space.triangle(owner).at(self.in_uv.triangle(owner).closest_weights(uv));
         Some(from_below.min(from_owner.distance(point)))
@@ -98,7 +101,7 @@ pub struct UnseenUvSets(Vec<Mapping>);
 impl UnseenUvSets {
     pub fn new(source: &Asset) -> Self {
         let sets: std::collections::BTreeSet<_> =
-            source.placed_primitives().flat_map(|(_, own)| own.uv_sets()).collect();
+            source.placed_primitives().flat_map(|(_, primitive)| primitive.uv_sets()).collect();
         let mapping = |set: u32| {
             let [in_space, in_uv] = mapped_faces(source, set);
             (!in_space.faces.is_empty()).then(|| Mapping { set, in_space: Bvh::new(in_space), in_uv: Bvh::new(in_uv) })
@@ -106,7 +109,7 @@ impl UnseenUvSets {
         Self(sets.into_iter().filter_map(mapping).collect())
     }
 
-    /// The largest slide of any of some sets, as a length. `level` must have kept those from the source.
+    /// The largest slide in any of `sets`, as a length. `level` must have kept those UV sets from the source.
     pub fn slide(&self, level: &Asset, sets: RangeInclusive<u32>) -> f64 {
         self.0
             .iter()

@@ -11,9 +11,9 @@ use crate::display_image::DisplayImage;
 use crate::raster::{Daylight, Picture, RasterCamera, directions, picture};
 
 pub(crate) const VIEWS: usize = 12;
-/// The bounding diameter in the drawings.
+/// The sizes that are rendered, as the bounding diameter in pixels.
 pub(crate) const SIZES_PX: [usize; 5] = [16, 32, 64, 128, 256];
-/// A picture is this many eighths of the diameter, for leaves that have been grown past the source's bounds.
+/// A picture's side, in eighths of the diameter. It leaves room for leaves that were enlarged past the source's bounds.
 const FRAME_EIGHTHS: usize = 9;
 
 /// An asset to be drawn, about the centre of the source's bounding sphere.
@@ -43,7 +43,7 @@ impl Viewpoint {
 
 pub(crate) struct Drawing {
     pub shown: DisplayImage,
-    /// None for the largest size, where nothing asks for it.
+    /// The image at half size. None for the largest size, where it is never needed.
     pub halved: Option<DisplayImage>,
     shift_flip: OnceLock<DVec2>,
 }
@@ -55,7 +55,7 @@ impl Drawing {
         Self { shown: DisplayImage::new(&picture), halved, shift_flip: OnceLock::new() }
     }
 
-    /// Against itself, half a pixel to the side. See [`DisplayImage::flip`].
+    /// The FLIP score of the image against itself, shifted by half a pixel. See [`DisplayImage::flip`].
     pub(crate) fn shift_flip(&self) -> DVec2 {
         *once(&self.shift_flip, || self.shown.flip(&self.shown.shifted()))
     }
@@ -66,7 +66,7 @@ impl Drawing {
 pub struct ReferenceImages([[OnceLock<Drawing>; VIEWS]; SIZES_PX.len()]);
 
 impl ReferenceImages {
-    /// `size` is a place in [`SIZES_PX`].
+    /// `size` is an index into [`SIZES_PX`].
     pub(crate) fn get(&self, subject: Renderable, viewpoint: Viewpoint, size: usize) -> &Drawing {
         once(&self.0[size][viewpoint.number], || Drawing::new(subject, viewpoint, SIZES_PX[size]))
     }
@@ -86,15 +86,16 @@ impl Thumbnails {
         Self(directions.par_iter().enumerate().filter_map(thumbnail).collect())
     }
 
-    /// The mean FLIP score of another asset's from the same directions, and its coverage as a share of this one's.
+    /// The mean FLIP score against another asset's thumbnails from the same directions, and that asset's coverage as a
+    /// share of this one's.
     pub fn flip_and_coverage(&self, other: &Self) -> [f64; 2] {
-        let sums: DVec2 = self.0.iter().zip(&other.0).map(|(own, other)| own.flip(other)).sum();
+        let sums: DVec2 = self.0.iter().zip(&other.0).map(|(image, other)| image.flip(other)).sum();
         let covered = |all: &Self| all.0.iter().map(DisplayImage::covered_area).sum::<f64>();
         [sums.x / sums.y.max(1.0), covered(other) / covered(self).max(1.0)]
     }
 }
 
-/// How much of the screen an asset covers in an engine, where it is so large. It is a sum over views, in no unit.
+/// How much of the screen an asset covers in an engine, at `size_px`. It is a sum over views, useful only in ratios.
 pub fn covered_area(subject: Renderable, radius: f64, size_px: f64) -> f64 {
     let size_px = (size_px as usize).clamp(SIZES_PX[0], SIZES_PX[SIZES_PX.len() - 2]);
     let view = |(number, toward_viewer)| {

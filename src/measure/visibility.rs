@@ -17,34 +17,35 @@ use rayon::prelude::*;
 use super::raster::directions;
 use super::statistics::even_weights;
 
-/// A face is unseen when this many rays have failed, and its share of [`RAYS_BY_AREA`] as well.
+/// A face counts as unseen once this many rays are blocked, plus its share by area of [`RAYS_BY_AREA`].
 const RAYS_BY_FACE: usize = 24;
 const RAYS_BY_AREA: usize = 300_000;
 const MAX_RAYS: usize = 8192;
-/// Rays start this share of the diagonal above their face. Layers that are closer both show, as they do on a GPU.
+/// Rays start this share of the diagonal above their face. Two layers closer than that both show, as they do on a GPU.
 const LIFT: f64 = 2e-5;
 /// The width of the fringe, as a share of the diagonal: about as far as a level moves what hides it.
 const FRINGE: f64 = 0.01;
 /// How many times the rays that escaped are passed on to neighbouring faces.
 const GUIDED_ROUNDS: usize = 12;
-/// The share given to a face that was found only by a guided ray, or only in a pose.
+/// The visibility given to a face that was found only by a guided ray, and to one found only in a pose.
 const FAINT: f32 = 0.02;
 const SEEN_IN_A_POSE: f32 = 0.3;
-/// The same, where it shows only once the game has moved another node.
+/// The visibility given to a face that shows only once the game has moved another node.
 const SEEN_WHEN_MOVED: f32 = 0.02;
 
-/// A prime count, so that any stride visits them all.
-static DIRECTIONS: LazyLock<Vec<Vec3>> = LazyLock::new(|| directions(1021).map(|own| own.as_vec3()).collect());
+/// Ray directions over the sphere. The count is prime, so that any stride visits them all.
+static DIRECTIONS: LazyLock<Vec<Vec3>> =
+    LazyLock::new(|| directions(1021).map(|direction| direction.as_vec3()).collect());
 
-/// From the least exposed to the most.
+/// How visible a face is. The variants are ordered from the least exposed to the most.
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
 pub enum Exposure {
     Hidden,
-    /// It would show if its back were drawn, or if another node of its group were moved after all.
+    /// The face would show if its back were drawn, or if another node of its group were moved after all.
     Covered,
     /// Unseen, but so near a seen face that a level may uncover it.
     Fringe,
-    /// With the share of its rays that escape.
+    /// Seen, with the share of the face's rays that escape.
     Seen(f32),
 }
 
@@ -64,7 +65,7 @@ pub enum Movable {
 impl Movable {
     pub const NONE: Self = Self::Only(BTreeSet::new());
 
-    /// Equal for nodes that stay together.
+    /// A node's rigid group, which is equal for nodes that stay together.
     pub fn group_of(&self, node: usize) -> Option<usize> {
         match self {
             Self::Only(nodes) if !nodes.contains(&node) => None,
@@ -78,11 +79,11 @@ impl Movable {
 pub enum Occluders {
     /// Every face counts as seen.
     None,
-    /// The opaque faces that stay together with it, but for those of the `removable` nodes.
+    /// A face is hidden by the opaque faces that stay together with it, except those of the `removable` nodes.
     Opaque { removable: BTreeSet<usize>, movable: Movable },
 }
 
-/// Nothing is ever moved or removed.
+/// By default, nothing is ever moved or removed.
 impl Default for Occluders {
     fn default() -> Self {
         Self::Opaque { removable: BTreeSet::new(), movable: Movable::NONE }
@@ -90,22 +91,23 @@ impl Default for Occluders {
 }
 
 impl Occluders {
-    /// For an asset with other nodes. `twins` has, for each of those, the node here that it stands for.
+    /// The same occluders for an asset with other node numbers. `twins` maps each of its nodes to the matching node
+    /// here.
     pub fn renumbered(&self, twins: &[Option<usize>]) -> Self {
         let Self::Opaque { removable, movable } = self else { return Self::None };
-        let own = |nodes: &BTreeSet<usize>| {
+        let renumber = |nodes: &BTreeSet<usize>| {
             (0..twins.len()).filter(|&node| twins[node].is_some_and(|twin| nodes.contains(&twin))).collect()
         };
-        let movable = if let Movable::Only(nodes) = movable { Movable::Only(own(nodes)) } else { Movable::All };
-        Self::Opaque { removable: own(removable), movable }
+        let movable = if let Movable::Only(nodes) = movable { Movable::Only(renumber(nodes)) } else { Movable::All };
+        Self::Opaque { removable: renumber(removable), movable }
     }
 }
 
-/// For each face of [`Asset::surface`].
+/// The exposure of each face of [`Asset::surface`].
 pub struct Visibility(Vec<Exposure>);
 
 impl Visibility {
-    /// `bvh` is of the rest pose. A face is unseen only if it is so in all `poses` too.
+    /// `bvh` is of the rest pose. A face counts as unseen only if it is unseen in all `poses` too.
     pub fn new(
         asset: &Asset,
         bvh: &Bvh,
@@ -120,7 +122,7 @@ impl Visibility {
         let caster = occlusion.caster(bvh);
         let mut exposures = vec![Exposure::Hidden; count];
         let mut escapes = vec![Vec3::ZERO; count];
-        // In this order one face's rays find the nodes of the last one's in the cache.
+        // In spatial order, a face's rays find the BVH nodes that the previous face's left in the CPU cache.
         let order = bvh.faces_by_place();
         for (&face, (share, escape)) in order.iter().zip(for_each(order, task, |face| caster.share(face))?) {
             exposures[face as usize] = if share > 0.0 { Exposure::Seen(share) } else { Exposure::Hidden };
@@ -137,11 +139,11 @@ impl Visibility {
                 break;
             }
             let posed = bvh.reposed(asset.surface(&pose));
-            // With few rays, as there are many poses.
+            // Cast few rays, as there are many poses.
             let is_seen = for_each(&unseen, task, |face| occlusion.caster(&posed).is_seen(face, 0.125))?;
             expose(&mut unseen, &is_seen, Exposure::Seen(SEEN_IN_A_POSE), &mut exposures);
         }
-        if occlusion.traits.iter().any(|own| own.group != occlusion.traits[0].group) {
+        if occlusion.traits.iter().any(|face| face.group != occlusion.traits[0].group) {
             let caster = Caster { is_taken_apart: true, ..caster };
             let mut escapes = vec![Vec3::ZERO; count];
             let found = for_each(&unseen, task, |face| caster.share(face).1)?;
@@ -179,19 +181,19 @@ impl Occlusion {
         let Occluders::Opaque { removable, movable } = occluders else { return None };
         let traits = face_traits(asset, removable, movable);
         let rays_per_area = RAYS_BY_AREA.min(100 * traits.len()) as f64 / bvh.surface().area().max(f64::MIN_POSITIVE);
-        traits.iter().any(|own| own.is_opaque).then_some(Self { traits, rays_per_area })
+        traits.iter().any(|face| face.is_opaque).then_some(Self { traits, rays_per_area })
     }
 
     fn caster<'a>(&'a self, bvh: &'a Bvh) -> Caster<'a> {
         Caster { bvh, traits: &self.traits, rays_per_area: self.rays_per_area, is_taken_apart: false }
     }
 
-    /// Parts some faces into those that are seen in the pose of `bvh`, and those that are not.
+    /// Splits `faces` into those that are seen in the pose of `bvh`, and those that are not.
     pub fn partition(&self, bvh: &Bvh, faces: &[u32], task: &Task) -> Result<[Vec<u32>; 2], Cancelled> {
         let caster = Caster { is_taken_apart: true, ..self.caster(bvh) };
         let are_seen = for_each(faces, task, |face| caster.is_seen(face, 2.0))?;
         Ok([true, false]
-            .map(|wanted| faces.iter().zip(&are_seen).filter(|own| *own.1 == wanted).map(|own| *own.0).collect()))
+            .map(|wanted| faces.iter().zip(&are_seen).filter(|pair| *pair.1 == wanted).map(|pair| *pair.0).collect()))
     }
 }
 
@@ -224,7 +226,7 @@ fn face_traits(asset: &Asset, removable: &BTreeSet<usize>, movable: &Movable) ->
     let mut traits = Vec::new();
     for (placement, primitive) in asset.placed_primitives() {
         let materials = || primitive.all_materials().filter_map(|index| asset.resolved_materials().get(index));
-        let own = FaceTraits {
+        let shared = FaceTraits {
             node: placement.node as u32,
             group: movable.group_of(placement.node).map(|node| node as u32),
             is_opaque: materials().all(|material| material.is_opaque())
@@ -232,7 +234,7 @@ fn face_traits(asset: &Asset, removable: &BTreeSet<usize>, movable: &Movable) ->
                 && !removable.contains(&placement.node),
             is_double_sided: materials().any(|material| material.double_sided),
         };
-        traits.extend(std::iter::repeat_n(own, primitive.faces().len()));
+        traits.extend(std::iter::repeat_n(shared, primitive.faces().len()));
     }
     traits
 }
@@ -242,7 +244,7 @@ struct Caster<'a> {
     bvh: &'a Bvh,
     traits: &'a [FaceTraits],
     rays_per_area: f64,
-    /// Only the faces of its own group can then hide a face.
+    /// Whether the groups count as moved apart, so that only faces of its own group can hide a face.
     is_taken_apart: bool,
 }
 
@@ -255,7 +257,8 @@ impl Caster<'_> {
         Ray { origin: point + normal.as_dvec3() * (LIFT * self.bvh.diagonal()), direction }
     }
 
-    /// Spread over a face, and over the directions by their cosine. Every other one leaves the back, if `both_sides`.
+    /// Endless rays, spread over a face with cosine-weighted directions. With `both_sides`, every other ray leaves the
+    /// back.
     fn rays(&self, face: u32, both_sides: bool) -> impl Iterator<Item = Ray> {
         let triangle = self.bvh.triangle(face);
         let front = triangle.normal().as_vec3();
@@ -267,18 +270,19 @@ impl Caster<'_> {
         })
     }
 
-    /// The viewer is at the far end of the ray, so a face that is culled for them is one that the ray meets in front.
+    /// Whether a ray from `face` gets out. The viewer is at the ray's far end, so a one-sided face that the ray meets
+    /// from the front is culled, and does not block.
     fn escapes(&self, face: u32, ray: Ray, may_block: impl Fn(FaceTraits) -> bool) -> bool {
         !self.bvh.is_blocked(ray, face, |hit| {
-            let own = self.traits[hit.face as usize];
-            let is_there = !self.is_taken_apart || own.group == self.traits[face as usize].group;
-            own.is_opaque && (own.is_double_sided || hit.facing > 0.0) && is_there && may_block(own)
+            let blocker = self.traits[hit.face as usize];
+            let is_there = !self.is_taken_apart || blocker.group == self.traits[face as usize].group;
+            blocker.is_opaque && (blocker.is_double_sided || hit.facing > 0.0) && is_there && may_block(blocker)
         })
     }
 
     /// The share of a face's rays that escape, and the direction of one that does.
     fn share(&self, face: u32) -> (f32, Vec3) {
-        // It may have area in another pose, or stitch two faces together.
+        // Keep a face with no area: it may have area in another pose, or stitch two faces together.
         if self.bvh.triangle(face).normal() == DVec3::ZERO {
             return (FAINT, Vec3::ZERO);
         }
@@ -301,14 +305,14 @@ impl Caster<'_> {
         ((escaped as f32 / cast as f32 * if both_sides { 2.0 } else { 1.0 }).min(1.0), escape)
     }
 
-    /// Tries a direction that worked beside one corner, from that corner and along its two edges.
+    /// Tries a direction that escaped from a neighbouring face, starting at the shared corner and along its two edges.
     fn follow(&self, face: u32, corner: usize, direction: Vec3) -> Option<Vec3> {
         let triangle = self.bvh.triangle(face);
         let front = triangle.normal().as_vec3();
         let is_behind = self.traits[face as usize].is_double_sided && front.dot(direction) < 0.0;
         let normal = if is_behind { -front } else { front };
-        let [own, next, previous] = [0, 1, 2].map(|step| triangle.0[(corner + step) % 3]);
-        let starts = [own, own.lerp(next, 0.3), own.lerp(previous, 0.3)];
+        let [start, next, previous] = [0, 1, 2].map(|step| triangle.0[(corner + step) % 3]);
+        let starts = [start, start.lerp(next, 0.3), start.lerp(previous, 0.3)];
         let ray = |index: usize| {
             let scatter = DIRECTIONS[(face as usize * 211 + index * 389) % DIRECTIONS.len()];
             let turned = direction + (scatter + normal) * (0.15 * (index / 3) as f32);
@@ -318,7 +322,7 @@ impl Caster<'_> {
         rays.find(|&ray| self.escapes(face, ray, |_| true)).map(|ray| ray.direction)
     }
 
-    /// By a share of the usual rays.
+    /// Whether any ray escapes from a face. `effort` multiplies the usual number of rays.
     fn is_seen(&self, face: u32, effort: f32) -> bool {
         let rays = self.rays(face, self.traits[face as usize].is_double_sided);
         rays.take(((RAYS_BY_FACE + self.rays_by_area(face)) as f32 * effort) as usize)
@@ -335,7 +339,7 @@ impl Caster<'_> {
 
 /// The corners of unseen faces, welded by position.
 struct SharedCorners {
-    /// For each point of the surface that lies at one.
+    /// For each point of the surface, the shared corner that it lies at, if any.
     of_point: Vec<Option<u32>>,
     positions: Vec<DVec3>,
 }
@@ -362,7 +366,7 @@ fn shared_corners(surface: &Surface, unseen: &[u32]) -> SharedCorners {
     }
 }
 
-/// A gap that few rays find is likely to show a face's neighbours too, from the same direction.
+/// Retries escaped directions on unseen neighbours: a gap that few rays find is likely to show those too.
 fn follow_escapes(
     caster: &Caster,
     corners: &SharedCorners,
@@ -381,7 +385,10 @@ fn follow_escapes(
             }
         }
         let follow = |face: u32| {
-            corners.of_face(surface, face).zip(0..).find_map(|(shared, own)| caster.follow(face, own, leads[shared]?))
+            corners
+                .of_face(surface, face)
+                .zip(0..)
+                .find_map(|(shared, corner)| caster.follow(face, corner, leads[shared]?))
         };
         let followed = for_each(unseen, task, follow)?;
         found = unseen.iter().zip(&followed).filter_map(|(&face, &escape)| Some((face, escape?))).collect();
@@ -410,7 +417,7 @@ fn grow(bvh: &Bvh, corners: &SharedCorners, grown: Exposure, exposures: &mut [Ex
     }
     // Dijkstra's search. The bits of a positive float sort as it does.
     let mut queue: BinaryHeap<_> =
-        (0..depths.len()).filter(|&own| depths[own] == 0.0).map(|own| Reverse((0, own))).collect();
+        (0..depths.len()).filter(|&corner| depths[corner] == 0.0).map(|corner| Reverse((0, corner))).collect();
     while let Some(Reverse((_, corner))) = queue.pop() {
         let from = corners.positions[corner];
         for face in std::mem::take(&mut faces_at[corner]) {

@@ -41,7 +41,8 @@ impl Geomorph {
         )
     }
 
-    /// `finer` is the one that this was made with. `share` runs from 0 for that to 1 for the coarser.
+    /// The mesh part way through the morph: `share` is 0 for the finer level and 1 for the coarser. `finer` must be the
+    /// mesh given to [`Self::new`].
     pub fn at(&self, finer: &DrawMesh, share: f32) -> DrawMesh {
         let mut between = finer.clone();
         for (batch, ends) in between.batches.iter_mut().zip(&self.0) {

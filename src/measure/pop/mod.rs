@@ -13,21 +13,21 @@ use crate::Renderable;
 use crate::raster::{Daylight, RasterCamera};
 use crate::select::Selector;
 
-/// Linear. It is the same in both themes, so that the score is.
+/// The background, in linear colour. It is the same in both themes, so that scores are too.
 const BACKDROP: Vec3 = Vec3::new(0.105, 0.11, 0.122);
 const SHADOW_DARKNESS: f32 = 0.55;
-/// The sun stands still while the camera turns: so far round from the asset's diagonal, and so high, in radians.
+/// The sun's azimuth from the asset's diagonal, and its elevation. It stays fixed while the camera turns.
 const SUN_TURN_RAD: f64 = -1.6;
 const SUN_RISE_RAD: f64 = 0.9;
 /// The picture's side, in bounding diameters: room for the shadow, and for what is nearer than the centre.
 const ROOM: f64 = 1.7;
 /// The turns about the up axis that a switch is judged from, in radians.
 const TURNS_RAD: [f64; 3] = [0.6, 2.7, 4.8];
-/// The room of the pictures of a switch.
+/// The largest side of the images of a switch.
 const SHOWN_PX: usize = 384;
-/// A larger asset is scored in a window of this side, which is on another part of it in each view.
+/// An asset larger than this is scored in a crop of this side, placed on a different part of it in each view.
 const WINDOW_PX: usize = 144;
-/// Those parts are found in a picture of this side.
+/// The side of the small image that is used to place those crops on the asset.
 const FINDER_PX: usize = 24;
 
 /// Where the player stands, in the asset's space about its centre.
@@ -39,10 +39,10 @@ pub struct PopCamera {
     pub radius: f64,
     /// The pixels that one unit covers, one unit away.
     pub px_per_unit: f64,
-    /// The most that can be shown. A larger asset is cropped, and never scaled.
+    /// The largest image size. A larger asset is cropped, and never scaled.
     pub room_px: [usize; 2],
     pub shift_px: Vec2,
-    /// How far below the centre the ground is, if it is to show a shadow.
+    /// How far below the centre the ground is. None for no shadow.
     pub ground: Option<f64>,
 }
 
@@ -78,11 +78,16 @@ impl PopCamera {
         }
     }
 
-    /// Those that a switch is judged from.
+    /// The three cameras round the asset that a switch is judged from.
     pub fn round_switch(selector: &Selector, level: usize, asset_from_world: DQuat) -> [Self; 3] {
         TURNS_RAD.map(|turn| {
             let toward_viewer = DQuat::from_rotation_y(turn) * DVec3::new(0.0, 0.3, 1.0).normalize();
-            Self::at_switch(selector, level, [toward_viewer, DVec3::Y].map(|own| asset_from_world * own), [SHOWN_PX; 2])
+            Self::at_switch(
+                selector,
+                level,
+                [toward_viewer, DVec3::Y].map(|axis| asset_from_world * axis),
+                [SHOWN_PX; 2],
+            )
         })
     }
 
@@ -90,8 +95,8 @@ impl PopCamera {
         2.0 * self.radius * self.px_per_unit / self.distance
     }
 
-    /// With no more room than a score needs. If the asset is larger than that, it looks at the place that has `share` of
-    /// the asset's picture above it.
+    /// The camera with an image just large enough for scoring. If the asset is larger than [`WINDOW_PX`], the crop is
+    /// centred on the pixel that has `share` of the covered pixels before it.
     fn for_scoring(&self, Renderable { draw_mesh, materials }: Renderable, share: f64) -> Self {
         let needed_px = (self.diameter_px() * self.distance / (self.distance - self.radius / 2.0)) as usize + 6;
         if needed_px <= WINDOW_PX {
@@ -131,9 +136,9 @@ impl PopCamera {
         };
         let (picture, shadow) = rayon::join(|| super::raster::picture(&camera, daylight, draw_mesh, materials), shadow);
         let plain = backdrop();
-        let pixel = |(index, own): (usize, &glam::Vec4)| match shadow.as_ref().map_or(0.0, |shadow| shadow[index]) {
-            0.0 if own.w == 0.0 => (plain, false),
-            shade => (shown(own.xyz() + BACKDROP * (1.0 - SHADOW_DARKNESS * shade) * (1.0 - own.w)), true),
+        let pixel = |(index, color): (usize, &glam::Vec4)| match shadow.as_ref().map_or(0.0, |shadow| shadow[index]) {
+            0.0 if color.w == 0.0 => (plain, false),
+            shade => (shown(color.xyz() + BACKDROP * (1.0 - SHADOW_DARKNESS * shade) * (1.0 - color.w)), true),
         };
         let (pixels, covered) = picture.pixels.iter().enumerate().map(pixel).unzip();
         Frame { size_px, pixels, covered }
@@ -141,7 +146,7 @@ impl PopCamera {
 }
 
 impl Frame {
-    /// `other`, which is as large, on a share of the pixels, in an ordered dither as engines use.
+    /// Takes `share` of the pixels from `other`, in an ordered dither as engines use. The frames must be of one size.
     pub fn dithered(&self, other: &Self, share: f32) -> Self {
         let threshold = |x: usize, y: usize| {
             let pair = |bit: usize| ((x ^ y) >> bit & 1) * 2 + (y >> bit & 1);
@@ -156,17 +161,19 @@ impl Frame {
     }
 }
 
-/// By FLIP (Andersson and others, 2020), which is made for flipping between two pictures. From 0 for none to 1.
+/// The difference between two frames by FLIP (Andersson and others, 2020), which models flipping between two images. It
+/// runs from 0 for none to 1.
 #[derive(Debug, Clone)]
 pub struct Difference {
     pub map: Frame,
-    /// The mean over the pixels that either covers.
+    /// The mean over the pixels that either frame covers.
     pub score: f64,
     pub peak: f64,
     pub peak_at_px: [usize; 2],
 }
 
-/// The score of a switch between two levels, from [`PopCamera::round_switch`], to the three places that are shown.
+/// The mean FLIP score of a switch over the cameras from [`PopCamera::round_switch`], rounded to the three decimals
+/// that are shown.
 pub fn switch_flip([finer, coarser]: [Renderable; 2], cameras: &[PopCamera]) -> f64 {
     let of_view = |(view, camera): (usize, &PopCamera)| {
         let camera = camera.for_scoring(coarser, (view as f64 + 0.5) / cameras.len() as f64);
@@ -197,7 +204,7 @@ pub fn difference(a: &Frame, b: &Frame) -> Option<Difference> {
     })
 }
 
-/// FLIP's own colours, in sRGB.
+/// The colour of an error in FLIP's magma colour map, in sRGB.
 pub fn difference_color(error: f32) -> [u8; 3] {
     flip_rs::MAGMA[(error.clamp(0.0, 1.0) * 255.0 + 0.5) as usize].map(|channel| (channel * 255.0 + 0.5) as u8)
 }

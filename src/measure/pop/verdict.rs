@@ -9,7 +9,8 @@ const VERDICTS: [(f64, &str); 4] = [
     (f64::INFINITY, "Will be seen"),
 ];
 const FIRST_SEEN: usize = 2;
-/// A mean over a large picture hides one part of it that jumps by more than this.
+/// A switch with a larger error on screen counts as seen whatever its score, since a mean over a large image hides one
+/// part that jumps.
 const MOST_UNSEEN_PX: f64 = 8.0;
 
 #[derive(Debug, Clone, Copy)]
@@ -19,9 +20,9 @@ pub struct SwitchScore {
 }
 
 impl SwitchScore {
-    /// Its place in [`VERDICTS`].
+    /// The index of the score's verdict in [`VERDICTS`].
     fn rank(self) -> usize {
-        let by_flip = VERDICTS.iter().position(|own| self.flip < own.0).unwrap_or(VERDICTS.len() - 1);
+        let by_flip = VERDICTS.iter().position(|verdict| self.flip < verdict.0).unwrap_or(VERDICTS.len() - 1);
         by_flip.max(if self.error_px > MOST_UNSEEN_PX { FIRST_SEEN } else { 0 })
     }
 

@@ -5,7 +5,7 @@ use lodscope_asset::draw_mesh::{DrawBatch, DrawMesh, MaterialSet};
 
 use super::footprint::Footprint;
 use super::fragment::Fragment;
-use super::grid::{span, whole};
+use super::grid::{floor_to_uint, span};
 use super::material_sample::MaterialSample;
 use super::shader::Shader;
 
@@ -14,7 +14,7 @@ use super::shader::Shader;
 pub struct RasterCamera {
     /// X runs to the right, Y down the picture and Z to the viewer.
     pub(super) view_from_asset: Mat3,
-    /// At the origin.
+    /// The scale at the depth of the origin.
     pub(super) px_per_unit: f32,
     /// One over the eye's distance, or zero for an orthographic view.
     pub(super) perspective: f32,
@@ -43,18 +43,19 @@ impl RasterCamera {
         }
     }
 
-    /// A GPU tests a cut-out's alpha in a mipmap, where leaves thin out or run together. This has them as they are at
-    /// a scale. Otherwise they are as drawn.
+    /// Draws cut-outs as they look at the scale `px_per_unit`, and not at full texture resolution. A GPU tests their
+    /// alpha in a mipmap, where leaves thin out or run together.
     pub fn with_cut_outs_at(self, px_per_unit: f64) -> Self {
         Self { cut_px_per_unit: px_per_unit as f32, ..self }
     }
 
-    /// With a point in the middle of the picture.
+    /// Shifts the picture so that `point` is in its middle.
     pub(crate) fn looking_at(self, point: Vec3) -> Self {
         Self { origin_px: 2.0 * self.origin_px - self.place(point).xy(), ..self }
     }
 
-    /// In perspective, with the origin as large as before and moved by `shift_px`.
+    /// Switches to a perspective view from `distance`. The scale at the origin stays, and the origin moves by
+    /// `shift_px`.
     pub fn at_distance(self, distance: f64, shift_px: Vec2) -> Self {
         Self { perspective: distance.recip() as f32, origin_px: self.origin_px + shift_px, ..self }
     }
@@ -92,7 +93,7 @@ impl RasterCamera {
         seen
     }
 
-    /// How much of each corner of a projected face there is at a place in the picture.
+    /// The perspective-correct barycentric weights of a place in the picture, on a projected face.
     #[inline(always)]
     pub(super) fn weights(&self, [a, b, c]: [Vec3; 3], place: Vec2) -> Vec3 {
         let mut weights = Vec3::from(spans([a, b, c], place));
@@ -119,7 +120,7 @@ impl RasterCamera {
         });
     }
 
-    /// The same, cut away or not.
+    /// Calls `emit` for each pixel whose centre a face covers, with no alpha test.
     #[inline]
     pub(super) fn scan(&self, batch: &DrawBatch, projected: &[Vec3], both_sides: bool, mut emit: impl FnMut(Fragment)) {
         for (&face, index) in batch.faces().iter().zip(0..) {
@@ -128,7 +129,7 @@ impl RasterCamera {
         }
     }
 
-    /// For one face of a batch, with its corners projected.
+    /// Like [`Self::scan`], for one face whose corners are already projected.
     #[inline(always)]
     pub fn scan_face(
         &self,
@@ -143,7 +144,7 @@ impl RasterCamera {
         let size = Vec4::new(self.size_px[0] as f32, self.size_px[1] as f32, 0.0, 0.0).xyxy();
         // The first and one past the last pixel whose centre is in the face's box.
         let [least, most] = [p.min(q).min(r), p.max(q).max(r)];
-        let ends = whole((Vec4::new(least.x, least.y, most.x, most.y) + 0.5).max(Vec4::ZERO).min(size));
+        let ends = floor_to_uint((Vec4::new(least.x, least.y, most.x, most.y) + 0.5).max(Vec4::ZERO).min(size));
         let [low, high] = [ends.xy(), ends.zw()];
         // Rows run down the picture, so a face that is seen from the front has a negative area.
         if (low.x >= high.x) | (low.y >= high.y) | (area == 0.0) | ((area > 0.0) & !both_sides) {
@@ -166,13 +167,14 @@ impl RasterCamera {
         }
     }
 
-    /// An area of the picture, in the pixels that a cut-out's mipmap is chosen for.
+    /// Converts an area of the picture to the pixels that a cut-out's mipmap is chosen for.
     #[inline]
     pub(super) fn cut_area_px(&self, area_px: f32) -> f32 {
         area_px * (self.cut_px_per_unit / self.px_per_unit).powi(2)
     }
 
-    /// The cosine between a projected face and the picture's plane. A GPU blurs a texture by as much along both axes.
+    /// The cosine between a projected face and the picture's plane. A GPU blurs a slanted face's texture by that factor
+    /// along both axes.
     #[inline]
     pub(super) fn facing(&self, [a, b, c]: [Vec3; 3]) -> f32 {
         let [first, second] = [b - a, c - a].map(|side| side.with_z(side.z * self.px_per_unit));
@@ -191,8 +193,8 @@ impl RasterCamera {
         self.nearest(draw_mesh, materials).into_iter().map(|seen| seen.map(material_sample)).collect()
     }
 
-    /// With two samples for each pixel, each way, and cut-outs as they are at the scale of the pixels.
-    pub(super) fn of_samples(&self) -> Self {
+    /// The camera with 2x2 samples for each pixel, and with cut-outs as they look at the scale of the pixels.
+    pub(super) fn supersampled(&self) -> Self {
         Self {
             px_per_unit: self.px_per_unit * 2.0,
             cut_px_per_unit: self.px_per_unit,
@@ -210,8 +212,8 @@ fn spans([a, b, c]: [Vec3; 3], place: Vec2) -> Vec3A {
     x.cross(y)
 }
 
-/// For a place on the edges whose `spans` are 0. Of two faces that share an edge only one may draw it, or glass would
-/// be blended twice there. They run along it in opposite directions.
+/// The fill rule, for a place on the edges whose `spans` are 0. Only one of two faces that share an edge may draw it,
+/// or glass would be blended twice there. They are told apart by the edge's direction.
 #[cold]
 fn owns_edges([a, b, c]: [Vec3; 3], spans: Vec3A, area: f32) -> bool {
     let edges = [c - b, a - c, b - a].map(|edge| edge * area.signum());

@@ -1,34 +1,34 @@
-//! How large a face is to whatever reads its textures.
+//! A face's size on screen, which decides how its textures are filtered.
 
 use glam::{Mat2, Vec2};
 use lodscope_base::geometry::Triangle;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Footprint {
-    /// Twice the face's area in pixels. It is positive for its back.
+    /// Twice the face's area in pixels. It is positive if the face is seen from behind.
     pub(super) area_px: f32,
-    /// None where textures are filtered by that area alone.
+    /// None if textures are filtered by the area alone.
     pub(super) on_screen: Option<OnScreen>,
 }
 
-/// What a GPU goes by. It takes the mipmap that suits a pixel's longer side, so a slanted face is blurred both ways. And
-/// it reads a texture at the pixel's centre, even where the face covers only a corner.
+/// The screen derivatives that a GPU filters by. It picks the mipmap for a pixel's longer side, so a slanted face is
+/// blurred both ways. It also reads a texture at the pixel's centre, even if the face covers only a corner.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct OnScreen {
     /// From a step in pixels to the change in the weights of the face's second and third corners.
     pub weights_per_px: Mat2,
-    /// From the point that is shaded.
+    /// The offset from the shaded point to the pixel's centre.
     pub to_center_px: Vec2,
 }
 
 impl Footprint {
-    /// `area_px` is twice the face's area in pixels, and is positive for its back.
+    /// `area_px` is twice the face's area in pixels, and is positive if the face is seen from behind.
     #[inline(always)]
     pub fn of_area(area_px: f32) -> Self {
         Self { area_px, on_screen: None }
     }
 
-    /// Of a face that is seen head on, with so many pixels to a unit.
+    /// The footprint of a face that is seen head on, at the scale `px_per_unit`.
     pub fn head_on(Triangle([a, b, c]): Triangle, px_per_unit: f64, is_back: bool) -> Self {
         let [first, second] = [b - a, c - a].map(|side| (side * px_per_unit).as_vec3());
         let along = first.normalize_or_zero();
@@ -36,7 +36,7 @@ impl Footprint {
         Self::on_screen([Vec2::X * first.length().max(1e-6), Vec2::new(second.dot(along), across)], Vec2::ZERO)
     }
 
-    /// The sides run from the face's first corner to its other two.
+    /// The footprint of a projected face, from the two sides that leave its first corner, in pixels.
     #[inline(always)]
     pub(super) fn on_screen([first, second]: [Vec2; 2], to_center_px: Vec2) -> Self {
         let area_px = first.perp_dot(second);

@@ -10,28 +10,29 @@ use super::texture::BoundMap;
 #[derive(Debug, Clone, Copy)]
 pub struct Fragment {
     pub pixel: usize,
-    /// Of the face, in its batch.
+    /// The face's index in its batch.
     pub index: u32,
     pub face: [u32; 3],
     pub weights: Vec3,
-    /// Away from the viewer.
+    /// The depth, which grows away from the viewer.
     pub depth: f32,
-    /// Twice the face's area in the pixels that a cut-out's mipmap is chosen for. Infinite for its full size.
+    /// Twice the face's area in the pixels that a cut-out's mipmap is chosen for. Infinite selects the full-size
+    /// texture.
     pub(super) cut_area_px: f32,
 }
 
 impl Fragment {
-    /// A point of a face that is in no picture.
+    /// A fragment at a point of a face, with no pixel or depth.
     pub fn on(batch: &DrawBatch, index: u32, weights: Vec3) -> Self {
         Self { pixel: 0, index, face: batch.faces()[index as usize], weights, depth: 0.0, cut_area_px: f32::INFINITY }
     }
 
-    /// With a cut-out as it is where the face has an area of half so many pixels.
+    /// Sets the area that a cut-out's mipmap is chosen for. `cut_area_px` is twice the face's area in pixels.
     pub fn with_cut_area(self, cut_area_px: f32) -> Self {
         Self { cut_area_px, ..self }
     }
 
-    /// None if the stream is empty.
+    /// Interpolates a vertex stream at the fragment. None if the stream is empty.
     #[inline]
     pub(crate) fn blend<T: Copy + std::ops::Mul<f32, Output = T> + std::ops::Add<Output = T>>(
         &self,
@@ -42,7 +43,7 @@ impl Fragment {
         Some(*stream.get(a as usize)? * weights.x + stream[b as usize] * weights.y + stream[c as usize] * weights.z)
     }
 
-    /// As it is shaded: the face's own, where the batch has none.
+    /// The shading normal, or the face's normal if the batch has none.
     #[inline]
     pub fn normal(&self, batch: &DrawBatch) -> Vec3 {
         self.blend(&batch.normals).and_then(Vec3::try_normalize).unwrap_or_else(|| {
@@ -64,7 +65,7 @@ impl Fragment {
         painted * self.alpha(batch, material, materials, area_px) >= cutoff
     }
 
-    /// How much of what is behind it a blended material hides.
+    /// The share of what lies behind the fragment that its material hides.
     #[inline]
     pub fn opacity(&self, batch: &DrawBatch, material: &ResolvedMaterial, materials: &MaterialSet) -> f32 {
         let alpha = if material.alpha == Alpha::Blend {
@@ -76,7 +77,7 @@ impl Fragment {
         (alpha * material.glass_opacity()).clamp(0.0, 1.0)
     }
 
-    /// The alpha of its colour map, or 1. `area_px` is twice the face's area in the picture.
+    /// The alpha of the material's colour map, or 1 if it has none. `area_px` is twice the face's area in the picture.
     #[inline]
     fn alpha(&self, batch: &DrawBatch, material: &ResolvedMaterial, materials: &MaterialSet, area_px: f32) -> f32 {
         let map = BoundMap::new(material.base_color_map, batch, materials);

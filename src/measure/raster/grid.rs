@@ -2,10 +2,10 @@
 
 use glam::{UVec4, Vec3, Vec4};
 
-/// Rounded down, for numbers from 0 to 2²². Adding 2²³ leaves the nearest whole number in a float's last bits, and
-/// takes one instruction where a cast takes a dozen.
+/// Rounds down numbers from 0 to 2²². Adding 2²³ leaves the nearest whole number in a float's last bits, and takes one
+/// instruction where a cast takes a dozen.
 #[inline(always)]
-pub(crate) fn whole(values: Vec4) -> UVec4 {
+pub(crate) fn floor_to_uint(values: Vec4) -> UVec4 {
     const SHIFT: f32 = (1 << 23) as f32;
     let nearest = values + SHIFT;
     let floor = nearest - Vec4::select((nearest - SHIFT).cmpgt(values), Vec4::ONE, Vec4::ZERO);

@@ -11,7 +11,7 @@ use super::{MaterialSample, RasterCamera};
 const PARALLAX_STEPS: usize = 3;
 /// Mipmaps are read this much sharper than a pixel, since blending the views blurs them too.
 const SHARPENING: f32 = 0.5;
-/// An orthographic view is from so many radii away.
+/// An orthographic view is treated as an eye this many radii away.
 const FAR: f32 = 1e4;
 
 pub(crate) struct DrawnImpostor<'a> {
@@ -23,7 +23,7 @@ pub(crate) struct DrawnImpostor<'a> {
 }
 
 impl<'a> DrawnImpostor<'a> {
-    /// None unless the mesh is an impostor's quad and no more.
+    /// None unless the mesh is just an impostor's quad.
     pub(crate) fn of(draw_mesh: &DrawMesh, materials: &'a MaterialSet) -> Option<Self> {
         let [quad] = &draw_mesh.batches[..] else { return None };
         let material = materials.material(quad.material);
@@ -32,12 +32,12 @@ impl<'a> DrawnImpostor<'a> {
         Some(Self { layout, asset_from_sphere: quad.impostor_frame()?, material, materials, frame_px })
     }
 
-    /// False below a half sphere.
+    /// Whether the impostor has a view from a direction. A hemispherical one has none from below.
     pub(crate) fn has_view_from(&self, toward_viewer: glam::DVec3) -> bool {
         !self.layout.is_half || toward_viewer.as_vec3().dot(self.asset_from_sphere.matrix3.y_axis.into()) >= 0.0
     }
 
-    /// Calls `emit` for each of the camera's pixels that it covers. Textures are filtered for `blur_px` of them.
+    /// Calls `emit` for each pixel that the impostor covers. Textures are filtered over `blur_px` pixels.
     pub(super) fn draw(&self, camera: &RasterCamera, blur_px: f32, emit: impl FnMut(usize, MaterialSample)) {
         let toward_viewer = camera.view_from_asset.row(2);
         let eye = match camera.perspective {
@@ -47,7 +47,7 @@ impl<'a> DrawnImpostor<'a> {
         self.draw_facing(eye, camera, |point| point, blur_px, emit);
     }
 
-    /// The same, as it faces an eye that is not the camera's, with its quad moved by `moved`.
+    /// Like [`Self::draw`], but the quad faces `eye` instead of the camera, and its corners are mapped by `moved`.
     pub(super) fn draw_facing(
         &self,
         eye: Vec3,

@@ -8,10 +8,11 @@ const SUN: Vec3A = Vec3A::new(0.95, 0.92, 0.85);
 const ZENITH: Vec3A = Vec3A::new(0.24, 0.3, 0.42);
 const HORIZON: Vec3A = Vec3A::new(0.5, 0.52, 0.55);
 const GROUND: Vec3A = Vec3A::new(0.1, 0.09, 0.08);
-/// The sun's glint on a smoother surface falls between the pixels, and would score as noise.
+/// The floor on roughness. The sun's highlight on a smoother surface falls between the pixels, and would score as
+/// noise.
 const LEAST_ROUGHNESS: f32 = 0.2;
 
-/// Both are of unit length, in the asset's space.
+/// The directions of the sky and the sun, as unit vectors in the asset's space.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Daylight {
     pub up: DVec3,
@@ -26,8 +27,9 @@ impl Daylight {
         Self { up, to_sun: along_ground * rise_rad.cos() + up * rise_rad.sin() }
     }
 
-    /// Another time of day for each of a series of views, with the sun behind the viewer, beside them or a little ahead.
-    /// No file says which way up a game will stand an asset, so one that is seen from below has been turned over.
+    /// A different time of day for each of a series of views, with the sun behind the viewer, beside them or a little
+    /// ahead. An asset that is seen from below is lit as if turned over, since no file says which way up a game will
+    /// stand it.
     pub fn of_view(toward_viewer: DVec3, view: usize) -> Self {
         // Two irrational steps, so that any few views in a row are spread out.
         let [turn, rise] = [0.618_034, 0.414_214].map(|step: f64| (0.3 + view as f64 * step).fract());
@@ -51,7 +53,7 @@ impl Lighting {
         Self { up: up.as_vec3a(), to_sun, to_eye, halfway, shadowing: 0.25 / halfway.dot(to_eye).max(0.32).powi(2) }
     }
 
-    /// Linear, from 0 to 1, and opaque.
+    /// The lit colour of a sample: linear, from 0 to 1, and opaque.
     #[inline(always)]
     pub(super) fn lit(
         &self,
@@ -64,23 +66,24 @@ impl Lighting {
         let sunlight = SUN * normal.dot(self.to_sun).max(0.0);
         let width = rough.clamp(LEAST_ROUGHNESS, 1.0).powi(4);
         let lobe = normal.dot(self.halfway).max(0.0).powi(2) * (width - 1.0) + 1.0;
-        let glint = self.shadowing * width / (lobe * lobe);
+        let highlight = self.shadowing * width / (lobe * lobe);
 
         let (facing, upward) = (normal.dot(self.to_eye), normal.dot(self.up));
-        let reflected = surroundings(2.0 * facing * upward - self.to_eye.dot(self.up), rough);
+        let reflected = environment(2.0 * facing * upward - self.to_eye.dot(self.up), rough);
         let grazing = (1.0 - facing.clamp(0.0, 1.0)).powi(5) * (1.0 - rough);
-        let ambient = diffuse * surroundings(upward, 1.0) + specular.lerp(Vec3A::ONE, grazing) * reflected;
+        let ambient = diffuse * environment(upward, 1.0) + specular.lerp(Vec3A::ONE, grazing) * reflected;
 
-        let color = (diffuse + specular * glint) * sunlight + ambient * occlusion + emissive;
-        // Engines show light through a curve like a film's, which lifts the darks and rolls off towards white.
+        let color = (diffuse + specular * highlight) * sunlight + ambient * occlusion + emissive;
+        // Tone-map like an engine's film curve, which lifts the darks and rolls off towards white.
         let color = color.max(Vec3A::ZERO).min(Vec3A::ONE);
         (2.0 * color / (1.0 + color)).extend(1.0)
     }
 }
 
-/// What is seen in a direction that points so far up. The horizon blurs as the surface gets rougher.
+/// The colour of the sky or ground in a direction whose up component is `upward`. The horizon blurs as the surface gets
+/// rougher.
 #[inline(always)]
-fn surroundings(upward: f32, rough: f32) -> Vec3A {
+fn environment(upward: f32, rough: f32) -> Vec3A {
     let sky = HORIZON.lerp(ZENITH, upward.clamp(0.0, 1.0) * (1.0 - rough) + 0.6 * rough);
     let step = (upward / (0.1 + rough) * 0.5 + 0.5).clamp(0.0, 1.0);
     GROUND.lerp(sky, step * step * (3.0 - 2.0 * step))

@@ -2,15 +2,15 @@
 
 use glam::Vec3;
 
-/// Colours are linear.
+/// A material's values at one point. Colours are linear.
 #[derive(Debug, Clone, Copy)]
 pub struct MaterialSample {
     pub albedo: Vec3,
-    /// In asset space, on the side that is seen.
+    /// The shading normal in asset space, on the side that is seen.
     pub normal: Vec3,
     pub metal: f32,
     pub rough: f32,
-    /// The share of the ambient light that reaches it.
+    /// The share of the ambient light that reaches the point.
     pub occlusion: f32,
     pub emissive: Vec3,
 }

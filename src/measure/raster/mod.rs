@@ -17,7 +17,7 @@ pub use camera::RasterCamera;
 pub use footprint::Footprint;
 pub use fragment::Fragment;
 use glam::DVec3;
-pub(crate) use grid::whole;
+pub(crate) use grid::floor_to_uint;
 pub(crate) use impostor::DrawnImpostor;
 pub use lighting::Daylight;
 pub use material_sample::MaterialSample;
@@ -28,7 +28,7 @@ pub use shader::Shader;
 pub use silhouette::{Silhouette, cut_px_per_unit};
 pub use texture::filtered_texel;
 
-/// Spread evenly over the sphere, and off every axis, so that no wall is seen exactly edge on.
+/// View directions spread evenly over the sphere. They avoid every axis, so that no wall is seen exactly edge on.
 pub fn directions(count: usize) -> impl IndexedParallelIterator<Item = DVec3> {
     (0..count).into_par_iter().map(move |index| {
         let y = 1.0 - (2 * index + 1) as f64 / count as f64;

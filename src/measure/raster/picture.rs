@@ -11,7 +11,7 @@ use super::samples::{SAMPLE_X, SAMPLE_Y, SampleBuffer};
 use super::shader::Shader;
 use super::{DrawnImpostor, Fragment, RasterCamera};
 
-/// What is blended but at least this opaque is drawn as solid, so that leaves hide each other.
+/// A blended fragment that is at least this opaque is drawn as solid, so that leaves hide each other.
 const DENSE: f32 = 0.9;
 
 pub struct Picture {
@@ -27,7 +27,7 @@ fn quads<T: Copy>(rows: &[T]) -> impl Iterator<Item = [T; 4]> {
 }
 
 impl Picture {
-    /// Half as wide and half as high.
+    /// The picture at half the width and half the height.
     pub(crate) fn halved(&self) -> Self {
         let quads = self.pixels.chunks_exact(self.size_px[0] * 2).flat_map(quads);
         Self {
@@ -38,7 +38,7 @@ impl Picture {
 }
 
 pub fn picture(camera: &RasterCamera, daylight: Daylight, draw_mesh: &DrawMesh, materials: &MaterialSet) -> Picture {
-    let fine = camera.of_samples();
+    let fine = camera.supersampled();
     let lighting = Lighting::new(daylight, camera.view_from_asset.row(2).into());
     if let Some(impostor) = DrawnImpostor::of(draw_mesh, materials) {
         let mut pixels = vec![Vec4::ZERO; fine.size_px[0] * fine.size_px[1]];
@@ -81,7 +81,8 @@ pub fn picture(camera: &RasterCamera, daylight: Daylight, draw_mesh: &DrawMesh, 
 struct Drawn<'a> {
     fine: RasterCamera,
     draw_mesh: &'a DrawMesh,
-    /// These three are for each batch. Faces are numbered from 1, through all batches.
+    /// This field and the next two have an entry for each batch. Faces are numbered from 1 through all batches, and
+    /// `firsts` has each batch's first number.
     projected: &'a [Vec<Vec3>],
     firsts: Vec<u32>,
     shaders: Vec<Shader<'a>>,
@@ -91,10 +92,10 @@ struct Drawn<'a> {
 impl Drawn<'_> {
     #[inline(always)]
     fn shaded(&self, buffer: &SampleBuffer) -> Vec<Vec4> {
-        // For each set of a pixel's samples, their middle and their share of it.
-        let middles: [_; 16] = std::array::from_fn(|lanes| {
-            let own = Vec4::from_array(std::array::from_fn(|lane| (lanes >> lane & 1) as f32));
-            (Vec2::new(own.dot(SAMPLE_X), own.dot(SAMPLE_Y)) / own.element_sum(), own.element_sum() / 4.0)
+        // For each coverage mask of a pixel: the centroid of its samples, and their share of the pixel.
+        let centroids: [_; 16] = std::array::from_fn(|lanes| {
+            let mask = Vec4::from_array(std::array::from_fn(|lane| (lanes >> lane & 1) as f32));
+            (Vec2::new(mask.dot(SAMPLE_X), mask.dot(SAMPLE_Y)) / mask.element_sum(), mask.element_sum() / 4.0)
         });
         let width_px = self.fine.size_px[0] / 2;
         let mut slot = 0;
@@ -103,24 +104,24 @@ impl Drawn<'_> {
             for (x, (samples, pixel)) in row.iter().zip(pixels).enumerate() {
                 let faces = samples.faces();
                 let mut left = faces.cmpne(UVec4::ZERO).bitmask();
-                // As on a GPU, a face is shaded once for all its samples of a pixel, in their middle.
+                // As on a GPU, a face is shaded once for each pixel, at the centroid of the samples that it covers.
                 while left != 0 {
                     let number = faces.to_array()[left.trailing_zeros() as usize % 4];
-                    let own = faces.cmpeq(UVec4::splat(number)).bitmask();
-                    left &= !own;
+                    let face_mask = faces.cmpeq(UVec4::splat(number)).bitmask();
+                    left &= !face_mask;
                     if !(self.firsts[slot]..self.firsts[slot + 1]).contains(&number) {
                         slot = self.firsts.partition_point(|&first| first <= number) - 1;
                     }
-                    let (middle, share) = middles[own as usize % 16];
+                    let (centroid, share) = centroids[face_mask as usize % 16];
                     let corner = Vec2::new(x as f32, y as f32) * 2.0;
-                    *pixel += self.shade(slot, number - self.firsts[slot], corner, middle) * share;
+                    *pixel += self.shade(slot, number - self.firsts[slot], corner, centroid) * share;
                 }
             }
         }
         pixels
     }
 
-    /// At a place that is `offset` from a pixel's corner. Both are in samples.
+    /// Shades a face at `offset` from a pixel's `corner`. Both are measured in samples.
     #[inline(always)]
     fn shade(&self, slot: usize, face: u32, corner: Vec2, offset: Vec2) -> Vec4 {
         let (batch, projected) = (&self.draw_mesh.batches[slot], &self.projected[slot]);
@@ -130,10 +131,11 @@ impl Drawn<'_> {
         self.lighting.lit(self.shaders[slot].sample(&fragment, footprint(corners, 1.0 - offset)))
     }
 
-    /// Lays what is blended over a picture, whose solid faces are in `buffer`. The layers at a sample are averaged by
-    /// their opacity, so that the result does not depend on the order of the faces.
+    /// Blends the transparent faces over a picture whose solid faces are in `buffer`. The layers at a sample are
+    /// averaged by opacity, so that the result does not depend on the order of the faces.
     fn add_glass(&self, picture: &mut Picture, materials: &MaterialSet, buffer: &SampleBuffer) {
-        // The sum of the colours times their opacities, with that of the opacities, and the share that shows through all.
+        // For each sample: the sum of colour times opacity, with the sum of opacities in `w`, and the share of light
+        // that passes all layers.
         let mut layers = Vec::new();
         for ((batch, projected), shader) in self.draw_mesh.batches.iter().zip(self.projected).zip(&self.shaders) {
             let material = materials.material(batch.material);
@@ -161,14 +163,14 @@ impl Drawn<'_> {
     }
 }
 
-/// From lengths in samples, of which a pixel has two each way.
+/// A face's footprint, from coordinates in samples. A pixel is two samples wide and high.
 #[inline(always)]
 fn footprint([a, b, c]: [Vec3; 3], to_center: Vec2) -> Footprint {
     Footprint::on_screen([(b - a).xy() / 2.0, (c - a).xy() / 2.0], to_center / 2.0)
 }
 
-/// The share of each pixel that the faces cover once `flatten` has laid them on the ground. `light` is where
-/// the light is.
+/// The share of each pixel that the faces cover once `flatten` has projected them onto the ground. `light` is the
+/// light's position.
 pub(crate) fn shadow(
     camera: &RasterCamera,
     draw_mesh: &DrawMesh,
@@ -176,7 +178,7 @@ pub(crate) fn shadow(
     light: Vec3,
     flatten: impl Fn(Vec3) -> Vec3,
 ) -> Vec<f32> {
-    let fine = camera.of_samples();
+    let fine = camera.supersampled();
     let mut is_covered = vec![false; fine.size_px[0] * fine.size_px[1]];
     let impostor = DrawnImpostor::of(draw_mesh, materials);
     if let Some(impostor) = &impostor {

@@ -2,19 +2,19 @@
 
 use glam::{UVec4, Vec3, Vec3A, Vec3Swizzles, Vec4, Vec4Swizzles};
 
-use super::grid::{span, whole};
+use super::grid::{floor_to_uint, span};
 use super::{Fragment, RasterCamera};
 
-/// Where the samples lie in their pixel, which is two of them wide.
+/// The positions of a pixel's four samples. A pixel is 2 wide in these units.
 pub(super) const SAMPLE_X: Vec4 = Vec4::new(0.5, 1.5, 0.5, 1.5);
 pub(super) const SAMPLE_Y: Vec4 = Vec4::new(0.5, 0.5, 1.5, 1.5);
-/// In a face that is wider than this many pixels, each row's ends are worked out.
+/// For a face wider than this many pixels, each row's span is computed instead of scanning the whole box.
 const MOST_SCANNED_WHOLE: u32 = 5;
 
 #[derive(Clone, Copy)]
 pub(super) struct Samples {
     pub depths: Vec4,
-    /// The bits of the faces' numbers, which start from 1.
+    /// The faces' numbers, which start from 1, stored as the bits of floats.
     faces: Vec4,
 }
 
@@ -26,7 +26,7 @@ impl Samples {
 }
 
 pub(super) struct SampleBuffer {
-    /// It has a pixel for each sample.
+    /// The camera that has one pixel for each sample.
     fine: RasterCamera,
     /// Row by row from the top.
     pub pixels: Vec<Samples>,
@@ -45,7 +45,7 @@ impl SampleBuffer {
         self.pixels[y / 2 * (width / 2) + x / 2].depths[y % 2 * 2 + x % 2]
     }
 
-    /// Draws the faces of a batch, the first of which has the number `first`. `is_solid` is none if all are.
+    /// Draws a batch's faces, numbering them from `first`. `is_solid` is the alpha test, or None for an opaque batch.
     #[inline(always)]
     pub(super) fn draw(
         &mut self,
@@ -68,7 +68,7 @@ impl SampleBuffer {
             let [p, q, r] = [Vec3A::from(a), b.into(), c.into()];
             let [least, most] = [p.min(q).min(r), p.max(q).max(r)];
             // The first and one past the last sample in the face's box.
-            let ends = whole((Vec4::new(least.x, least.y, most.x, most.y) + 0.5).max(Vec4::ZERO).min(size));
+            let ends = floor_to_uint((Vec4::new(least.x, least.y, most.x, most.y) + 0.5).max(Vec4::ZERO).min(size));
             if (ends.x >= ends.z) | (ends.y >= ends.w) {
                 continue;
             }

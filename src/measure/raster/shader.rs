@@ -14,10 +14,10 @@ use super::texture::{BoundMap, linear};
 pub struct Shader<'a> {
     batch: &'a DrawBatch,
     material: &'a ResolvedMaterial,
-    /// Of colour, metalness and roughness, normals, occlusion and emission. Each says whether it lies on the surface as
-    /// the one before it does, and most do.
+    /// The maps of colour, metalness and roughness, normals, occlusion and emission. Each flag says whether the map has
+    /// the same UV set and transform as the previous one, as most do.
     maps: [Option<(BoundMap<'a>, bool)>; 5],
-    /// One image often has occlusion beside metalness and roughness.
+    /// Whether occlusion shares one image with metalness and roughness, as it often does.
     is_occlusion_packed: bool,
 }
 
@@ -29,7 +29,7 @@ impl<'a> Shader<'a> {
         let mut before = None::<BoundMap>;
         let bound = |map| {
             let map = BoundMap::new(map, batch, materials)?;
-            Some((map, before.replace(map).is_some_and(|before| before.lies_as(&map))))
+            Some((map, before.replace(map).is_some_and(|before| before.has_same_uvs(&map))))
         };
         let maps = [
             material.base_color_map,
@@ -46,9 +46,9 @@ impl<'a> Shader<'a> {
         let Self { batch, material, .. } = *self;
         let mut texels = [Vec4::ONE; 5];
         let mut place = Default::default();
-        for (texel, own) in texels.iter_mut().zip(&self.maps) {
-            if let Some((map, lies_alike)) = own {
-                if !lies_alike {
+        for (texel, slot) in texels.iter_mut().zip(&self.maps) {
+            if let Some((map, has_same_uvs)) = slot {
+                if !has_same_uvs {
                     place = map.place(fragment.face, fragment.weights, footprint);
                 }
                 *texel = map.texel(place);
@@ -73,7 +73,8 @@ impl<'a> Shader<'a> {
         }
     }
 
-    /// The normal of the face's front, tilted by a normal map. With no tangents, they come from how the UVs run.
+    /// The normal of the face's front, tilted by a normal map. If the batch has no tangents, they are derived from the
+    /// UVs.
     #[inline]
     fn bumped(&self, fragment: &Fragment, map: &BoundMap, normal: Vec3A, bump: Vec3) -> Option<Vec3> {
         let tangent = fragment.blend(&self.batch.tangents).unwrap_or_else(|| {

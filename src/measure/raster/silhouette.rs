@@ -7,21 +7,22 @@ use super::{DrawnImpostor, RasterCamera, directions};
 
 const SILHOUETTE_PX: usize = 192;
 const SILHOUETTE_VIEWS: usize = 8;
-/// In bounding diameters, with room for leaves that have been grown past the source's bounds.
+/// The picture's side, in bounding diameters. It leaves room for leaves that were enlarged past the source's bounds.
 const FRAME: f64 = 1.25;
 
-/// Engines differ: some keep a cut-out's coverage in its mipmaps, and some filter it along the surface. Between those
-/// and one that does neither, it is taken to be read this many times finer than the screen.
+/// Cut-outs are read this many times finer than the screen. It is a compromise between engines that keep coverage in
+/// their mipmaps, those that filter anisotropically, and those that do neither.
 const CUT_OUT_SHARPNESS: f64 = 4.0;
-/// Under this size a source's leaves may fade out altogether, and no level is to follow them there.
+/// Cut-outs are never read for a smaller size on screen. The source's leaves may fade out altogether there, and no
+/// level should copy that.
 const SMALLEST_PX: f64 = 32.0;
 
-/// For [`RasterCamera::with_cut_outs_at`], where a sphere is so large on screen.
+/// The scale to give [`RasterCamera::with_cut_outs_at`], for a sphere of `radius` that is `size_px` across on screen.
 pub fn cut_px_per_unit(size_px: f64, radius: f64) -> f64 {
     CUT_OUT_SHARPNESS * size_px.max(SMALLEST_PX) / (2.0 * radius)
 }
 
-/// Pixels, summed over views from all round.
+/// An asset's pixel counts, summed over views from all round.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Silhouette {
     pub covered_px: usize,
@@ -30,17 +31,17 @@ pub struct Silhouette {
 }
 
 impl Silhouette {
-    /// `radius` is that of the source, about the origin of `draw_mesh`.
+    /// The silhouette with full-resolution cut-outs. `radius` is the source's, about the origin of `draw_mesh`.
     pub fn new(draw_mesh: &DrawMesh, materials: &MaterialSet, radius: f64) -> Self {
         Self::at_size(draw_mesh, materials, radius, f64::INFINITY)
     }
 
-    /// With its cut-outs as they are when the bounding diameter is so large on screen.
+    /// The silhouette with cut-outs as they look when the bounding diameter is `size_px` on screen.
     pub fn at_size(draw_mesh: &DrawMesh, materials: &MaterialSet, radius: f64, size_px: f64) -> Self {
         let impostor = DrawnImpostor::of(draw_mesh, materials);
         let view = |direction: glam::DVec3| {
-            // An outline is the same from the far side.
-            let is_turned = impostor.as_ref().is_some_and(|own| !own.has_view_from(direction));
+            // If an impostor has no view from this side, use the far side, whose outline is the same.
+            let is_turned = impostor.as_ref().is_some_and(|impostor| !impostor.has_view_from(direction));
             let camera =
                 RasterCamera::new(if is_turned { -direction } else { direction }, radius * FRAME, SILHOUETTE_PX)
                     .with_cut_outs_at(cut_px_per_unit(size_px, radius));

@@ -1,4 +1,4 @@
-//! Reads textures as a GPU does, blended between texels and between sizes.
+//! Samples textures as a GPU does, with trilinear filtering.
 
 use std::sync::LazyLock;
 
@@ -8,13 +8,13 @@ use lodscope_asset::draw_mesh::{DrawBatch, MaterialSet};
 use lodscope_asset::{SampledImage, TextureMap, Wrap, linear_from_srgb};
 
 use super::footprint::{Footprint, OnScreen};
-use super::grid::whole;
+use super::grid::floor_to_uint;
 
 /// A map of a batch, with its image decoded.
 #[derive(Clone, Copy)]
 pub(super) struct BoundMap<'a> {
     map: TextureMap,
-    sizes: &'a [RgbaImage],
+    mipmaps: &'a [RgbaImage],
     uvs: &'a [Vec2],
 }
 
@@ -24,7 +24,7 @@ pub(super) struct MapPlace {
     uv: Vec2,
     /// The share of the map that a pixel covers there.
     share: f32,
-    /// The squares of how far the map runs for a pixel across, and for one down. Zero if they do not count.
+    /// The squared UV derivatives for one pixel across and one down. Zero if the map is filtered by `share` instead.
     squared_steps: [Vec2; 2],
 }
 
@@ -34,10 +34,10 @@ impl<'a> BoundMap<'a> {
     pub(super) fn new(map: Option<TextureMap>, batch: &'a DrawBatch, materials: &'a MaterialSet) -> Option<Self> {
         let map = map?;
         let uvs = batch.uvs.get(map.uv_set as usize).filter(|uvs| !uvs.is_empty())?;
-        Some(Self { map, sizes: materials.mipmaps(map.sampled.image)?, uvs })
+        Some(Self { map, mipmaps: materials.mipmaps(map.sampled.image)?, uvs })
     }
 
-    pub(super) fn lies_as(&self, other: &Self) -> bool {
+    pub(super) fn has_same_uvs(&self, other: &Self) -> bool {
         (self.map.uv_set, self.map.transform) == (other.map.uv_set, other.map.transform)
     }
 
@@ -58,27 +58,28 @@ impl<'a> BoundMap<'a> {
         MapPlace { uv: uv + steps * to_center_px, share: 0.0, squared_steps }
     }
 
-    /// As it is stored, from 0 to 1, between the two sizes whose texels are nearest to a pixel.
+    /// The map's stored value, from 0 to 1, blended between the two mipmaps whose texels are nearest to a pixel in
+    /// size.
     #[inline(always)]
     pub(super) fn texel(&self, MapPlace { uv, share, squared_steps: [across, down] }: MapPlace) -> Vec4 {
-        let Self { sizes, map: TextureMap { sampled, .. }, .. } = *self;
-        let size = Vec2::new(sizes[0].width() as f32, sizes[0].height() as f32);
+        let Self { mipmaps, map: TextureMap { sampled, .. }, .. } = *self;
+        let size = Vec2::new(mipmaps[0].width() as f32, mipmaps[0].height() as f32);
         let texels_per_px = (share * size.x * size.y).max(across.dot(size * size)).max(down.dot(size * size));
         // A float's bits are its logarithm, near enough, and the same on every machine.
-        trilinear(sizes, sampled, uv, (texels_per_px.max(1.0).to_bits() - 1f32.to_bits()) >> 16)
+        trilinear(mipmaps, sampled, uv, (texels_per_px.max(1.0).to_bits() - 1f32.to_bits()) >> 16)
     }
 }
 
-/// Between two of an image's sizes. `level` counts 256ths of a halving.
+/// Samples between two mipmaps. `level` is the mipmap level in 256ths.
 #[inline(always)]
-pub(super) fn trilinear(sizes: &[RgbaImage], sampled: SampledImage, uv: Vec2, level: u32) -> Vec4 {
-    let level = level.min((sizes.len() as u32 - 1) << 8);
+pub(super) fn trilinear(mipmaps: &[RgbaImage], sampled: SampledImage, uv: Vec2, level: u32) -> Vec4 {
+    let level = level.min((mipmaps.len() as u32 - 1) << 8);
     let (finer, share) = (level as usize >> 8, level % 256);
-    let sharp = sample(&sizes[finer], SampledImage { nearest: sampled.nearest && level == 0, ..sampled }, uv);
+    let sharp = sample(&mipmaps[finer], SampledImage { nearest: sampled.nearest && level == 0, ..sampled }, uv);
     if share == 0 {
         return sharp.into();
     }
-    sharp.lerp(sample(&sizes[finer + 1], SampledImage { nearest: false, ..sampled }, uv), share).into()
+    sharp.lerp(sample(&mipmaps[finer + 1], SampledImage { nearest: false, ..sampled }, uv), share).into()
 }
 
 /// Four bytes, each in 16 bits of its own, so that one multiplication weighs them all.
@@ -94,7 +95,7 @@ impl Texel {
         Self((bits | bits << 24) & Self::BYTES)
     }
 
-    /// By 256ths, as a GPU does.
+    /// Blends towards `other` by `share` 256ths, as a GPU does.
     #[inline(always)]
     fn lerp(self, other: Self, share: u32) -> Self {
         let share = u64::from(share);
@@ -140,20 +141,21 @@ fn sample(image: &RgbaImage, sampled: SampledImage, uv: Vec2) -> Texel {
     above.lerp(Texel::new(texels[lower + left]).lerp(Texel::new(texels[lower + right]), across), down)
 }
 
-/// A map's value, from the mipmap whose texels are about `blur` across. Both `uv` and `blur` are before its transform.
+/// A map's value, from the mipmap whose texels are about `blur` across. Both `uv` and `blur` are in UV units, before
+/// the map's transform.
 pub fn filtered_texel(materials: &MaterialSet, map: TextureMap, uv: Vec2, blur: f32) -> Option<Vec4> {
-    let sizes = materials.mipmaps(map.sampled.image)?;
-    let texels = map.transform.transform_vector2(Vec2::X * blur).length() * sizes[0].width() as f32;
-    let level = ((texels as u32).max(1).ilog2() as usize).min(sizes.len() - 1);
-    Some(sample(&sizes[level], map.sampled, map.transform.transform_point2(uv)).into())
+    let mipmaps = materials.mipmaps(map.sampled.image)?;
+    let texels = map.transform.transform_vector2(Vec2::X * blur).length() * mipmaps[0].width() as f32;
+    let level = ((texels as u32).max(1).ilog2() as usize).min(mipmaps.len() - 1);
+    Some(sample(&mipmaps[level], map.sampled, map.transform.transform_point2(uv)).into())
 }
 
-/// The colour of an sRGB texel, from 0 to 1.
+/// The linear colour of an sRGB texel, from 0 to 1.
 #[inline]
 pub(super) fn linear(stored: Vec4) -> Vec3 {
     static TABLE: LazyLock<[f32; 1024]> =
         LazyLock::new(|| std::array::from_fn(|step| linear_from_srgb(step as f32 / 1020.0)));
     let table = &*TABLE;
-    let steps = whole((stored * 1020.0 + 0.5).max(Vec4::ZERO).min(Vec4::splat(1023.0))) % 1024;
+    let steps = floor_to_uint((stored * 1020.0 + 0.5).max(Vec4::ZERO).min(Vec4::splat(1023.0))) % 1024;
     Vec3::new(table[steps.x as usize], table[steps.y as usize], table[steps.z as usize])
 }
