@@ -26,12 +26,12 @@ pub struct Task {
 type Listener = Arc<dyn Fn(&str) + Send + Sync>;
 
 impl Task {
-    /// `listener` gets what the work announces.
+    /// A task whose announcements also go to `listener`.
     pub fn with_listener(listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
         Self { listener: Some(Arc::new(listener)), ..Self::default() }
     }
 
-    /// For what the user should know at once, such as that the work is waiting.
+    /// Tells the user something at once, such as that the work is waiting.
     pub fn announce(&self, message: String) {
         if let Some(listener) = &self.listener {
             listener(&message);
@@ -43,7 +43,7 @@ impl Task {
         self.cancelled.store(true, Ordering::Relaxed);
     }
 
-    /// For work on the side: it is cancelled with this task, but its progress is not shown.
+    /// A handle for background work: it is cancelled with this task, but its progress is not shown.
     pub fn quiet(&self) -> Self {
         Self { progress: Arc::default(), ..self.clone() }
     }
@@ -66,8 +66,8 @@ pub fn to_completion<T>(work: impl FnOnce(&Task) -> Result<T, Cancelled>) -> T {
     work(&Task::default()).expect("no other handle on this task exists")
 }
 
-/// `OnceLock::get_or_init` for work that uses rayon. A thread that waits for its helpers takes up other work
-/// meanwhile, and if that work waited for the same cell, it would wait for ever.
+/// `OnceLock::get_or_init` for work that uses rayon. It holds no lock while making the value: a waiting rayon thread
+/// steals other work, which would deadlock if it needed the same cell.
 #[inline]
 pub fn once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
     cell.get().unwrap_or_else(|| {

@@ -13,7 +13,7 @@ use super::human;
 pub struct Invalid(pub String);
 
 impl Invalid {
-    /// Adds what may be behind the fault.
+    /// Appends hints about what may have caused the fault.
     pub fn with_hints(self, hints: &[String]) -> Self {
         Self([&[self.0], hints].concat().join(". "))
     }
@@ -47,16 +47,16 @@ pub use invalid;
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Cause {
-    /// It does not exist.
+    /// The file does not exist.
     #[error("there is no such file")]
     NotFound,
-    /// Its name or its contents are wrong, or past a limit.
+    /// The file's name or contents are wrong, or past a limit.
     #[error(transparent)]
     Invalid(#[from] Invalid),
-    /// The system refused to read, write or lock it.
+    /// The system refused to read, write or lock the file.
     #[error("{message}")]
     Io { kind: io::ErrorKind, message: String },
-    /// The system does not grant the least that the work takes.
+    /// The system does not grant the least memory that the work needs.
     #[error("its {} triangles need at least {} of memory, which the system does not grant", human::count(*triangles), human::bytes(*bytes))]
     OutOfMemory { triangles: usize, bytes: usize },
     /// The work was told to stop.
@@ -65,7 +65,7 @@ pub enum Cause {
 }
 
 impl Cause {
-    /// `attempt` completes "it cannot be", as `written` does.
+    /// An I/O error that reads "it cannot be `attempt`", where `attempt` is a word such as `written`.
     pub fn cannot_be(attempt: &str, error: io::Error) -> Self {
         Self::Io { kind: error.kind(), message: format!("it cannot be {attempt}: {error}") }
     }
@@ -114,7 +114,7 @@ impl<T, E: Into<Cause>> InFile<T> for Result<T, E> {
     }
 }
 
-/// `key` names the value.
+/// Fails if `value` is outside `range`. `key` names the value in the message.
 pub fn require_range<T: PartialOrd + Display>(
     key: &str,
     value: T,

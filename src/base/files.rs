@@ -9,7 +9,7 @@ use crate::error::{Cause, FileError, InFile};
 
 pub(crate) const MAX_FILE_BYTES: u64 = 4 << 30;
 
-/// Refuses what is not a plain file, since a device or a pipe might never end.
+/// Reads a whole file. Refuses anything but a plain file, since a device or a pipe might never end.
 pub fn read(path: &Path) -> Result<Vec<u8>, FileError> {
     match std::fs::metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Err(FileError::new(path, Cause::NotFound)),
@@ -24,7 +24,7 @@ pub fn text(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
-/// Empty for a file that cannot be read.
+/// A file's text. Empty if it cannot be read.
 pub fn text_of(path: &Path) -> String {
     text(&read(path).unwrap_or_default()).into_owned()
 }
@@ -37,7 +37,7 @@ pub fn name(path: &Path) -> Cow<'_, str> {
     path.file_name().unwrap_or(path.as_os_str()).to_string_lossy()
 }
 
-/// In lower case, without its dot.
+/// A path's extension, in lower case and without the dot.
 pub fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
@@ -46,12 +46,12 @@ pub fn folder_of(path: &Path) -> &Path {
     path.parent().unwrap_or(Path::new(""))
 }
 
-/// Whether Windows would connect to a host merely to look for it, as for `//host/share`.
+/// Whether a path is a network path such as `//host/share`, for which Windows connects to the host even to look it up.
 pub fn is_remote(reference: &str) -> bool {
     matches!(reference.as_bytes(), [b'/' | b'\\', b'/' | b'\\' | b'?', ..])
 }
 
-/// Follows a path that a file holds, whichever way its slashes lean. One to another host stays on this one.
+/// Resolves a path that a file holds, with either kind of slash. A network path is turned into a local one.
 pub fn resolve(folder: &Path, reference: &str) -> PathBuf {
     let reference = reference.replace('\\', "/");
     if is_remote(&reference) {
@@ -60,7 +60,7 @@ pub fn resolve(folder: &Path, reference: &str) -> PathBuf {
     folder.join(reference)
 }
 
-/// What a folder holds, in order. Empty if it cannot be read.
+/// A folder's entries, sorted. Empty if it cannot be read.
 pub fn entries(folder: &Path) -> Vec<PathBuf> {
     let listed = std::fs::read_dir(Path::new(".").join(folder)).into_iter().flatten().flatten();
     let mut paths: Vec<_> = listed.map(|entry| folder.join(entry.file_name())).collect();
@@ -68,7 +68,7 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-/// One spelling for each place, with every link followed, even if the end of the path does not exist yet.
+/// The canonical path, with every link followed. The end of the path need not exist yet.
 pub fn real(path: &Path) -> PathBuf {
     let path = std::path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.to_owned());
     if let Ok(found) = dunce::canonicalize(&path) {
@@ -81,7 +81,7 @@ pub fn real(path: &Path) -> PathBuf {
     }
 }
 
-/// One spelling for each file. A file that is a link keeps its own name and folder, which say what it is.
+/// Like [`real`], but a file that is itself a link keeps its own name and folder, which say what it is.
 pub fn named(path: &Path) -> PathBuf {
     match as_on_disk(path).file_name() {
         Some(name) => real(folder_of(path)).join(name),
@@ -89,7 +89,7 @@ pub fn named(path: &Path) -> PathBuf {
     }
 }
 
-/// With no `.` or `..`, and with links left as they are named wherever that means the same.
+/// The absolute path with no `.` or `..`. Links are not followed unless a `..` needs it.
 pub fn absolute(path: &Path) -> PathBuf {
     let whole = std::path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.to_owned());
     let mut plain = PathBuf::new();
@@ -106,7 +106,8 @@ pub fn absolute(path: &Path) -> PathBuf {
     plain
 }
 
-/// With its name in the case that it has on disk. Windows and macOS find it in any case, but a Linux build would not.
+/// The path with its file name in the case that it has on disk. Windows and macOS find a file in any case, but Linux
+/// does not.
 pub fn as_on_disk(path: &Path) -> PathBuf {
     let found = real(path);
     let is_respelt = name(&found) != name(path) && name(&found).to_lowercase() == name(path).to_lowercase();
@@ -116,25 +117,25 @@ pub fn as_on_disk(path: &Path) -> PathBuf {
     }
 }
 
-/// Whether two references from a folder are one file, as those that differ in case are on some disks.
+/// Whether two paths relative to `folder` are one file, as those that differ only in case are on some disks.
 pub fn is_same(folder: &Path, one: &str, other: &str) -> bool {
     let folded = |reference| str::chars(reference).flat_map(char::to_lowercase);
     one == other || (folded(one).eq(folded(other)) && real(&folder.join(one)) == real(&folder.join(other)))
 }
 
-/// The way from `folder` to `file` with the fewest steps up, with forward slashes. Links keep their names.
+/// The relative path from `folder` to `file` with the fewest `..` steps, with forward slashes. Links keep their names.
 pub fn relative(folder: &Path, file: &Path) -> String {
     let target = named(file);
     let as_given = absolute(&as_on_disk(file));
     let real_folder = real(folder);
-    let ways = [(&as_given, &absolute(folder)), (&as_given, &real_folder), (&target, &real_folder)];
-    let shortest = ways
+    let candidates = [(&as_given, &absolute(folder)), (&as_given, &real_folder), (&target, &real_folder)];
+    let shortest = candidates
         .into_iter()
         .filter_map(|(to, from)| pathdiff::diff_paths(to, from))
-        .filter(|way| named(&real_folder.join(way)) == target)
-        .min_by_key(|way| way.components().filter(|step| *step == Component::ParentDir).count());
-    let way = shortest.unwrap_or(target).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-    if way.is_empty() { ".".to_owned() } else { way }
+        .filter(|route| named(&real_folder.join(route)) == target)
+        .min_by_key(|route| route.components().filter(|step| *step == Component::ParentDir).count());
+    let route = shortest.unwrap_or(target).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+    if route.is_empty() { ".".to_owned() } else { route }
 }
 
 /// Whether a relative path stays inside the folder that it starts from.
@@ -145,14 +146,14 @@ pub fn stays_inside(reference: &str) -> bool {
     !reference.is_empty() && !names_a_stream && path.components().all(|step| matches!(step, Component::Normal(_)))
 }
 
-/// From `folder` up to, but not including, `top`.
+/// Removes `folder` and then its parents while they are empty, up to but not including `top`.
 pub fn remove_empty_folders(folder: &Path, top: &Path) {
     let top = absolute(top);
-    let below_top = |own: &&Path| *own != top && own.starts_with(&top);
+    let below_top = |ancestor: &&Path| *ancestor != top && ancestor.starts_with(&top);
     _ = absolute(folder).ancestors().take_while(below_top).try_for_each(std::fs::remove_dir);
 }
 
-/// When a file was written, and its length. None if it is not there.
+/// A file's modification time and length. None if it does not exist.
 pub type Stamp = Option<(std::time::SystemTime, u64)>;
 
 pub fn stamp(path: &Path) -> Stamp {

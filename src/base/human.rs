@@ -12,7 +12,7 @@ pub fn counted(value: usize, one: &str, many: &str) -> String {
     format!("{} {}", count(value), if value == 1 { one } else { many })
 }
 
-/// Three significant digits, without trailing zeros.
+/// Writes three significant digits, without trailing zeros.
 pub fn number(value: f64) -> String {
     if value == 0.0 || !value.is_finite() {
         return value.to_string();
@@ -25,7 +25,7 @@ pub fn number(value: f64) -> String {
     if decimals == 0 { text } else { text.trim_end_matches('0').trim_end_matches('.').to_owned() }
 }
 
-/// Three significant digits, so that a manifest holds 0.35 and not 0.35000000000000003.
+/// Rounds to three significant digits, so that a manifest holds 0.35 and not 0.35000000000000003.
 pub fn rounded(value: f64) -> f64 {
     format!("{value:.2e}").parse().unwrap_or(value)
 }
@@ -52,14 +52,14 @@ pub fn bytes(value: usize) -> String {
     }
 }
 
-/// Whole ones.
+/// `63.7` gives `64 px`.
 pub fn pixels(size_px: f64) -> String {
     format!("{} px", count(size_px.round().min(1e9) as usize))
 }
 
 /// `0.125` gives `12.5%`.
 pub fn percent(fraction: f64) -> String {
-    // More digits of so little would only make it too wide for its column.
+    // Under 0.1%, one significant digit is enough, and more would be too wide for a column.
     format!(
         "{}%",
         number(if fraction < 0.001 {
@@ -70,7 +70,7 @@ pub fn percent(fraction: f64) -> String {
     )
 }
 
-/// As in a sentence: "a, b and c".
+/// Joins items as in a sentence: "a, b and c".
 pub fn listed(items: &[impl std::borrow::Borrow<str>]) -> String {
     match items {
         [most @ .., last] if !most.is_empty() => format!("{} and {}", most.join(", "), last.borrow()),
@@ -78,7 +78,7 @@ pub fn listed(items: &[impl std::borrow::Borrow<str>]) -> String {
     }
 }
 
-/// A user's name in at most `most` characters. The middle goes, since names that are alike mostly differ at the end.
+/// Shortens a name to at most `most` characters. The middle is cut, since similar names mostly differ at the end.
 pub fn shortened(name: &str, most: usize) -> String {
     let letters: Vec<_> = name.chars().collect();
     let kept = most.saturating_sub(1);

@@ -14,7 +14,7 @@ pub type Wake = Arc<dyn Fn() + Send + Sync>;
 #[error("Internal error: {0}")]
 pub struct Panicked(String);
 
-/// What a job that can fail gave, with its own error or its panic as a message for the user.
+/// The result of a job that can fail, with its error or its panic turned into a message for the user.
 pub fn or_message<T, E: ToString>(outcome: Result<Result<T, E>, Panicked>) -> Result<T, String> {
     outcome.map_err(|fault| fault.to_string())?.map_err(|error| error.to_string())
 }
@@ -26,7 +26,7 @@ pub fn caught<T>(work: impl FnOnce() -> T) -> Result<T, Panicked> {
     })
 }
 
-/// Dropping a job cancels it.
+/// Work that runs on a background thread. Dropping the job cancels it.
 pub struct Job<T> {
     task: Task,
     result: Receiver<Result<T, Panicked>>,
@@ -47,7 +47,7 @@ impl<T: Send + 'static> Job<T> {
         Self { task, result }
     }
 
-    /// The result, once, when it is ready.
+    /// Takes the result if it is ready. It is returned only once.
     pub fn poll(&self) -> Option<Result<T, Panicked>> {
         self.result.try_recv().ok()
     }
@@ -63,7 +63,7 @@ impl<T> Drop for Job<T> {
     }
 }
 
-/// Large data that never changes, so that being the same allocation is being equal.
+/// Large immutable data that is compared by pointer.
 #[derive(Debug)]
 pub struct Shared<T>(pub Arc<T>);
 
@@ -80,11 +80,12 @@ impl<T> PartialEq for Shared<T> {
 }
 
 thread_local! {
-    /// The panics behind [`Derived`] values. Those are asked for deep inside panels, which have no way to report one.
+    /// Panics from computing [`Derived`] values. They are collected here since the values are requested deep inside
+    /// panels, which cannot report them.
     static FAULTS: RefCell<Vec<Panicked>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Those of the values that this thread has asked for, each once.
+/// Takes the panics of the [`Derived`] values that this thread has requested. Each is returned once.
 pub fn take_faults() -> Vec<Panicked> {
     FAULTS.take()
 }
@@ -93,7 +94,7 @@ pub fn take_faults() -> Vec<Panicked> {
 pub struct Derived<K, T> {
     ready: Option<(K, T)>,
     running: Option<(K, Job<T>)>,
-    /// It is not tried again, or the same fault would be met in every frame.
+    /// The key whose work panicked. It is not tried again, or the same panic would recur in every frame.
     failed: Option<K>,
 }
 

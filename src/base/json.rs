@@ -21,10 +21,10 @@ const DIALECT: ParseOptions = ParseOptions {
     allow_non_finite_numbers: false,
     allow_extended_string_escapes: false,
 };
-/// Up to here, a 64-bit float holds every integer.
+/// The largest magnitude up to which a 64-bit float holds every integer.
 const MAX_EXACT_INTEGER: f64 = (1_u64 << 53) as f64;
 
-/// The error names the key.
+/// Deserialises a value, with an error that names the key at fault.
 pub fn read<'de, T: Deserialize<'de>>(from: impl serde::Deserializer<'de>) -> Result<T, Invalid> {
     serde_path_to_error::deserialize(from).map_err(|error| match error.path().iter().len() {
         0 => invalid!("{}", error.inner()),
@@ -44,7 +44,9 @@ pub fn parse(text: &str) -> Result<Value, Invalid> {
 fn make_whole_numbers_integers(value: &mut Value) {
     match value {
         Value::Number(number) if number.is_f64() => {
-            if let Some(whole) = number.as_f64().filter(|own| own.fract() == 0.0 && own.abs() <= MAX_EXACT_INTEGER) {
+            if let Some(whole) =
+                number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() <= MAX_EXACT_INTEGER)
+            {
                 *number = (whole as i64).into();
             }
         }
@@ -70,25 +72,26 @@ fn line_of(text: &str, node: &impl Ranged) -> usize {
     text[..node.start()].matches('\n').count() + 1
 }
 
-/// The first key that its object has twice.
+/// The first key that appears twice in one object.
 fn repeated_key<'a>(value: &'a ast::Value<'a>) -> Option<&'a ast::ObjectProp<'a>> {
     match value {
         ast::Value::Array(array) => array.elements.iter().find_map(repeated_key),
         ast::Value::Object(object) => {
             let mut seen = foldhash::HashSet::default();
-            let repeated = object.properties.iter().find(|own| !seen.insert(own.name.as_str()));
-            repeated.or_else(|| object.properties.iter().find_map(|own| repeated_key(&own.value)))
+            let repeated = object.properties.iter().find(|property| !seen.insert(property.name.as_str()));
+            repeated.or_else(|| object.properties.iter().find_map(|property| repeated_key(&property.value)))
         }
         _ => None,
     }
 }
 
-/// An object whose `version`, if it has one, is no later than `newest`. `shape` says what it should have been.
+/// Parses an object whose `version`, if it has one, is no later than `newest`. `shape` is the error message if the text
+/// is not an object.
 pub fn versioned(text: &str, newest: u64, shape: &str) -> Result<serde_json::Value, Invalid> {
     ensure!(!text.trim().is_empty(), "the file is empty");
     let raw = parse(text)?;
     ensure!(raw.is_object(), "{shape}");
-    // Before anything else, since a newer version may give the other keys any shape.
+    // Check the version first, since a newer one may give the other keys any shape.
     let version = raw["version"].as_u64().unwrap_or(0);
     ensure!(
         version <= newest,
@@ -100,7 +103,7 @@ pub fn versioned(text: &str, newest: u64, shape: &str) -> Result<serde_json::Val
     Ok(raw)
 }
 
-/// Adds the line to a fault that names a key of `text`, such as `bake.levels[2].ratio`.
+/// Adds a line number to an error that names a key of `text`, such as `bake.levels[2].ratio`.
 pub fn with_line(text: &str, cause: Invalid) -> Invalid {
     fn step<'a>(value: &'a ast::Value<'a>, key: &str) -> Option<&'a ast::Value<'a>> {
         match key.strip_suffix(']') {
@@ -120,23 +123,23 @@ pub fn with_line(text: &str, cause: Invalid) -> Invalid {
     }
 }
 
-/// Each value's path, and where it or its key starts, in the order of the text.
+/// Collects each value's path and the offset at which it or its key starts, in the order of the text.
 fn entries(value: &ast::Value, path: String, start: usize, found: &mut Vec<(String, usize)>) {
     found.push((path.clone(), start));
-    for own in value.as_object().into_iter().flat_map(|object| &object.properties) {
-        entries(&own.value, format!("{path}\n{}", own.name.as_str()), own.start(), found);
+    for property in value.as_object().into_iter().flat_map(|object| &object.properties) {
+        entries(&property.value, format!("{path}\n{}", property.name.as_str()), property.start(), found);
     }
-    for (index, own) in value.as_array().into_iter().flat_map(|array| &array.elements).enumerate() {
-        entries(own, format!("{path}\n{index}"), own.start(), found);
+    for (index, element) in value.as_array().into_iter().flat_map(|array| &array.elements).enumerate() {
+        entries(element, format!("{path}\n{index}"), element.start(), found);
     }
 }
 
-/// Gives a text that has a line for each value the comments of the file that it replaces. Each stays with its value,
-/// or with the nearest above that if it has gone.
+/// Copies the comments of `old` into `new`, which must have a line for each value. Each comment stays with its value,
+/// or moves to the nearest parent if the value is gone.
 pub fn with_comments_of(old: &str, new: String) -> String {
     let collecting = CollectOptions { comments: CommentCollectionStrategy::AsTokens, tokens: true };
     let Ok(parsed) = jsonc_parser::parse_to_ast(old, &collecting, &DIALECT) else { return new };
-    let is_comment = |own: &&TokenAndRange| matches!(own.token, Token::CommentLine(_) | Token::CommentBlock(_));
+    let is_comment = |token: &&TokenAndRange| matches!(token.token, Token::CommentLine(_) | Token::CommentBlock(_));
     let comments = Vec::from_iter(parsed.tokens.iter().flatten().filter(is_comment));
     if comments.is_empty() {
         return new;
@@ -146,12 +149,12 @@ pub fn with_comments_of(old: &str, new: String) -> String {
         tree.into_iter().for_each(|tree| entries(tree, String::new(), tree.start(), &mut found));
         found
     });
-    let starts: foldhash::HashMap<_, _> = after.iter().map(|own| (own.0.as_str(), own.1)).collect();
+    let starts: foldhash::HashMap<_, _> = after.iter().map(|entry| (entry.0.as_str(), entry.1)).collect();
     let line_start = |text: &str, at: usize| text[..at].rfind('\n').map_or(0, |end| end + 1);
     let mut insertions = Vec::new();
     for comment in comments {
-        let (text, next) = (comment.text(old).trim_end(), before.partition_point(|own| own.1 < comment.start()));
-        let on_its_line = before[..next].iter().find(|own| own.1 >= line_start(old, comment.start()));
+        let (text, next) = (comment.text(old).trim_end(), before.partition_point(|entry| entry.1 < comment.start()));
+        let on_its_line = before[..next].iter().find(|entry| entry.1 >= line_start(old, comment.start()));
         let Some((path, _)) = on_its_line.or(before.get(next)) else {
             insertions.push((new.len(), format!("{text}\n")));
             continue;
@@ -165,7 +168,7 @@ pub fn with_comments_of(old: &str, new: String) -> String {
             _ => (start, format!("{text}\n{}", &new[line_start(&new, start)..start])),
         });
     }
-    insertions.sort_by_key(|own| own.0);
+    insertions.sort_by_key(|insertion| insertion.0);
     insertions.into_iter().rev().fold(new, |mut text, (at, comment)| {
         text.insert_str(at, &comment);
         text

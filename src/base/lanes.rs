@@ -10,7 +10,7 @@ use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
 use crate::jobs::{Panicked, caught};
 
-/// With 0 threads, it has one for each core.
+/// A thread pool. With 0 `threads`, it has one for each core.
 pub fn pool(threads: usize) -> Result<ThreadPool, ThreadPoolBuildError> {
     ThreadPoolBuilder::new().num_threads(threads).build()
 }
@@ -21,14 +21,14 @@ pub struct Lanes {
     count: usize,
 }
 
-/// It is free again once it is dropped.
+/// One thread pool, on loan for a job. Dropping the lane frees it.
 pub struct Lane {
     pool: Option<ThreadPool>,
     give_back: Sender<ThreadPool>,
 }
 
 impl Lanes {
-    /// The threads are shared out among up to `most` lanes.
+    /// Divides `threads` among up to `most` lanes.
     pub fn new(threads: usize, most: usize) -> Result<Self, ThreadPoolBuildError> {
         let (give_back, free) = channel();
         let count = most.min(threads);
@@ -38,12 +38,12 @@ impl Lanes {
         Ok(Self { free, give_back, count })
     }
 
-    /// Waits until one is free.
+    /// Takes a lane, waiting until one is free.
     pub fn take(&self) -> Lane {
         Lane { pool: Some(self.free.recv().expect("a sender is kept beside it")), give_back: self.give_back.clone() }
     }
 
-    /// For a caller that has one lane, and wants the machine to itself.
+    /// Takes all other lanes, for a caller that has one and wants the whole machine.
     pub fn take_the_rest(&self) -> Vec<Lane> {
         (1..self.count).map(|_| self.take()).collect()
     }
@@ -67,7 +67,7 @@ impl Lane {
 
 impl Drop for Lane {
     fn drop(&mut self) {
-        // Nobody is left to want it once the last job has started.
+        // The send fails harmlessly once the last job has started, as nobody is left to take the lane.
         _ = self.pool.take().map(|pool| self.give_back.send(pool));
     }
 }

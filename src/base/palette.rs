@@ -17,12 +17,13 @@ const LEVELS: [[u8; 3]; 13] = [
     [0xEE, 0x88, 0x66],
 ];
 
-/// In sRGB. Black text reads well on all of them.
+/// A level's colour, in sRGB. Black text reads well on all of them.
 pub fn level(level: usize) -> [u8; 3] {
     LEVELS[level % LEVELS.len()]
 }
 
-/// For errors, from none to the worst, in sRGB. Lightness rises all the way, so the order shows without the hues.
+/// The heat map for errors, from none to the worst, in sRGB. Lightness rises all the way, so the order shows without
+/// the hues.
 pub const HEAT: [[u8; 3]; 5] =
     [[0x2B, 0x3A, 0x67], [0x5B, 0x4B, 0xA8], [0xC2, 0x47, 0x8A], [0xF5, 0x8A, 0x3C], [0xFC, 0xF0, 0x6A]];
 
@@ -32,14 +33,14 @@ pub fn heat(share: f32) -> [u8; 3] {
     from.lerp(to, place.fract()).as_u8vec3().to_array()
 }
 
-/// For series that are not levels, in sRGB.
+/// The colours of plot series that are not levels, in sRGB.
 pub const OTHERS: [[u8; 3]; 3] = [[0x7C, 0x8C, 0xF0], [0x7A, 0x7F, 0x8A], [0xB8, 0xA0, 0xE8]];
 
-/// The proxy of a group of objects, and what such proxies save.
+/// The colours of a group's proxy, and of what such proxies save.
 pub const GROUP: [u8; 3] = [224, 224, 216];
 pub const SAVED: [u8; 3] = [96, 104, 116];
 
-/// One that tells a group from those next to it in the list.
+/// A group's colour, which differs clearly from those of its neighbours in the list.
 pub fn group(group: usize) -> [u8; 3] {
     let hue = group as f32 * 0.618_034;
     [0.0, 2.0 / 3.0, 1.0 / 3.0]

@@ -16,7 +16,7 @@ pub enum Unit {
     Count(&'static str),
 }
 
-/// Each name, with the power of ten of a metre that it stands for.
+/// The names of each unit of length, with its size as a power of ten of a metre.
 const LENGTHS: [(&[&str], i32); 5] = [
     (&["m", "metre", "metres", "meter", "meters"], 0),
     (&["cm"], -2),
@@ -26,7 +26,7 @@ const LENGTHS: [(&[&str], i32); 5] = [
 ];
 
 impl Unit {
-    /// As it follows a number.
+    /// The unit as it is written after a number.
     pub fn suffix(self) -> String {
         match self {
             Self::Metres => " m".into(),
@@ -72,7 +72,7 @@ impl Unit {
         }
     }
 
-    /// In this unit, which is also that of a number that is typed with none.
+    /// Parses typed text into this unit. A number with no unit is taken to be in this one.
     pub fn parse(self, text: &str) -> Result<f64, Invalid> {
         let text = text.trim();
         let refusal = || invalid!("\"{text}\" is not {}", self.wanted());
@@ -96,8 +96,8 @@ impl Unit {
     }
 }
 
-/// With a decimal point and no separators. A comma before groups of three is the separator that lodscope itself shows,
-/// and any other is a decimal comma.
+/// Rewrites digits with a decimal point and no separators. A comma before groups of three is the thousands separator
+/// that lodscope shows, and any other is a decimal comma.
 fn plain_digits(text: &str) -> Option<String> {
     let unsigned = text.trim_start_matches(['-', '+']);
     let sign = &text[..text.len() - unsigned.len()];

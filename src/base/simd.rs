@@ -2,7 +2,8 @@
 //!
 //! Rust never fuses a multiplication with an addition by itself, so both forms of a loop give the same bits.
 
-/// `work` is compiled twice, with all that is inlined into it. So it and its hot callees must be `#[inline(always)]`.
+/// Runs `work` with AVX2 if possible. It is compiled twice with all that is inlined into it, so it and its hot callees
+/// must be `#[inline(always)]`.
 #[inline(always)]
 pub fn vectorized<T>(work: impl FnOnce() -> T) -> T {
     #[cfg(target_arch = "x86_64")]
@@ -12,7 +13,7 @@ pub fn vectorized<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
-/// The variable lets a test compare the two forms.
+/// Proof that the processor has AVX2. `LODSCOPE_NO_AVX2` turns it off, so that a test can compare the two forms.
 #[cfg(target_arch = "x86_64")]
 static AVX2: std::sync::LazyLock<Option<fearless_simd::Avx2>> = std::sync::LazyLock::new(|| {
     fearless_simd::Level::new().as_avx2().filter(|_| std::env::var_os("LODSCOPE_NO_AVX2").is_none())

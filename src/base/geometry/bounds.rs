@@ -49,7 +49,7 @@ pub struct Sphere {
 }
 
 impl Sphere {
-    /// Centred on the points' box, which is the centre that engines measure LOD distances to.
+    /// The sphere around some points, centred on their box, which is the centre that engines measure LOD distances to.
     pub fn around(aabb: Aabb, points: impl Iterator<Item = DVec3>) -> Self {
         let center = aabb.center();
         Self { center, radius: points.map(|point| point.distance_squared(center)).fold(0.0, f64::max).sqrt() }

@@ -7,7 +7,7 @@ use super::{TrianglePacket, WideVec3};
 /// Covers the rounding of coordinates of about unit size.
 const MARGIN: f32 = 2e-7;
 
-/// An empty one runs from infinity to minus infinity.
+/// Four boxes, one in each lane. An empty box runs from infinity to minus infinity.
 #[derive(Clone, Copy)]
 pub(super) struct Boxes {
     min: WideVec3,
@@ -44,10 +44,10 @@ impl Boxes {
         outside.dot(outside)
     }
 
-    /// Adding the least bit keeps a ray along an axis from giving zero times infinity.
+    /// The reciprocal of a ray's direction. The tiny offset keeps a ray along an axis from giving zero times infinity.
     #[inline(always)]
     pub(super) fn steps(direction: WideVec3) -> WideVec3 {
-        direction.zip(direction, |own, _| (own + 1e-20).recip())
+        direction.zip(direction, |component, _| (component + 1e-20).recip())
     }
 
     /// A bit for each box that a ray enters within `reach`.
@@ -70,9 +70,9 @@ impl Boxes {
         (x * y + y * z + z * x).element_sum()
     }
 
-    /// Boxes along the faces of each child, if those are much smaller. Upright boxes round long slanted faces all
-    /// overlap, and a search would have to open every one.
-    pub(super) fn turned_to_fit(&self, children: [&[TrianglePacket]; 4]) -> Option<(Self, Frames)> {
+    /// Oriented boxes around the faces of each child, if those are much smaller. Axis-aligned boxes round long slanted
+    /// faces all overlap, and a search would have to open every one.
+    pub(super) fn oriented(&self, children: [&[TrianglePacket]; 4]) -> Option<(Self, Frames)> {
         let whole = self.whole();
         let nothing = [Vec3::INFINITY, Vec3::NEG_INFINITY];
         if self.area() <= 1.6 * Self::new([whole, nothing, nothing, nothing]).area() {
@@ -92,12 +92,12 @@ impl Boxes {
             [low - MARGIN, high + MARGIN]
         };
         let boxes = Self::new([0, 1, 2, 3].map(fitted));
-        let frames = Frames([0, 1, 2].map(|axis| WideVec3::new(axes.map(|own| own[axis]))));
+        let frames = Frames([0, 1, 2].map(|axis| WideVec3::new(axes.map(|frame| frame[axis]))));
         (boxes.area() < 0.5 * self.area()).then_some((boxes, frames))
     }
 }
 
-/// Along the longest edge of a pack's first face, across it, and out of it.
+/// Three axes for a pack's first face: along its longest edge, across that, and along its normal.
 fn axes_of(pack: &TrianglePacket) -> [Vec3; 3] {
     let [a, b, c] = pack.corners().map(|corner| Vec3::from(corner.0.map(|lanes| lanes.x)));
     let longest = [b - a, c - b, a - c].into_iter().max_by(|a, b| a.length_squared().total_cmp(&b.length_squared()));

@@ -17,7 +17,7 @@ use crate::simd::vectorized;
 /// Marks a child as a pack of triangles.
 const LEAF: u32 = 1 << 31;
 const NO_CHILD: u32 = u32::MAX;
-/// Three for each level of a tree that is as deep as the largest mesh needs.
+/// The size of a search's stack: three entries for each level of the deepest tree that the largest mesh needs.
 const STACK: usize = 72;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -30,7 +30,7 @@ pub struct Nearest {
 #[derive(Debug, Clone, Copy)]
 pub struct Ray {
     pub origin: DVec3,
-    /// Of unit length.
+    /// The direction, of unit length.
     pub direction: Vec3,
 }
 
@@ -49,11 +49,11 @@ pub struct RayHit {
     pub facing: f32,
 }
 
-/// It fills two cache lines.
+/// A node with up to four children. It fills two cache lines.
 #[repr(align(64))]
 struct BvhNode {
     boxes: Boxes,
-    /// Set where the boxes are turned to fit long slanted faces.
+    /// The boxes' axes, if they are oriented to fit long slanted faces.
     frames: Option<Box<Frames>>,
     children: [u32; 4],
     parent: LaneIndex,
@@ -91,9 +91,9 @@ impl BvhNode {
 /// When a search may stop, and how far it looks.
 #[derive(Clone, Copy)]
 struct SearchLimits {
-    /// Any face this near will do.
+    /// The search may stop at any face within this distance.
     enough: f64,
-    /// So will a face this near that the point lies over.
+    /// The search may also stop at a face within this distance, if the point lies over it.
     enough_below: f64,
     reach: f64,
 }
@@ -109,7 +109,7 @@ struct Search<F> {
 }
 
 impl<F: Fn(u32) -> bool> Search<F> {
-    /// Returns whether the search is over.
+    /// Tests a pack's faces against the best so far. Returns whether the search is over.
     #[inline(always)]
     fn offer(&mut self, bvh: &Bvh, pack: usize) -> bool {
         let (distances, is_over_face) = bvh.packs[pack].measure(self.point);
@@ -136,7 +136,7 @@ pub struct Bvh {
     center: DVec3,
     /// One over the diagonal.
     scale: f64,
-    /// The root comes last.
+    /// The nodes, with the root last.
     nodes: Vec<BvhNode>,
     packs: Vec<TrianglePacket>,
     /// The faces of each pack.
@@ -144,7 +144,7 @@ pub struct Bvh {
     /// For each pack, the depth of the split that it begins at.
     depths: Vec<u8>,
     pack_of: Vec<u32>,
-    /// For each pack.
+    /// For each pack, the node and lane that hold it.
     places: Vec<LaneIndex>,
     neighbours: OnceLock<Arc<Neighbours>>,
 }
@@ -154,14 +154,14 @@ impl Bvh {
         Self::build(surface, None)
     }
 
-    /// For the same faces in another pose. They keep their places in the tree, which saves sorting them.
+    /// A BVH for the same faces in another pose. They keep their places in the tree, which saves sorting them.
     pub fn reposed(&self, surface: Surface) -> Self {
         assert_eq!(surface.faces.len(), self.surface.faces.len());
         let neighbours = self.neighbours().clone().into();
         Self { neighbours, ..Self::build(surface, Some((self.order.clone(), self.depths.clone()))) }
     }
 
-    /// In the pose that the tree was first built for.
+    /// The faces' adjacency, found in the pose that the tree was first built for.
     pub fn neighbours(&self) -> &Arc<Neighbours> {
         self.neighbours.get_or_init(|| Neighbours::by_position(&self.surface).into())
     }
@@ -256,7 +256,7 @@ impl Bvh {
         self.below(point, hint, enough, 0.0)
     }
 
-    /// As [`Self::near_enough`], but a face that the point lies over will do from as far as `enough_below`.
+    /// Like [`Self::near_enough`], but also accepts a face within `enough_below` if the point lies over it.
     pub fn below(&self, point: DVec3, hint: u32, enough: f64, enough_below: f64) -> Nearest {
         self.search(point, hint, SearchLimits { enough, enough_below, reach: f64::INFINITY }, |_| true)
             .unwrap_or(Nearest { face: hint, distance: f64::INFINITY })
@@ -267,24 +267,24 @@ impl Bvh {
         self.search(point, hint, SearchLimits { enough: 0.0, enough_below: 0.0, reach }, allowed)
     }
 
-    /// Squares must stay finite, however far off the point is.
+    /// A point in the tree's own space, clamped so that squared distances stay finite.
     #[inline]
     fn local(&self, point: DVec3) -> Vec3 {
         ((point - self.center) * self.scale).as_vec3().min(Vec3::splat(1e15)).max(Vec3::splat(-1e15))
     }
 
     #[inline]
-    fn search(&self, point: DVec3, hint: u32, terms: SearchLimits, allowed: impl Fn(u32) -> bool) -> Option<Nearest> {
+    fn search(&self, point: DVec3, hint: u32, limits: SearchLimits, allowed: impl Fn(u32) -> bool) -> Option<Nearest> {
         let squared = |length: f64| (length * self.scale).powi(2) as f32;
         let (best, best_face) = vectorized(
             #[inline(always)]
             || {
                 let mut search = Search {
                     point: WideVec3::splat(self.local(point)),
-                    enough: squared(terms.enough),
-                    enough_below: squared(terms.enough_below),
+                    enough: squared(limits.enough),
+                    enough_below: squared(limits.enough_below),
                     allowed,
-                    best: squared(terms.reach),
+                    best: squared(limits.reach),
                     best_face: None,
                 };
                 self.climb(&mut search, self.pack_of[hint as usize] as usize);
@@ -294,7 +294,7 @@ impl Bvh {
         Some(Nearest { face: best_face?, distance: f64::from(best.sqrt()) / self.scale })
     }
 
-    /// From a pack up, since the answer is seldom more than a node or two from the hint.
+    /// Searches upward from the pack `first`, since the answer is seldom more than a node or two from the hint.
     #[inline(always)]
     fn climb(&self, search: &mut Search<impl Fn(u32) -> bool>, first: usize) {
         if search.offer(self, first) {
@@ -324,7 +324,7 @@ impl Bvh {
                 while lanes != 0 {
                     let lane = lanes.trailing_zeros() as usize % 4;
                     lanes &= lanes - 1;
-                    // Sorted in, so that the nearest child is taken first.
+                    // Insertion sort, so that the nearest child is taken first.
                     let mut slot = height;
                     while slot > floor && stack[slot - 1].0 < distances[lane] {
                         stack[slot] = stack[slot - 1];
@@ -354,7 +354,7 @@ impl Bvh {
 
     /// The first point of the surface along a ray.
     pub fn hit(&self, origin: DVec3, direction: DVec3) -> Option<DVec3> {
-        // From nearby, since 32 bits are too few for an eye that is far away.
+        // Start the ray near the surface, since 32 bits are too few for an eye that is far away.
         let direction = direction.normalize();
         let skipped = ((self.center - origin).dot(direction) - self.diagonal()).max(0.0);
         let ray = Ray { origin: origin + direction * skipped, direction: direction.as_vec3() };
@@ -368,7 +368,7 @@ impl Bvh {
         first
     }
 
-    /// All those within `reach`, the nearest first.
+    /// All hits within `reach`, the nearest first.
     pub fn hits(&self, ray: Ray, near: u32, reach: f64) -> Vec<RayHit> {
         let mut hits = Vec::new();
         self.cast(ray, near, reach, |hit| {
@@ -391,7 +391,7 @@ impl Bvh {
         is_blocked
     }
 
-    /// Gives `on_hit` the hits in any order. It may return a shorter reach, and ends the search with one of zero.
+    /// Calls `on_hit` for each hit, in any order. It may return a shorter reach; a reach of zero ends the search.
     #[inline]
     fn cast(&self, ray: Ray, near: u32, reach: f64, on_hit: impl FnMut(RayHit) -> Option<f64>) {
         vectorized(
@@ -408,7 +408,7 @@ impl Bvh {
         let mut reach = ((reach * self.scale) as f32).min(f32::MAX);
         let mut stack = [0u32; STACK];
         let mut height = 1;
-        // It climbs, since what blocks a ray is most often close to where that starts.
+        // Search upward from the face `near`, since what blocks a ray is most often close to its origin.
         let Some(&first) = self.pack_of.get(near as usize) else { return };
         stack[0] = first | LEAF;
         let mut place = self.places[first as usize];
@@ -456,13 +456,13 @@ impl Bvh {
         }
     }
 
-    /// Faces that are near each other have numbers that are.
+    /// A face's rank in spatial order: faces that are near each other have close ranks.
     #[inline]
     pub fn place_of(&self, face: u32) -> u32 {
         self.pack_of[face as usize]
     }
 
-    /// Every face, with those that are near each other together. A few come twice.
+    /// Every face, in spatial order. A few are repeated, to fill the last pack.
     pub fn faces_by_place(&self) -> &[u32] {
         self.order.as_flattened()
     }
@@ -489,14 +489,14 @@ fn add_node(
     let quarters = ranges.clone().map(|range| match boxes[range.clone()] {
         [] => (NO_CHILD, [Vec3::INFINITY, Vec3::NEG_INFINITY]),
         [only] => (range.start as u32 | LEAF, only),
-        // Of many copies of one face, a few are as good as all, and a search would otherwise have to try each.
+        // Keep only one pack of many copies of one face, or a search would have to try each.
         [first, _, _, _, ..] if packs[range.clone()].iter().all(|pack| pack.is_copies_of(&packs[range.start])) => {
             (range.start as u32 | LEAF, first)
         }
         _ => add_node(packs, boxes, depths, range, nodes),
     });
     let upright = Boxes::new(quarters.map(|quarter| quarter.1));
-    let (boxes, frames) = match upright.turned_to_fit(ranges.map(|range| &packs[range])) {
+    let (boxes, frames) = match upright.oriented(ranges.map(|range| &packs[range])) {
         Some((boxes, frames)) => (boxes, Some(Box::new(frames))),
         None => (upright, None),
     };

@@ -20,7 +20,7 @@ pub struct ViewCamera {
 }
 
 impl ViewCamera {
-    /// With no roll. A target at the eye gives the view along -Z.
+    /// A camera at `eye` that looks at `target`, with no roll. A target at the eye gives the view along -Z.
     pub fn looking_at(eye: DVec3, target: DVec3, fov_y_rad: f64) -> Self {
         let ahead = (target - eye).normalize_or(DVec3::NEG_Z);
         Self {
@@ -50,7 +50,7 @@ impl ViewCamera {
         self.pitch_rad = (self.pitch_rad - angles_rad.y).clamp(-PITCH_LIMIT_RAD, PITCH_LIMIT_RAD);
     }
 
-    /// OpenGL's clip space, from coordinates whose origin is the eye: those stay precise in 32 bits.
+    /// The matrix to OpenGL's clip space from eye-relative coordinates, which stay precise in 32 bits.
     pub fn clip_from_eye(&self, aspect: f64, near: f64, far: f64) -> DMat4 {
         let focal = 1.0 / (self.fov_y_rad / 2.0).tan();
         let depth = (far + near) / (far - near);
@@ -68,7 +68,7 @@ impl ViewCamera {
         (self.forward() + (self.right() * place.x + self.up() * place.y) * (self.fov_y_rad / 2.0).tan()).normalize()
     }
 
-    /// Where a point is in the view, as [`Self::ray`] has it. None behind the camera.
+    /// Where a point is in the view, in the coordinates that [`Self::ray`] takes. None behind the camera.
     pub fn place(&self, point: DVec3) -> Option<DVec2> {
         let offset = point - self.eye;
         let depth = (point - self.eye).dot(self.forward());
@@ -90,7 +90,7 @@ impl ViewCamera {
 /// A camera on a boom, as in a modelling tool.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Orbit {
-    /// Placed `distance` behind the target.
+    /// The camera, which is `distance` behind the target.
     camera: ViewCamera,
     distance: f64,
 }
@@ -138,7 +138,7 @@ impl Orbit {
         self.camera.eye += (self.camera.up() * heights.y - self.camera.right() * heights.x) * height;
     }
 
-    /// With the same lens, looking at `target` from a direction.
+    /// The orbit with the same lens, looking at `target` from a direction.
     pub fn aimed(mut self, target: DVec3, toward_viewer: DVec3, distance: f64) -> Self {
         self.camera.yaw_rad = toward_viewer.x.atan2(toward_viewer.z);
         self.camera.pitch_rad = (-toward_viewer.y.asin()).clamp(-PITCH_LIMIT_RAD, PITCH_LIMIT_RAD);
@@ -146,7 +146,7 @@ impl Orbit {
         self
     }
 
-    /// A share of the way to another, by the shorter turn.
+    /// Interpolates `share` of the way to `other`, by the shorter turn.
     pub fn toward(mut self, other: &Self, share: f64) -> Self {
         let target = self.target().lerp(other.target(), share);
         self.camera.yaw_rad += ((other.camera.yaw_rad - self.camera.yaw_rad + PI).rem_euclid(2.0 * PI) - PI) * share;

@@ -13,7 +13,7 @@ pub struct HalfEdge {
 }
 
 impl HalfEdge {
-    /// The same for both directions.
+    /// The edge's vertices in ascending order, so the same for both directions.
     #[inline]
     pub fn ends(&self) -> [u32; 2] {
         [self.from.min(self.to), self.from.max(self.to)]

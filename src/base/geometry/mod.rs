@@ -40,7 +40,7 @@ impl Surface {
         (0..self.faces.len()).map(|face| self.triangle(face))
     }
 
-    /// Every corner of every face, so that a stray unused point has no say in the bounds.
+    /// Every corner of every face. Unused points are left out, so that they do not affect the bounds.
     pub fn corners(&self) -> impl Iterator<Item = DVec3> + Clone + '_ {
         self.faces.as_flattened().iter().map(|&point| self.points[point as usize])
     }
@@ -54,7 +54,7 @@ impl Surface {
     }
 }
 
-/// The length of its most stretched axis.
+/// The length of a transform's longest axis.
 pub fn largest_scale(axes: glam::DMat3) -> f64 {
     axes.x_axis.length().max(axes.y_axis.length()).max(axes.z_axis.length())
 }

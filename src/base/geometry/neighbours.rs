@@ -9,21 +9,22 @@ use glam::DVec3;
 use super::Surface;
 
 const END: u32 = u32::MAX;
-/// At the hub of a fan, a whole search would take time by the square of its size.
+/// The most edges searched at one vertex. At the hub of a fan, a full search would take quadratic time.
 const MOST_SEARCHED: usize = 32;
 
-/// For each face, from its first corner's edge on. Where there is none, the face itself stands.
+/// For each face, the neighbour across each edge, starting with the edge from its first corner. An edge with no
+/// neighbour has the face itself.
 pub struct Neighbours(pub Vec<[u32; 3]>);
 
 impl Neighbours {
-    /// `faces` have one number for all corners that are in one place.
+    /// `faces` must have their vertices welded by position.
     pub fn new(faces: &[[u32; 3]]) -> Self {
         Self::welded(faces, |point| point)
     }
 
     pub fn by_position(Surface { points, faces }: &Surface) -> Self {
         let places: Vec<_> = {
-            // By a short hash, since a table of the positions would take more memory than the surface.
+            // Weld by a short hash, since a table of the positions would take more memory than the surface.
             let mut firsts = HashMap::with_capacity(points.len());
             let place = |(point, index): (&DVec3, u32)| {
                 let hash = FixedState::default().hash_one((point + 0.0).to_array().map(f64::to_bits)) as u32;
@@ -41,7 +42,7 @@ impl Neighbours {
             let place_of = &place_of;
             move |corner: u32| place_of(faces[corner as usize / 3][(corner as usize + step) % 3])
         });
-        // The edges that leave each place, as a list through the corners.
+        // The edges that leave each vertex, as linked lists through the corners.
         let mut latest = vec![END; corners.iter().max().map_or(0, |&last| last as usize + 1)];
         let link = |corner: u32| std::mem::replace(&mut latest[start_of(corner) as usize], corner);
         let earlier: Vec<_> = (0..corners.len() as u32).map(link).collect();
@@ -50,10 +51,10 @@ impl Neighbours {
             if beyond.as_flattened()[corner as usize] != corner / 3 {
                 continue;
             }
-            let leaving = std::iter::successors(Some(latest[end_of(corner) as usize]), |&own| {
-                Some(earlier[own as usize]).filter(|&next| next != END)
+            let leaving = std::iter::successors(Some(latest[end_of(corner) as usize]), |&edge| {
+                Some(earlier[edge as usize]).filter(|&next| next != END)
             });
-            if let Some(back) = leaving.take(MOST_SEARCHED).find(|&own| end_of(own) == start_of(corner)) {
+            if let Some(back) = leaving.take(MOST_SEARCHED).find(|&edge| end_of(edge) == start_of(corner)) {
                 beyond.as_flattened_mut()[corner as usize] = back / 3;
                 beyond.as_flattened_mut()[back as usize] = corner / 3;
             }

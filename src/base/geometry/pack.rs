@@ -45,7 +45,8 @@ impl WideVec3 {
     }
 }
 
-/// The squared distance from an edge. `from` leads from its start, and `reciprocal` is one over its squared length.
+/// The squared distance from a point to an edge. `from` runs from the edge's start to the point, and `reciprocal` is
+/// one over the edge's squared length.
 #[inline(always)]
 fn to_edge(from: WideVec3, edge: WideVec3, reciprocal: Vec4) -> Vec4 {
     let along = (from.dot(edge) * reciprocal).max(Vec4::ZERO).min(Vec4::ONE);
@@ -59,13 +60,14 @@ fn side(from: WideVec3, edge: WideVec3, normal: WideVec3) -> Vec4 {
     edge.cross(from).dot(normal)
 }
 
-/// The margin keeps a ray from slipping between two faces.
+/// Whether a point is inside an edge, with a margin that keeps a ray from slipping between two faces.
 #[inline(always)]
 fn is_within(side: Vec4, reciprocal: Vec4) -> BVec4A {
     (side * side.abs() * reciprocal).cmpgt(Vec4::splat(-1e-13))
 }
 
-/// For coordinates of about unit size. A lane with no area is measured as its edges.
+/// Four triangles, one in each lane, with coordinates of about unit size. A triangle with no area is measured as its
+/// edges.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct TrianglePacket {
     a: WideVec3,
@@ -111,10 +113,10 @@ impl TrianglePacket {
         self.measure(point).0
     }
 
-    /// Whether all its faces are the first of `other`.
+    /// Whether all four faces are copies of the first face of `other`.
     pub(crate) fn is_copies_of(&self, other: &Self) -> bool {
         let lanes = |pack: &Self| [pack.a, pack.ab, pack.bc].into_iter().flat_map(|vector| vector.0);
-        lanes(self).zip(lanes(other)).all(|(own, other)| own == Vec4::splat(other.x))
+        lanes(self).zip(lanes(other)).all(|(values, other)| values == Vec4::splat(other.x))
     }
 
     pub(crate) fn corners(&self) -> [WideVec3; 3] {

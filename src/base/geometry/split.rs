@@ -4,10 +4,10 @@ use glam::Vec3A;
 
 /// Below this many faces, handing half of them to another thread costs more than it saves.
 pub(super) const PARALLEL_FACES: usize = 4096;
-/// Deeper splits are even, which bounds the height of the tree.
+/// Below this depth every split is even, which bounds the height of the tree.
 const MOST_UNEVEN_SPLITS: u8 = 20;
 const BINS: usize = 12;
-/// So many faces are enough to judge a split by.
+/// The most faces that are sampled to judge a split.
 const FACES_BINNED: usize = 192;
 
 #[derive(Clone, Copy)]
@@ -29,15 +29,16 @@ impl FaceBox {
     }
 }
 
-/// Splits the faces, each with three times its centroid, again and again. `depths` has an entry for each pack of four,
-/// which is set to the depth of the split that it begins at.
+/// Splits the faces recursively. Each is given as the sum of its corners, and its index. `depths` has an entry for each
+/// pack of four, which is set to the depth of the split that the pack begins at.
 pub(super) fn sort_into_packs(faces: &mut [([f32; 3], u32)], boxes: &[FaceBox], depths: &mut [u8], depth: u8) {
     if depths.len() <= 1 {
         return;
     }
     let stride = faces.len().div_ceil(FACES_BINNED);
     let centroids = faces.iter().step_by(stride).map(|face| Vec3A::from(face.0));
-    let extent = centroids.fold(FaceBox::EMPTY, |extent, own| extent.union(FaceBox { min: own, max: own }));
+    let extent =
+        centroids.fold(FaceBox::EMPTY, |extent, centroid| extent.union(FaceBox { min: centroid, max: centroid }));
     let even = ((extent.max - extent.min).max_position(), 0.5);
     let (axis, share) = if depths.len() > 4 && depth < MOST_UNEVEN_SPLITS {
         best_split(faces, stride, boxes, extent).unwrap_or(even)
@@ -60,7 +61,7 @@ pub(super) fn sort_into_packs(faces: &mut [([f32; 3], u32)], boxes: &[FaceBox], 
     }
 }
 
-/// The axis, and the share of the faces that go before the split.
+/// The cheapest split: its axis, and the share of the faces that go before it.
 fn best_split(faces: &[([f32; 3], u32)], stride: usize, boxes: &[FaceBox], extent: FaceBox) -> Option<(usize, f32)> {
     let mut bins = [[(FaceBox::EMPTY, 0.0f32); BINS]; 3];
     let scale = (BINS as f32 - 0.01) / (extent.max - extent.min).max(Vec3A::splat(1e-20));

@@ -11,7 +11,7 @@ impl Triangle {
         (b - a).cross(c - a)
     }
 
-    /// Zero for a triangle with no area.
+    /// The unit normal, or zero for a triangle with no area.
     #[inline]
     pub fn normal(&self) -> DVec3 {
         self.area_normal().normalize_or_zero()
@@ -22,7 +22,7 @@ impl Triangle {
         self.area_normal().length() / 2.0
     }
 
-    /// So thin that its plane is mostly rounding.
+    /// Whether the triangle is so thin that its plane is mostly rounding error.
     #[inline]
     pub fn is_sliver(&self) -> bool {
         let [a, b, c] = self.0;
