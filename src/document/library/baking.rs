@@ -18,11 +18,11 @@ pub enum LibraryBake {
     #[default]
     AsTheyAre,
     Static,
-    /// As `bake --preset` takes it.
+    /// Applies a preset, named as for `bake --preset`.
     Preset(String),
 }
 
-/// The manifests that the last change of settings was made to, each with the settings that it had if it was there.
+/// The undo record of the last change of settings: each manifest, with its previous settings if it existed.
 #[derive(Default)]
 pub(super) struct Replaced(Mutex<Vec<(PathBuf, Option<Tuning>)>>);
 
@@ -32,7 +32,7 @@ impl Replaced {
     }
 }
 
-/// The work for some of the paths that the library's rows have.
+/// The batch work for `paths`, which come from the library's rows.
 fn work_for(folder: &Path, platform: Option<&str>, paths: &[PathBuf]) -> Vec<Result<Work, FileError>> {
     let wanted: foldhash::HashSet<_> = paths.iter().collect();
     let is_chosen = |input: &Input| {
@@ -51,7 +51,7 @@ fn work_for(folder: &Path, platform: Option<&str>, paths: &[PathBuf]) -> Vec<Res
     chosen
 }
 
-/// Returns what went wrong.
+/// Runs a batch with progress reports. Returns its error messages.
 fn run(batch: &Batch, work: Vec<Result<Work, FileError>>, task: &Task) -> Vec<String> {
     let (mut errors, mut done, all) = (Vec::new(), 0, work.len());
     let place = batch.platform.map(|name| format!(" for {name}")).unwrap_or_default();
@@ -65,7 +65,8 @@ fn run(batch: &Batch, work: Vec<Result<Work, FileError>>, task: &Task) -> Vec<St
     errors
 }
 
-/// Settings belong to the tuned chains, so a change bakes those first. Returns what went wrong.
+/// Bakes some assets for each of `platforms`. Settings belong to the tuned chains, so a `change` bakes those first.
+/// Returns the error messages.
 pub(super) fn bake(
     (folder, paths): (&Path, &[PathBuf]),
     platforms: &[Option<String>],
@@ -90,7 +91,7 @@ pub(super) fn bake(
         errors = run(&batch, work, task);
     }
     for platform in platforms.iter().map(Option::as_deref) {
-        // A mesh has a manifest by now.
+        // A row that named a mesh may have a manifest by now, so look for both.
         let paths = Vec::from_iter(paths.iter().flat_map(|path| [path.clone(), store::manifest_of(path)]));
         errors.extend(run(&Batch { platform, ..Batch::default() }, work_for(folder, platform, &paths), task));
     }
@@ -103,7 +104,7 @@ fn saved_tuning(stored: &Stored) -> Option<Tuning> {
     Some(Tuning { own_keys: Some(own_keys), ..tuning })
 }
 
-/// Of the mesh that a manifest is for.
+/// The default settings of the mesh that a manifest is for.
 fn default_tuning(manifest: &Path) -> Result<Tuning, FileError> {
     let stored = Stored::read(manifest)?;
     let source_levels = stored.manifest.built_from.as_ref().map_or(0, |built| built.source.levels);
@@ -112,7 +113,8 @@ fn default_tuning(manifest: &Path) -> Result<Tuning, FileError> {
     Ok(Tuning { own_keys: Some(Default::default()), ..tuning })
 }
 
-/// Bakes each with the settings that it had, but for the one that is `tuned`. Returns what went wrong.
+/// Bakes each changed asset again with its previous settings, except the one that is `tuned`. Returns the error
+/// messages.
 pub(super) fn undo(folder: &Path, replaced: &Replaced, tuned: Option<&Path>, task: &Task) -> Vec<String> {
     let all = Vec::from_iter(replaced.list().iter().filter(|(path, _)| Some(path.as_path()) != tuned).cloned());
     let mut errors = Vec::new();
@@ -129,7 +131,7 @@ pub(super) fn undo(folder: &Path, replaced: &Replaced, tuned: Option<&Path>, tas
             }
             Err(error) => errors.push(error.to_string()),
         }
-        // What a stop leaves can still be undone.
+        // Keep the entry if the work was cancelled, so that it can still be undone.
         replaced.list().retain(|(other, _)| other != path || task.check().is_err());
     }
     errors

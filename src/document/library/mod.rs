@@ -24,15 +24,15 @@ use lodscope_store::{Project, SaveError, texture_pool};
 pub struct Listing {
     pub audit: Audit,
     pub comparison: Option<Comparison>,
-    /// The names of the project's.
+    /// The names of the project's platforms.
     pub platforms: Vec<String>,
-    /// Each one's name, and what `bake --preset` would call it.
+    /// Each preset's name, and its argument for `bake --preset`.
     pub presets: Vec<(String, String)>,
     /// What went wrong in the last bake, or in reading the folder.
     pub errors: Vec<String>,
 }
 
-/// What a listing is of.
+/// The choices that a listing depends on.
 #[derive(Clone, Default, PartialEq)]
 struct Subject {
     platform: Option<String>,
@@ -41,7 +41,7 @@ struct Subject {
 }
 
 impl Subject {
-    /// `known` are the project's.
+    /// The platforms to list, where None is the tuned chain. `known` are the project's platforms.
     fn platforms(&self, known: &[String]) -> Vec<Option<String>> {
         match self.shows_all_platforms {
             true => [None].into_iter().chain(known.iter().cloned().map(Some)).collect(),
@@ -53,11 +53,11 @@ impl Subject {
 pub struct Library {
     pub folder: PathBuf,
     pub listing: Arc<Listing>,
-    /// Each asset has a row for every platform.
+    /// Whether each asset has a row for every platform.
     pub shows_all_platforms: bool,
     /// An earlier audit's JSON, to compare with.
     pub baseline: Option<PathBuf>,
-    /// That of the listing, or of the work that is making one. None if a new listing is due.
+    /// The subject of the listing, or of the work that is making one. None if a new listing is due.
     subject: Option<Subject>,
     work: Option<Job<Listing>>,
     replaced: Arc<Replaced>,
@@ -100,13 +100,13 @@ impl Library {
         }
     }
 
-    /// Stops any bake. The assets that it has saved stay saved.
+    /// Asks for a new listing, and stops any bake. The assets that it has saved stay saved.
     pub fn refresh(&mut self) {
         (self.subject, self.work) = (None, None);
         (self.wake)();
     }
 
-    /// A new listing follows the work, which returns what went wrong.
+    /// Runs `work` in the background, and then makes a new listing. `work` returns its error messages.
     fn start(&mut self, work: impl FnOnce(&Path, &Task) -> Vec<String> + Send + 'static) {
         let (folder, subject) = (self.folder.clone(), self.subject.clone().unwrap_or_default());
         self.work = Some(Job::spawn(&self.wake, move |task| list(&folder, &subject, work(&folder, task), task)));
@@ -116,7 +116,7 @@ impl Library {
         self.listing.audit.rows.iter().filter(|row| origins.contains(&row.origin))
     }
 
-    /// Some assets, by their rows' origins, on each platform that is listed.
+    /// Bakes the assets whose rows have these `origins`, for each platform that is listed.
     pub fn bake(&mut self, origins: &BTreeSet<PathBuf>, change: LibraryBake) {
         let paths = Vec::from_iter(self.rows_of(origins).flat_map(|row| [row.origin.clone(), row.path.clone()]));
         let platforms = self.subject.clone().unwrap_or_default().platforms(&self.listing.platforms);
@@ -124,18 +124,18 @@ impl Library {
         self.start(move |folder, task| baking::bake((folder, &paths), &platforms, &change, &replaced, task));
     }
 
-    /// How many assets the last change of settings was made to, while that can be undone.
+    /// How many assets the last change of settings affected. Zero if there is nothing to undo.
     pub fn undoable(&self) -> usize {
         self.replaced.list().len()
     }
 
-    /// The asset that is `tuned` is left alone.
+    /// Undoes the last change of settings, except for the asset that is `tuned`.
     pub fn undo_change(&mut self, tuned: Option<PathBuf>) {
         let replaced = self.replaced.clone();
         self.start(move |folder, task| baking::undo(folder, &replaced, tuned.as_deref(), task));
     }
 
-    /// The work of exporting some assets as they are listed. Where several platforms are, each gets a subfolder.
+    /// A job that exports some assets as they are listed. If all platforms are shown, each gets a subfolder.
     pub(super) fn export(
         &self,
         origins: &BTreeSet<PathBuf>,
@@ -168,7 +168,7 @@ impl Library {
         }
     }
 
-    /// The work of writing the audit.
+    /// A job that writes the audit's report.
     pub(super) fn save_report(&self, to: PathBuf) -> impl FnOnce(&Task) -> Result<String, SaveError> + Send + use<> {
         let (listing, baseline) = (self.listing.clone(), self.baseline.clone());
         move |task| {
@@ -178,7 +178,7 @@ impl Library {
         }
     }
 
-    /// None while nothing runs.
+    /// The progress of the background work. None while nothing runs.
     pub fn progress(&self) -> Option<Progress> {
         self.work.as_ref().map(Job::progress)
     }

@@ -10,10 +10,10 @@ use serde_json::{Map, Value};
 
 use super::{Audit, AuditRow, Figure, Figures, State};
 
-/// How much a figure may grow, as a fraction. A review's baseline has the same.
+/// The default for how much a figure may grow, as a fraction. A review's baseline uses the same.
 pub const USUAL_TOLERANCE: f64 = 0.05;
 
-/// By each asset's name and platform.
+/// An earlier audit's states and figures, keyed by asset name and platform.
 #[derive(Debug, Clone)]
 pub struct AuditBaseline(BTreeMap<(String, Option<String>), (State, Option<Figures>)>);
 
@@ -35,12 +35,12 @@ struct Entry {
 pub struct Change {
     pub name: String,
     pub platform: Option<String>,
-    /// None for a chain that was up to date, and can no longer be judged.
+    /// The figure that changed. None if the change is that the chain is no longer up to date.
     pub figure: Option<Figure>,
     pub before: Option<f64>,
     pub now: Option<f64>,
     pub message: String,
-    /// Its place among the audit's rows.
+    /// The index of the asset among the audit's rows.
     #[serde(skip)]
     pub row: usize,
 }
@@ -51,7 +51,7 @@ pub struct Comparison {
     pub better: Vec<Change>,
     pub added: Vec<String>,
     pub removed: Vec<String>,
-    /// For each of the audit's rows.
+    /// The baseline's figures for each of the audit's rows.
     #[serde(skip)]
     pub before: Vec<Option<Figures>>,
 }
@@ -63,7 +63,8 @@ impl AuditBaseline {
             document.map_err(|cause| cause.within("it is not what `lodscope audit --json` prints")).in_file(path)?;
         let entry = |Entry { name, platform, state, rest }| {
             let figures = Figure::ALL.map(|figure| rest.get(figure.key()).and_then(Value::as_f64));
-            // An asset that was never baked has none. With only some, the rest would go unchecked.
+            // An asset that was never baked has no figures. Refuse one with only some, since the rest would go
+            // unchecked.
             let lacking = Figure::ALL.into_iter().zip(figures).find(|(_, value)| value.is_none());
             if let Some((figure, _)) = lacking.filter(|_| figures.iter().any(Option::is_some)) {
                 return Err(FileError::new(path, format!("the {} of {name} is not a number", figure.key())));
@@ -73,7 +74,7 @@ impl AuditBaseline {
         entries.assets.into_iter().map(entry).collect::<Result<_, _>>().map(Self)
     }
 
-    /// Fails if the two share no asset, since that would check nothing.
+    /// Compares an audit with this baseline. Fails if the two share no asset, since that would check nothing.
     pub fn compare(&self, audit: &Audit, tolerance: f64) -> Result<Comparison, Invalid> {
         let mut left = self.0.clone();
         let mut comparison = Comparison::default();

@@ -28,7 +28,7 @@ impl Figure {
         Self::DiskBytes,
     ];
 
-    /// Its key in JSON and CSV, its column's title, and what it is.
+    /// The figure's key in JSON and CSV, its column's title, and its help text.
     fn words(self) -> [&'static str; 3] {
         match self {
             Self::WorstFlip => {
@@ -63,7 +63,7 @@ impl Figure {
         matches!(self, Self::AddedBytes | Self::MemoryBytes | Self::DiskBytes)
     }
 
-    /// As people write it.
+    /// A value of this figure, as people write it.
     pub fn text(self, value: f64) -> String {
         match self {
             Self::WorstFlip => format!("{value:.3}"),
@@ -73,12 +73,12 @@ impl Figure {
         }
     }
 
-    /// A count is written as a whole number.
+    /// A value of this figure as JSON. Counts and bytes are written as integers.
     pub(super) fn json(self, value: f64) -> serde_json::Value {
         if self.is_bytes() || self == Self::Triangles { (value as u64).into() } else { value.into() }
     }
 
-    /// A change of no more than this says nothing, however large a share it is.
+    /// A change of this much or less is ignored, however large it is as a share.
     pub(super) fn least_change(self) -> f64 {
         match self {
             Self::WorstFlip => 0.005,

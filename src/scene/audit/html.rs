@@ -8,7 +8,7 @@ use super::{Audit, AuditRow, Comparison, Figure, State, pictures};
 use crate::report::page::{PageKind, image, switch_pictures};
 
 pub(super) const PAGE: PageKind = PageKind { title: "LOD audit of ", signature: ", audited by lodscope." };
-/// Each reads a level, and adds about 8 kB to the page.
+/// The most thumbnails on a page. Each reads a level's file, and adds about 8 kB.
 const MOST_THUMBNAILS: usize = 300;
 const POPS_PICTURED: usize = 6;
 

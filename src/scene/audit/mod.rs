@@ -23,13 +23,13 @@ use lodscope_store::{Fault, FaultKind, Project, Shard};
 pub use pictures::thumbnail;
 use rayon::prelude::*;
 pub use report::AuditReport;
-use row::Holdings;
+use row::AssetSizes;
 pub use row::{AuditRow, State};
 use serde::Serialize;
 
 pub struct AuditRequest<'a> {
     pub folder: &'a Path,
-    /// None stands for the chains as they are tuned.
+    /// The platforms to audit. None stands for the chains as they are tuned.
     pub platforms: &'a [Option<String>],
     /// Where the chains are, if not in their usual place.
     pub out: Option<&'a Path>,
@@ -40,13 +40,13 @@ pub struct AuditRequest<'a> {
 pub struct Audit {
     pub folder: PathBuf,
     pub rows: Vec<AuditRow>,
-    /// One for each platform that the rows have.
+    /// The totals of each platform that the rows have.
     pub totals: Vec<Totals>,
-    /// Of the assets that cannot be read, each once. They have rows too.
+    /// The errors of the assets that cannot be read, without repeats. Those assets have rows too.
     pub errors: Vec<FileError>,
 }
 
-/// Of all assets on one platform. A texture or a file that they share counts once.
+/// The totals of all assets on one platform. A texture or a file that they share counts once.
 #[derive(Debug, Clone, Serialize)]
 pub struct Totals {
     pub platform: Option<String>,
@@ -59,7 +59,7 @@ pub struct Totals {
 }
 
 impl Totals {
-    /// Memory and then disk: each as a phrase, with whether it is over its budget.
+    /// The sizes in memory and on disk, each as a phrase and with whether it is over its budget.
     pub fn sizes(&self) -> [(String, bool); 2] {
         let sizes = [
             (self.memory_bytes, self.budget.memory_bytes, "in memory"),
@@ -95,7 +95,7 @@ impl Audit {
         let mut audit = Self { folder: root.to_owned(), ..Self::default() };
         let project = Project::of_folder(root)?;
         for platform in platforms {
-            // In the project's spelling, so that audits can be compared.
+            // Use the project's spelling of the name, so that audits can be compared.
             let known = platform.as_ref().and_then(|name| project.platform(name, &[]).ok()).map(|known| known.name);
             let platform = known.as_deref().or(platform.as_deref());
             let work = store::gather_for(platform, &[folder.to_owned()], out, false, Shard::WHOLE);
@@ -126,7 +126,7 @@ impl Audit {
 
     fn totals_of(&self, platform: Option<String>, project: &Project) -> Totals {
         let rows = || self.rows.iter().filter(|row| row.platform == platform);
-        let [memory_bytes, disk_bytes] = Holdings::sum(rows().map(|row| &row.holdings));
+        let [memory_bytes, disk_bytes] = AssetSizes::sum(rows().map(|row| &row.sizes));
         let budget = match &platform {
             None => project.budget,
             Some(name) => {
@@ -148,7 +148,7 @@ impl Audit {
         }
     }
 
-    /// The worst pop first.
+    /// The rows, with the worst pop first.
     pub fn ranked(&self) -> Vec<&AuditRow> {
         let flip = |row: &AuditRow| row.figures.map_or(-1.0, |figures| figures[Figure::WorstFlip as usize]);
         let mut rows = Vec::from_iter(&self.rows);

@@ -1,4 +1,4 @@
-//! Pictures of an audit's assets. These alone read a mesh.
+//! Pictures of an audit's assets: the only part of an audit that reads meshes.
 
 use std::path::Path;
 
@@ -13,10 +13,10 @@ use super::AuditRow;
 use crate::PropChain;
 
 const SIDE_PX: usize = 64;
-/// In radii. From this far, perspective hardly enlarges what is nearest.
+/// The thumbnail camera's distance, in radii. From this far, perspective hardly enlarges what is nearest.
 const DISTANCE: f64 = 8.0;
 
-/// Of the coarsest level that looks right at that size. None if the chain has not been baked, or cannot be read.
+/// A thumbnail of the coarsest level that looks right at that size. None if the chain is not baked, or cannot be read.
 pub fn thumbnail(manifest_path: &Path) -> Option<Frame> {
     let stored = Stored::read(manifest_path).ok()?;
     let (manifest, bounds) = (&stored.manifest, stored.manifest.bounds.as_ref()?);

@@ -86,7 +86,8 @@ impl AuditReport<'_> {
         table.into_inner().map_err(|error| error.into_error().into())
     }
 
-    /// A case for each asset, and one for each platform's budget. It fails just where the command does.
+    /// JUnit XML with a case for each asset, and one for each platform's budget. It fails exactly when the command
+    /// does.
     fn junit(&self) -> String {
         let mut regressions = vec![Vec::new(); self.audit.rows.len()];
         for change in self.comparison.iter().flat_map(|comparison| &comparison.worse) {

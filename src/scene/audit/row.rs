@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::figures::Figures;
 
-/// The worst first.
+/// The state of an asset's chain. The variants are ordered from worst to best.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
@@ -48,35 +48,35 @@ impl State {
 
 #[derive(Debug, Clone)]
 pub struct AuditRow {
-    /// Its path from the audited folder, without an extension.
+    /// The asset's path from the audited folder, without an extension.
     pub name: String,
     /// None for the chain as it is tuned.
     pub platform: Option<String>,
-    /// These two are as a [`CheckResult`] has them.
+    /// `path` and `origin` are those of the [`CheckResult`].
     pub path: PathBuf,
     pub origin: PathBuf,
     pub state: State,
     pub faults: Vec<Fault>,
     pub warnings: Vec<String>,
     pub is_static: bool,
-    /// None until it has been baked.
+    /// None until the asset has been baked.
     pub figures: Option<Figures>,
-    /// The level that it leads to, and its score.
+    /// The worst switch: the level that it leads to, and its score.
     pub worst_switch: Option<(usize, SwitchScore)>,
-    /// Changes whenever its levels do.
+    /// A cache key for the asset's pictures, which changes whenever its levels do.
     pub picture_key: String,
-    pub(super) holdings: Holdings,
+    pub(super) sizes: AssetSizes,
 }
 
-/// What a build holds for it. Several assets may hold one texture or one file.
+/// The memory and files that a build needs for one asset. Several assets may share a texture or a file.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Holdings {
+pub(super) struct AssetSizes {
     pub unshared_bytes: usize,
     pub textures: BTreeMap<String, usize>,
     pub files: Vec<(PathBuf, u64)>,
 }
 
-impl Holdings {
+impl AssetSizes {
     fn of(stored: &Stored) -> Self {
         let manifest = &stored.manifest;
         let shipped = &manifest.levels[manifest.first_shipped()..];
@@ -92,21 +92,21 @@ impl Holdings {
         }
     }
 
-    /// Of some, with what they share counted once: the bytes in memory, and those on disk.
+    /// The total bytes in memory and on disk of several assets, with what they share counted once.
     pub(super) fn sum<'a>(all: impl Iterator<Item = &'a Self>) -> [u64; 2] {
         let (mut textures, mut paths) = (foldhash::HashSet::default(), foldhash::HashSet::default());
         let [mut memory, mut disk] = [0u64; 2];
-        for holdings in all {
-            let new = holdings.textures.iter().filter(|(hash, _)| textures.insert(*hash)).map(|(_, &bytes)| bytes);
-            memory = new.chain([holdings.unshared_bytes]).map(|bytes| bytes as u64).fold(memory, u64::saturating_add);
-            disk += holdings.files.iter().filter(|(path, _)| paths.insert(path)).map(|(_, bytes)| bytes).sum::<u64>();
+        for sizes in all {
+            let new = sizes.textures.iter().filter(|(hash, _)| textures.insert(*hash)).map(|(_, &bytes)| bytes);
+            memory = new.chain([sizes.unshared_bytes]).map(|bytes| bytes as u64).fold(memory, u64::saturating_add);
+            disk += sizes.files.iter().filter(|(path, _)| paths.insert(path)).map(|(_, bytes)| bytes).sum::<u64>();
         }
         [memory, disk]
     }
 }
 
 impl AuditRow {
-    /// `platform` is the one that was asked for.
+    /// `platform` is the one that the audit asked for.
     pub(super) fn new(result: CheckResult, folder: &Path, platform: Option<&str>) -> Self {
         let CheckResult { path, origin, manifest, faults, warnings } = result;
         let below = [&origin, &path].into_iter().find_map(|path| files::folder_of(path).strip_prefix(folder).ok());
@@ -124,7 +124,7 @@ impl AuditRow {
             figures: None,
             worst_switch: None,
             picture_key: String::new(),
-            holdings: Holdings::default(),
+            sizes: AssetSizes::default(),
         };
         if let Some(manifest) = manifest {
             row.add_bake(&Stored { path: row.path.clone(), manifest, warnings: Vec::new() });
@@ -138,8 +138,8 @@ impl AuditRow {
         let Some((selector, built)) = manifest.selector().zip(manifest.built_from.as_ref()) else { return };
         self.picture_key = format!("{}{}", built.source_hash, built.results_hash);
         self.worst_switch = manifest.switch_scores().max_by(|a, b| a.1.flip.total_cmp(&b.1.flip));
-        self.holdings = Holdings::of(stored);
-        let [memory_bytes, disk_bytes] = Holdings::sum([&self.holdings].into_iter());
+        self.sizes = AssetSizes::of(stored);
+        let [memory_bytes, disk_bytes] = AssetSizes::sum([&self.sizes].into_iter());
         let levels = &manifest.levels;
         self.figures = Some([
             self.worst_switch.map_or(0.0, |(_, score)| score.flip),
@@ -164,7 +164,7 @@ impl AuditRow {
         self.warnings.extend(built.warnings.iter().cloned());
     }
 
-    /// Its name, and its platform's.
+    /// The asset's name, with its platform if it has one.
     pub fn label(&self) -> String {
         self.platform.as_ref().map_or_else(|| self.name.clone(), |platform| format!("{} on {platform}", self.name))
     }
