@@ -3,7 +3,6 @@
 use glam::DAffine3;
 use indexmap::IndexSet;
 use lodscope_base::error::Invalid;
-use lodscope_base::geometry::Aabb;
 use serde_json::Value;
 
 use super::merge::{HELPER, ROLE_MARK};
@@ -13,37 +12,6 @@ use super::{
     Asset, AssetBuilder, ChannelTarget, Mesh, Node, ObjectKind, Placement, Posed, Role, Transform, cuts, join, remap,
     without_level,
 };
-
-const MIN_PLACEMENTS: usize = 40;
-/// In a game level, nine tenths of the parts span less than this share of the whole's diagonal.
-const MAX_PART_SHARE: f64 = 0.2;
-/// A game level's shortest side is under this share of its middle side.
-const MAX_HEIGHT_SHARE: f64 = 0.3;
-
-pub const SUGGESTION: &str =
-    "It looks like a whole level, which one chain serves badly. Open it as a scene, or run `lodscope scene`.";
-
-/// Whether an asset looks like a game level: many small parts, spread out flat.
-pub fn looks_like_level(asset: &Asset) -> bool {
-    if asset.placements().len() < MIN_PLACEMENTS {
-        return false;
-    }
-    let corners = |mesh: &Mesh| {
-        Aabb::around(mesh.primitives.iter().flat_map(|primitive| primitive.positions()).map(|point| point.as_dvec3()))
-    };
-    let boxes: Vec<_> = asset.meshes().iter().map(corners).collect();
-    let placed = asset.placements().iter().map(|placement| {
-        let (bounds, asset_from_mesh) =
-            (boxes[placement.mesh], asset.rest_pose().asset_from_mesh(asset.scene(), placement));
-        Aabb::around([bounds.min, bounds.max].map(|corner| asset_from_mesh.transform_point3(corner)))
-    });
-    let placed: Vec<_> = placed.filter(|bounds| bounds.diagonal().is_finite()).collect();
-    let whole = Aabb::around(placed.iter().flat_map(|bounds| [bounds.min, bounds.max]));
-    let mut sides = whole.size().to_array();
-    sides.sort_by(f64::total_cmp);
-    let small = placed.iter().filter(|bounds| bounds.diagonal() < MAX_PART_SHARE * whole.diagonal()).count();
-    small * 10 >= placed.len() * 9 && sides[0] < MAX_HEIGHT_SHARE * sides[1]
-}
 
 pub struct LevelProp {
     pub name: String,

@@ -4,6 +4,7 @@
 //! file format is known here. Each object keeps the JSON that has no typed field in its [`Passthrough`].
 
 mod animation;
+pub mod arrangement;
 mod array;
 pub mod assembly;
 mod basis;

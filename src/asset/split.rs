@@ -116,7 +116,7 @@ fn prop_name(asset: &Asset, node: usize) -> String {
 }
 
 /// The top-level nodes that draw something. Exporters wrap a scene in empty nodes, which are looked through.
-fn prop_nodes(asset: &Asset) -> Vec<usize> {
+pub(crate) fn prop_nodes(asset: &Asset) -> Vec<usize> {
     let nodes = &asset.scene().nodes;
     let draws = asset.drawing_nodes();
     let mut tops = asset.scene().roots();

@@ -15,6 +15,7 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::decide::SIZE_MARGIN;
 use super::explain;
 use super::level::{HandMadeFile, Level, MOST_FUSED_PX, MissedTarget};
 use super::obstacle::Obstacle;
@@ -22,6 +23,7 @@ use super::plan::{Point, SMALLEST_PX, mean_cost, saves_enough};
 use super::series::LevelOutcome;
 use super::source::Source;
 use super::static_saving::StaticSaving;
+use super::survey::ERROR_PER_BARE_ERROR;
 use crate::settings::{BakeSettings, ErrorMetric, Profile, SelectionSettings, Technique};
 
 /// A planned level is kept only if the next level's error is at least this many times its error.
@@ -76,6 +78,14 @@ impl ChainEntry {
     /// The error that the level is selected by. None until the level has been measured.
     pub fn error(&self) -> Option<f64> {
         self.level.measured().map(|measured| measured.error(self.metric).max(self.least_error))
+    }
+
+    /// The error that Final is likely to give the level, without a measurement.
+    pub fn expected_error(&self, source: &Source) -> f64 {
+        match self.planned_px {
+            Some(size_px) => SelectionSettings::error_at_size(size_px * SIZE_MARGIN, source.bounds.radius),
+            None => source.error_for(self.level.counts.triangles) * ERROR_PER_BARE_ERROR,
+        }
     }
 }
 

@@ -19,7 +19,7 @@ use crate::settings::{BakeSettings, MOST_PLANNED, SelectionSettings, Target, Tec
 /// share of their cost.
 const WORTH_LEAF_MESH: f64 = 0.6;
 /// Margin on a requested size, which should be met even though a curve is often off by up to half an octave.
-const SIZE_MARGIN: f64 = std::f64::consts::SQRT_2;
+pub(super) const SIZE_MARGIN: f64 = std::f64::consts::SQRT_2;
 /// A rung within this triangle ratio of the probe counts as its neighbour. It is a little over the step between rungs.
 const BESIDE_PROBE: f64 = 1.25;
 pub(super) const TOO_FINE: &str = "it has more triangles than the platform allows";
@@ -116,6 +116,16 @@ pub(super) fn decide(
     baked_range: BakedRange,
 ) -> Result<Decisions, BakeError> {
     Decider { surveyor, source: surveyor.source, settings, baked_range }.all()
+}
+
+/// The points that levels of one technique would be chosen from.
+pub(super) fn curve_points(
+    surveyor: Surveyor,
+    settings: &BakeSettings,
+    technique: Technique,
+) -> Result<Vec<Point>, BakeError> {
+    let decider = Decider { surveyor, source: surveyor.source, settings, baked_range: BakedRange::AsProbed };
+    Ok(decider.candidates(technique, None)?.points)
 }
 
 impl Decider<'_> {

@@ -27,7 +27,7 @@ pub(super) const PROBE_PX: f64 = 64.0;
 /// gets within an octave of its aim: such a proxy is seldom beaten, unless the source is hardly finer than its shell.
 const MOST_ALWAYS_PROBED: usize = 10_000;
 /// meshopt estimates the error of the bare shape. Seams and shading multiply a level's error by about this factor.
-const ERROR_PER_BARE_ERROR: f64 = 1.6;
+pub(super) const ERROR_PER_BARE_ERROR: f64 = 1.6;
 /// Exponents of the size that a baked level aims at, fitted to the benchmark's models. `TRIANGLES_PER_AIM` gives its
 /// triangles. `SIZE_PER_SMALLER_AIM` gives the size at which it looks right, for aims under the probe's.
 const TRIANGLES_PER_AIM: f64 = 1.2;

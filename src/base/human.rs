@@ -88,3 +88,33 @@ pub fn shortened(name: &str, most: usize) -> String {
         name.to_owned()
     }
 }
+
+/// A name in at most `most` characters, cut so that it shows the word in which it differs from the likest of `others`.
+pub fn shortened_among<'a>(name: &str, others: impl IntoIterator<Item = &'a str>, most: usize) -> String {
+    let letters: Vec<_> = name.chars().collect();
+    if letters.len() <= most {
+        return name.to_owned();
+    }
+    let shared = |other: &str| letters.iter().zip(other.chars()).take_while(|(a, b)| **a == *b).count();
+    let differs_at = others.into_iter().filter(|other| *other != name).map(shared).max().unwrap_or(0);
+    let rest_of_word = letters.iter().skip(differs_at + 1).take_while(|letter| letter.is_alphanumeric()).count();
+    let end = (differs_at + 1 + rest_of_word.min(most / 3)).max(most.saturating_sub(1)).min(letters.len());
+    let tail = (end < letters.len()).then_some(&'…');
+    let room = most.saturating_sub(usize::from(tail.is_some()));
+    let start = if end > room { end - room.saturating_sub(1) } else { 0 };
+    (start > 0).then_some(&'…').into_iter().chain(&letters[start..end]).chain(tail).collect()
+}
+
+/// `0.936` gives `94%`.
+pub fn whole_percent(fraction: f64) -> String {
+    format!("{}%", count((fraction * 100.0).round() as usize))
+}
+
+/// A ratio of `1.06` gives `6% more triangles`.
+pub fn change(ratio: f64, things: &str) -> String {
+    match ratio - 1.0 {
+        0.005.. => format!("{} more {things}", whole_percent(ratio - 1.0)),
+        ..=-0.005 => format!("{} fewer {things}", whole_percent(1.0 - ratio)),
+        _ => format!("as many {things}"),
+    }
+}

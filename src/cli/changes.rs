@@ -24,10 +24,10 @@ pub(crate) struct SettingFlags {
     /// Each level's largest error, in the source's units
     #[arg(long, value_delimiter = ',', value_name = "LIST", group = "levels")]
     errors: Option<Vec<f64>>,
-    /// Each level's size on screen in pixels. One that is not worth having is left out [default: 1024,512,256,128,64,32,16]
+    /// Each level's size on screen in pixels. One that is not worth having is left out
     #[arg(long, value_delimiter = ',', value_name = "LIST", group = "levels")]
     sizes: Option<Vec<u32>>,
-    /// Go back to those default sizes
+    /// Go back to the planned chain, which is the default
     #[arg(long, group = "levels")]
     plan: bool,
     /// Four levels by error, which are good below 50, 25, 12 and 5% of the screen

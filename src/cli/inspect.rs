@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use lodscope_asset::{Asset, ResolvedMaterial, level_file};
+use lodscope_asset::{Asset, ResolvedMaterial, arrangement};
 use lodscope_base::human::{count, number};
 use lodscope_formats as formats;
 use lodscope_reduce::health;
@@ -45,11 +45,11 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
         .chain(
             lodscope_bake::settings::Units::default()
                 .size_warning(aabb)
-                .filter(|_| !level_file::looks_like_level(asset))
+                .filter(|_| !arrangement::looks_like_level(asset))
                 .map(|warning| warning + " with `bake --height`."),
         )
         .collect();
-    warnings.extend(level_file::looks_like_level(&import.asset).then(|| level_file::SUGGESTION.to_owned()));
+    warnings.extend(arrangement::looks_like_level(&import.asset).then(|| arrangement::LEVEL_SUGGESTION.to_owned()));
     warn(&path, &warnings);
     let findings = health::check_and_repair(asset, import.repairs, &mut WeldedMesh::new(asset));
     let materials = asset.resolved_materials();

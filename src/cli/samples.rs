@@ -4,7 +4,7 @@ use lodscope_scene::samples::Sample;
 use lodscope_scene::{SampleScene, provide_mesh};
 use serde_json::json;
 
-use super::output::{CommandOutput, CommandResult, Exit, OutputFlags};
+use super::output::{CommandOutput, CommandResult, Exit, OutputFlags, tell};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -18,7 +18,7 @@ pub(crate) struct Arguments {
 pub(super) fn run(Arguments { folder, .. }: &Arguments) -> CommandResult {
     let meshes = Sample::ALL.into_iter().map(|sample| provide_mesh(sample, folder));
     let paths: Vec<_> = meshes.chain(SampleScene::ALL.map(|scene| scene.provide(folder))).collect::<Result<_, _>>()?;
-    eprintln!("The scenes need their assets baked: lodscope bake \"{}\"", folder.display());
+    tell(format_args!("The scenes need their assets baked: lodscope bake \"{}\"", folder.display()));
     let files: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
     Ok(CommandOutput { text: files.join("\n") + "\n", json: json!({ "files": files }), exit: Exit::Done })
 }

@@ -73,7 +73,7 @@ impl DrawableChain {
     }
 
     /// A level that has not changed keeps its flat form, and so its place on the GPU.
-    pub(super) fn followed_by(&self, source: &Source, settings: BakeSettings, chain: Chain) -> Self {
+    pub fn followed_by(&self, source: &Source, settings: BakeSettings, chain: Chain) -> Self {
         let draw = |level: &Arc<Level>| match self.chain.levels().position(|old| Arc::ptr_eq(old, level)) {
             Some(index) => self.drawn[index + 1].clone(),
             None => DrawableLevel::level(source, level),
@@ -117,7 +117,6 @@ enum BakeStage {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum BakeState {
-    /// Nothing runs. Final may be waiting for a slider to rest.
     Idle,
     Working(Progress),
     /// By the user or by a fault. It starts again at the next change.
@@ -243,7 +242,7 @@ impl Baking {
             self.running.is_none()
                 && !self.is_waiting
                 && self.stopped_at.is_none()
-                && (*stage != BakeStage::Finalize || activity == Activity::None)
+                && (*stage != BakeStage::Finalize || activity != Activity::Saving)
         };
         let Some(stage) = next.filter(is_due) else { return Ok(()) };
         let source = source.clone();

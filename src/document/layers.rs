@@ -7,6 +7,7 @@ use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 use lodscope_asset::{Asset, LocalPose, without_level};
 use lodscope_bake::{Level, Source};
 use lodscope_base::cancel::{Task, once};
+use lodscope_measure::features::Segment;
 use lodscope_measure::{Movable, Occluders, Renderable};
 use lodscope_reduce::occluder::{NoOccluder, Occluder};
 use lodscope_reduce::simplify::Mask;
@@ -111,6 +112,12 @@ impl DrawableLevel {
 
     pub fn visible_error(&self) -> Option<f64> {
         Some(self.level.as_ref()?.measured()?.visible_error)
+    }
+
+    /// In the rest pose. `source` is the one that the level was made from.
+    pub(crate) fn segments(&self, kind: EdgeKind, source: &Source) -> Vec<Segment> {
+        let asset = self.level.as_ref().map_or(source.asset(), |level| &level.asset);
+        once(&self.edges, || MarkedEdges::new(asset)).segments(kind, asset, asset.rest_pose())
     }
 
     pub fn known_occluder(&self) -> Option<Arc<DrawnOccluder>> {

@@ -2,6 +2,7 @@
 
 mod baking;
 mod exporting;
+mod features;
 pub mod field;
 mod history;
 mod inheritance;
@@ -23,12 +24,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use baking::{Activity, BakeState, Baking, DrawableChain, Footprint};
+pub use features::{ChainFeatures, Feature};
 pub use history::History;
 pub use inheritance::{Inheritance, ValueOrigin};
 pub use layers::{DrawableLevel, LayerRequest, Layers, PoseChoice};
 pub use library::{Library, LibraryBake, Listing};
-use lodscope_bake::Source;
 use lodscope_bake::settings::{BakeSettings, Limit, Platform, SelectionSettings, Tuning};
+use lodscope_bake::{ShownChain, Source};
 use lodscope_base::files;
 use lodscope_measure::select::{Selector, Switch};
 use lodscope_store::{Fault, FaultKind, Project};
@@ -192,6 +194,11 @@ impl Document {
     /// The selection rule for a chain of this document, once that is measured.
     pub fn selector(&self, baked: &DrawableChain) -> Option<Selector> {
         baked.chain.selector(&self.selection(), None, self.source.bounds.radius)
+    }
+
+    /// For edits of one switch or one level. `selector` is the chain's.
+    pub fn shown<'a>(&self, baked: &'a DrawableChain, selector: &'a Selector) -> ShownChain<'a> {
+        ShownChain { chain: &baked.chain, selector, lod_bias: self.selection().lod_bias }
     }
 
     /// None while the levels on screen are not measured, or not those of the settings.

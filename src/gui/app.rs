@@ -205,7 +205,6 @@ impl App {
             (Request::ShowPlatform(platform), _) => self.session.platform = platform,
             (Request::StopLibrary, _) => self.session.library.iter_mut().for_each(Library::refresh),
             (Request::WritePieces(hierarchy), _) => self.session.write_pieces(hierarchy.0),
-            (Request::SaveProps, _) => self.session.save_props(),
             (Request::ApplyPreset(preset), _) => self.session.apply_preset(&preset),
             (Request::LoadPreset(path), _) => self.session.load_preset(path),
             (Request::Cancel, _) => self.session.cancel(),
@@ -256,6 +255,7 @@ impl App {
                 document.baking.stop(&document.bake_settings());
                 self.files.leave(ctx, &mut self.session, Leave::OpenScene(request));
             }
+            (Command::SaveProps, _) => self.session.save_props(),
             (Command::Save, _) => self.files.save(&mut self.session),
             (Command::SaveAs, _) => self.files.browse(&self.session, Purpose::Save),
             (Command::SaveToPath, _) => self.files.type_path(&self.session, Purpose::Save),

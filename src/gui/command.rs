@@ -26,6 +26,7 @@ pub(crate) enum Command {
     ResetSettings,
     NewScene,
     OpenAsScene,
+    SaveProps,
     BakeGroups,
     OpenSampleScene(SampleScene),
     ImportLayout,
@@ -79,7 +80,6 @@ pub(crate) enum Request {
     Open(OpenRequest),
     /// For this entry of `bake.levels`.
     ChooseLevelFile(usize),
-    SaveProps,
     /// To a folder.
     Export(std::path::PathBuf, lodscope_store::export::Options),
     ExportScene(std::path::PathBuf, lodscope_scene::export::SceneTarget, lodscope_store::export::Options),
@@ -161,6 +161,10 @@ impl Command {
             Self::OpenAsScene => {
                 ("Open as a scene", "Give each distinct mesh of this level a chain, and review them in their places")
             }
+            Self::SaveProps => (
+                "Save a chain for each prop",
+                "Each top-level object gets its own bounds and manifest. One that has a manifest keeps its settings, and the others take these",
+            ),
             Self::BakeGroups => (
                 "Bake groups",
                 "Bake the assets that need it, and one proxy for each group of objects that stand still",
@@ -265,6 +269,7 @@ impl Command {
             | Self::Export
             | Self::NewScene
             | Self::OpenAsScene
+            | Self::SaveProps
             | Self::BakeGroups
             | Self::BakeScene
             | Self::SaveReport

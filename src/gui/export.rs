@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use eframe::egui::{TextEdit, Ui};
+use eframe::egui::{Id, TextEdit, Ui};
 use lodscope_bake::Source;
 use lodscope_bake::settings::Units;
 use lodscope_base::jobs::{Derived, Shared};
@@ -100,10 +100,18 @@ impl ExportForm {
 
     fn show(&mut self, ui: &mut Ui, is_for_scene: bool) {
         ui.horizontal_wrapped(|ui| {
-            let mut target = self.target();
-            let engines = Engine::ALL.map(|own| (SceneTarget::Engine(own), own.name()));
-            for (own, name) in engines.into_iter().chain(is_for_scene.then_some((SceneTarget::Tiles, "3D Tiles"))) {
-                ui.selectable_value(&mut target, own, name);
+            let engines = Engine::ALL.map(|engine| (SceneTarget::Engine(engine), engine.name()));
+            let targets =
+                Vec::from_iter(engines.into_iter().chain(is_for_scene.then_some((SceneTarget::Tiles, "3D Tiles"))));
+            // The last choice is kept with the window's state, so it holds for every asset and workspace, and next time.
+            let id = Id::unique("export target");
+            let last = ui.data_mut(|data| data.get_persisted::<String>(id));
+            let is_last = |target: &SceneTarget| last.as_deref() == Some(target.key());
+            let mut target = targets.iter().map(|&(target, _)| target).find(is_last).unwrap_or(self.target());
+            for (choice, name) in targets {
+                if ui.selectable_value(&mut target, choice, name).clicked() {
+                    ui.data_mut(|data| data.insert_persisted(id, choice.key().to_owned()));
+                }
             }
             self.is_tiles = target == SceneTarget::Tiles;
             if let SceneTarget::Engine(engine) = target {

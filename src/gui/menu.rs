@@ -47,6 +47,12 @@ pub(crate) fn show(
         for command in [Command::Save, Command::SaveAs, Command::SaveToPath] {
             command.menu_item(ui, is_open || scene.is_some(), requests);
         }
+        // Props that are piled on one spot look like one object, so the side panel does not offer this for them.
+        let has_props = |document: &Document| {
+            let import = &document.source.import;
+            document.manifest_path().is_some() && import.asset.bones().is_empty() && import.props().len() > 1
+        };
+        Command::SaveProps.menu_item(ui, document.is_some_and(has_props), requests);
         let has_library = workspace == Workspace::Library && session.library.is_some();
         Command::Export.menu_item(ui, is_open || has_library || scene.is_some(), requests);
         Command::SaveReport.menu_item(ui, has_library || scene.is_some(), requests);

@@ -72,9 +72,13 @@ pub(crate) mod marks {
     use super::{Color32, rgb};
 
     pub(crate) const CLAY: Color32 = rgb(0xB9B4AC);
+    /// Under lines that must stand out.
+    pub(crate) const DARK_CLAY: Color32 = rgb(0x77746F);
     pub(crate) const BACK_FACE: Color32 = rgb(0xE5484D);
     pub(crate) const CREASE: Color32 = rgb(0xFFD83D);
     pub(crate) const SEAM: Color32 = rgb(0x2FD6FF);
+    /// Of the creases or seams that a level has lost.
+    pub(crate) const LOST: Color32 = rgb(0xFF2D55);
     pub(crate) const BORDER: Color32 = rgb(0xFFFFFF);
     pub(crate) const FAULT: Color32 = rgb(0xFF3DC8);
     pub(crate) const HELD: Color32 = rgb(0xFF7A1A);

@@ -4,14 +4,22 @@ use eframe::egui::{CentralPanel, Frame, Panel, Ui, vec2};
 use lodscope_base::geometry::camera::Orbit;
 use lodscope_document::{Document, Pinned};
 use lodscope_reduce::hierarchy::{DEFAULT_TILE_TRIANGLES, HierarchyKind};
+use lodscope_store::export::EngineRule;
 
 use super::canvas::Canvas;
 use super::command::{Command, Request};
 use super::export::Exporter;
-use super::figures::{ErrorPlot, TablePanel, Verdicts, headline};
+use super::figures::{PlotInputs, PlotPanel, TablePanel, Verdicts, headline};
 use super::panels::SettingsPanel;
 use super::theme::colors;
 use super::views::{AtlasView, Brush, Compare, FieldView, Navigator, PiecesView, PopView, TrueSizeView, ViewOptions};
+use super::widgets::within_room;
+
+/// Terrain is lower than this share of its width. Chosen by eye.
+const FLAT_SHARE: f64 = 0.5;
+/// A smaller mesh switches whole at little cost. Chosen by eye.
+const MIN_CLUSTERED_TRIANGLES: usize = 200_000;
+const TABLE_WIDTH: f32 = 512.0;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 enum TuneTab {
@@ -23,6 +31,23 @@ enum TuneTab {
     Tiles,
     Clusters,
     Atlas,
+}
+
+impl TuneTab {
+    /// Whether the asset has a use for the view. The View menu has them all.
+    fn suits(self, document: &Document) -> bool {
+        let (triangles, size) = (document.source.counts.triangles, document.size());
+        let is_rigid = || !document.source.asset().can_move();
+        match self {
+            // A quadtree needs a root and four children to be of use.
+            Self::Tiles => {
+                triangles > 4 * DEFAULT_TILE_TRIANGLES && size.y < FLAT_SHARE * size.x.min(size.z) && is_rigid()
+            }
+            Self::Clusters => triangles >= MIN_CLUSTERED_TRIANGLES && is_rigid(),
+            Self::Atlas => document.baking.measured().footprints.iter().any(|level| level.texture_bytes > 0),
+            Self::Levels | Self::TrueSize | Self::Field | Self::Pop => true,
+        }
+    }
 }
 
 pub(crate) struct Tune {
@@ -40,7 +65,7 @@ pub(crate) struct Tune {
     clusters: PiecesView,
     atlas: AtlasView,
     tables: TablePanel,
-    plot: ErrorPlot,
+    plot: PlotPanel,
     settings: SettingsPanel,
     exporter: Exporter,
 }
@@ -48,9 +73,10 @@ pub(crate) struct Tune {
 impl Tune {
     /// The way of looking carries over from the document before. Cameras do not.
     pub(crate) fn new(document: &Document, before: Option<Self>) -> Self {
-        let (tab, wireframe, plot, display) = before
+        let (tab, wireframe, mut plot, display): (_, _, PlotPanel, _) = before
             .map(|before| (before.tab, before.wireframe, before.plot, before.compare.into_display()))
             .unwrap_or_default();
+        plot.forget_mesh();
         Self {
             tab,
             wireframe,
@@ -76,6 +102,7 @@ impl Tune {
     pub(crate) fn forget_mesh(&mut self) {
         self.settings.forget_mesh();
         self.compare.forget_mesh();
+        self.plot.forget_mesh();
     }
 
     /// Whether the view on screen waits for tiles or clusters.
@@ -111,7 +138,10 @@ impl Tune {
             (Command::ShowField, _) => self.tab = TuneTab::Field,
             (Command::Export, _) => self.exporter.is_open = true,
             (Command::FocusSliders, _) => self.settings.focus_sliders(),
-            (Command::ShowPop, _) => self.tab = TuneTab::Pop,
+            (Command::ShowPop, _) => {
+                self.tab = TuneTab::Pop;
+                self.pop.reopen();
+            }
             (Command::ShowTiles, _) => self.tab = TuneTab::Tiles,
             (Command::ShowClusters, _) => self.tab = TuneTab::Clusters,
             (Command::ShowAtlas, _) => self.tab = TuneTab::Atlas,
@@ -138,13 +168,19 @@ impl Tune {
     }
 
     pub(crate) fn toolbar(&mut self, ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
-        Command::ShowLevels.toggle(ui, self.tab == TuneTab::Levels, requests);
-        Command::ShowTrueSize.toggle(ui, self.tab == TuneTab::TrueSize, requests);
-        Command::ShowField.toggle(ui, self.tab == TuneTab::Field, requests);
-        Command::ShowPop.toggle(ui, self.tab == TuneTab::Pop, requests);
-        Command::ShowTiles.toggle(ui, self.tab == TuneTab::Tiles, requests);
-        Command::ShowClusters.toggle(ui, self.tab == TuneTab::Clusters, requests);
-        Command::ShowAtlas.toggle(ui, self.tab == TuneTab::Atlas, requests);
+        for (tab, command) in [
+            (TuneTab::Levels, Command::ShowLevels),
+            (TuneTab::TrueSize, Command::ShowTrueSize),
+            (TuneTab::Field, Command::ShowField),
+            (TuneTab::Pop, Command::ShowPop),
+            (TuneTab::Tiles, Command::ShowTiles),
+            (TuneTab::Clusters, Command::ShowClusters),
+            (TuneTab::Atlas, Command::ShowAtlas),
+        ] {
+            if tab == self.tab || tab.suits(document) {
+                command.toggle(ui, tab == self.tab, requests);
+            }
+        }
         ui.separator();
         ui.add_enabled_ui(!matches!(self.tab, TuneTab::TrueSize | TuneTab::Pop | TuneTab::Atlas), |ui| {
             Command::ToggleWireframe.toggle(ui, self.wireframe, requests)
@@ -161,77 +197,83 @@ impl Tune {
         let padded = Frame::new().fill(colors.panel).inner_margin(vec2(10.0, 6.0));
         let rule = self.exporter.previewed_rule(ui, document);
         self.exporter.show(ui, document, requests);
-        let scores = &self.verdicts.scores(ui, document);
+        self.verdicts.update(ui, document, self.pop.level(document).filter(|_| self.tab == TuneTab::Pop));
+        let offers_fix = !self.tables.shows_switches() && !matches!(self.tab, TuneTab::TrueSize | TuneTab::Pop);
         Panel::top("headline")
             .frame(padded.inner_margin(vec2(10.0, 4.0)))
-            .show(ui, |ui| headline(ui, document, scores, requests));
-        let tallest = ui.available_height() * 0.6;
-        Panel::bottom("figures")
-            .frame(Frame::new())
-            .resizable(true)
-            .default_size(196.0)
-            .size_range(130.0..=tallest.max(130.0))
-            .show(ui, |ui| {
-                Panel::left("table")
-                    .frame(padded)
-                    .resizable(false)
-                    .exact_size(566.0)
-                    .show(ui, |ui| self.tables.show(ui, document, scores, &mut self.pinned, requests));
-                let cursor = self.pop.distance(document).filter(|_| self.tab == TuneTab::Pop);
-                let scrub = CentralPanel::default().frame(padded).show(ui, |ui| match self.tab {
-                    TuneTab::Tiles | TuneTab::Clusters => {
-                        let view = if self.tab == TuneTab::Tiles { &mut self.tiles } else { &mut self.clusters };
-                        view.plot(ui, document, requests);
-                        None
-                    }
-                    _ => self.plot.show(
-                        ui,
-                        document,
-                        self.pinned.as_ref(),
-                        (&mut self.exporter.previewed, rule.as_ref()),
-                        cursor,
-                        requests,
-                    ),
-                });
-                if let Some(scrub) = scrub.inner {
-                    self.pop.scrub(document, scrub.distance, scrub.has_begun);
-                    self.tab = TuneTab::Pop;
-                }
-            });
+            .show(ui, |ui| headline(ui, document, &self.verdicts, offers_fix, requests));
         Panel::right("settings")
             .frame(padded)
             .default_size(330.0)
-            .size_range(320.0..=520.0)
-            .show(ui, |ui| self.settings.show(ui, document, &mut self.brush, requests));
-        Panel::top("tools").frame(padded.inner_margin(vec2(8.0, 3.0))).show(ui, |ui| {
-            ui.horizontal_wrapped(|ui| match self.tab {
-                TuneTab::Levels => self.compare.toolbar(ui, document, self.pinned.is_some(), requests),
-                TuneTab::TrueSize => {
-                    _ = ui.weak("The source on the left, and the level on the right. Drag to turn them.")
-                }
-                TuneTab::Field => self.field.toolbar(ui, document),
-                TuneTab::Pop => self.pop.toolbar(ui, document, requests),
-                TuneTab::Tiles => self.tiles.toolbar(ui, document, requests),
-                TuneTab::Clusters => self.clusters.toolbar(ui, document, requests),
-                TuneTab::Atlas => self.atlas.toolbar(ui, document),
-            })
-        });
-        CentralPanel::default().frame(Frame::new().fill(colors.well)).show(ui, |ui| match self.tab {
+            .size_range(330.0..=520.0)
+            .show(ui, |ui| within_room(ui, |ui| self.settings.show(ui, document, &mut self.brush, requests)));
+        // The levels are on screen while a slider shows its creases or seams on them.
+        let tab = if self.settings.effect.held_features(document).is_some() { TuneTab::Levels } else { self.tab };
+        let lowest = TablePanel::height(document).min(ui.available_height() * 0.5);
+        Panel::bottom("figures")
+            .frame(Frame::new())
+            .resizable(true)
+            .default_size(lowest)
+            .size_range(lowest..=lowest.max(ui.available_height() * 0.6))
+            .show(ui, |ui| {
+                let has_captions = tab == TuneTab::Levels && self.compare.shows_all_levels();
+                let width = TABLE_WIDTH.min(ui.available_width() * 0.55);
+                Panel::left("table").frame(padded).resizable(false).exact_size(width).show(ui, |ui| {
+                    within_room(ui, |ui| {
+                        self.tables.show(ui, document, &self.verdicts, has_captions, &mut self.pinned, requests)
+                    })
+                });
+                CentralPanel::default().frame(padded).show(ui, |ui| self.plot(ui, document, rule.as_ref(), requests));
+            });
+        Panel::top("tools")
+            .frame(padded.inner_margin(vec2(8.0, 3.0)))
+            .show(ui, |ui| ui.horizontal_wrapped(|ui| self.view_tools(ui, tab, document, requests)));
+        CentralPanel::default().frame(Frame::new().fill(colors.well)).show(ui, |ui| match tab {
             TuneTab::Levels => {
                 let showing = ViewOptions {
                     wireframe: self.wireframe,
                     selected_node: self.settings.selected_node(),
                     shows_protection: self.settings.shows_protection(),
                     pinned: self.pinned.as_ref(),
+                    features: self.settings.effect.held_features(document),
+                    shows_distances: !self.tables.shows_switches(),
                 };
                 requests.extend(self.compare.show(ui, canvas, document, showing, &mut self.navigator, &mut self.brush));
             }
-            TuneTab::TrueSize => self.true_size.show(ui, document, scores, &mut self.navigator),
+            TuneTab::TrueSize => self.true_size.show(ui, document, &self.verdicts, &mut self.navigator, requests),
             TuneTab::Field => self.field.show(ui, canvas, document, rule.as_ref(), self.wireframe),
-            TuneTab::Pop => self.pop.show(ui, document, &mut self.navigator),
+            TuneTab::Pop => self.pop.show(ui, document, &self.verdicts, &mut self.navigator, requests),
             TuneTab::Tiles => self.tiles.show(ui, canvas, document, self.wireframe),
             TuneTab::Clusters => self.clusters.show(ui, canvas, document, self.wireframe),
             TuneTab::Atlas => self.atlas.show(ui, document),
         });
+    }
+
+    fn plot(&mut self, ui: &mut Ui, document: &Document, rule: Option<&EngineRule>, requests: &mut Vec<Request>) {
+        match self.tab {
+            TuneTab::Tiles => self.tiles.plot(ui, document, requests),
+            TuneTab::Clusters => self.clusters.plot(ui, document, requests),
+            _ => {
+                let cursor = self.pop.distance(document).filter(|_| self.tab == TuneTab::Pop);
+                let inputs =
+                    PlotInputs { pinned: self.pinned.as_ref(), engine: &mut self.exporter.previewed, rule, cursor };
+                if let Some(scrub) = self.plot.show(ui, document, inputs, requests) {
+                    self.pop.scrub(document, scrub.distance, scrub.has_begun);
+                    self.tab = TuneTab::Pop;
+                }
+            }
+        }
+    }
+
+    fn view_tools(&mut self, ui: &mut Ui, tab: TuneTab, document: &Document, requests: &mut Vec<Request>) {
+        match tab {
+            TuneTab::Levels => self.compare.toolbar(ui, document, self.pinned.is_some(), requests),
+            TuneTab::TrueSize => _ = ui.weak("The source on the left, and the level on the right. Drag to turn them."),
+            TuneTab::Field => self.field.toolbar(ui, document),
+            TuneTab::Pop => self.pop.toolbar(ui, document, requests),
+            TuneTab::Tiles => self.tiles.toolbar(ui, document, requests),
+            TuneTab::Clusters => self.clusters.toolbar(ui, document, requests),
+            TuneTab::Atlas => self.atlas.toolbar(ui, document),
+        }
     }
 }

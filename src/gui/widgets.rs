@@ -5,9 +5,10 @@ use std::ops::RangeInclusive;
 use eframe::egui::emath::Numeric;
 use eframe::egui::{
     Align, Align2, Button, Color32, ComboBox, Direction, FontId, Key, Label, Layout, Modifiers, Popup, ProgressBar,
-    Response, RichText, Role, Sense, Shape, Slider, SliderClamping, Stroke, Ui, UiBuilder, Vec2, WidgetInfo, vec2,
+    Response, RichText, Role, Sense, Shape, Slider, SliderClamping, Stroke, TextStyle, Ui, UiBuilder, Vec2, WidgetInfo,
+    vec2,
 };
-use lodscope_base::human::rounded;
+use lodscope_base::human::{rounded, shortened_among};
 use lodscope_base::quantity::Unit;
 
 use super::number_box::NumberBox;
@@ -47,6 +48,34 @@ pub(crate) fn heading(ui: &mut Ui, text: &str) {
     ui.label(RichText::new(text).small().weak());
 }
 
+/// The name of row `index` of a list, cut to the width that is left so that it still differs from the rows near it.
+pub(crate) fn fitted_name<'a>(
+    ui: &Ui,
+    style: TextStyle,
+    index: usize,
+    name_of: impl Fn(usize) -> Option<&'a str>,
+) -> String {
+    /// About as many rows as are on screen at once.
+    const NEARBY_ROWS: usize = 40;
+    let name = name_of(index).unwrap_or_default();
+    let room = ui.available_width() - 2.0 * ui.spacing().button_padding.x;
+    let font = style.resolve(ui.style());
+    let width =
+        |text: &str| ui.fonts_mut(|fonts| text.chars().map(|letter| fonts.glyph_width(&font, letter)).sum::<f32>());
+    let nearby = || (index.saturating_sub(NEARBY_ROWS)..index + NEARBY_ROWS).filter_map(&name_of);
+    let likely = (name.chars().count() as f32 * room / width(name).max(1.0)) as usize;
+    let mut cuts = (4..=likely.saturating_add(1).max(4)).rev().map(|most| shortened_among(name, nearby(), most));
+    cuts.find(|cut| width(cut) <= room).unwrap_or_else(|| shortened_among(name, nearby(), 4))
+}
+
+/// Lays `contents` out in the room that is left. A row that is too wide for it can then never widen a panel.
+pub(crate) fn within_room<R>(ui: &mut Ui, contents: impl FnOnce(&mut Ui) -> R) -> R {
+    let room = ui.available_rect_before_wrap();
+    let inner = contents(&mut ui.new_child(UiBuilder::new().max_rect(room)));
+    ui.advance_cursor_after_rect(room);
+    inner
+}
+
 /// A button that stays lit while `is_on`.
 pub(crate) fn latch(is_on: bool, label: &str) -> Button<'_> {
     Button::selectable(is_on, label).frame_when_inactive(true)
@@ -77,8 +106,10 @@ pub(crate) enum Icon {
 
 /// Icons are drawn, not set in a font, so that they look the same on every machine.
 pub(crate) fn icon_button(ui: &mut Ui, icon: Icon, name: &str, enabled: bool) -> Response {
-    let (rect, response) =
-        ui.allocate_exact_size(Vec2::splat(ICON_SIZE), if enabled { Sense::click() } else { Sense::hover() });
+    let (rect, response) = ui.allocate_exact_size(
+        vec2(ICON_SIZE, ICON_SIZE.min(ui.spacing().interact_size.y)),
+        if enabled { Sense::click() } else { Sense::hover() },
+    );
     response.widget_info(|| WidgetInfo::labeled(Role::Button, enabled, name));
     let colors = colors(ui);
     let painter = ui.painter();
@@ -114,6 +145,15 @@ pub(crate) fn icon_button(ui: &mut Ui, icon: Icon, name: &str, enabled: bool) ->
     response.on_hover_text(name)
 }
 
+/// What the user is doing with a slider.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Grip {
+    Free,
+    Hovered,
+    /// By the pointer or the keyboard.
+    Held,
+}
+
 /// How one number is shown and edited.
 #[derive(Clone)]
 pub(crate) struct Setting<'a> {
@@ -131,19 +171,26 @@ pub(crate) struct Setting<'a> {
 
 impl Setting<'_> {
     /// A label, a slider, a box to type in and a reset button.
-    pub(crate) fn row(&self, ui: &mut Ui, value: &mut f64, default: f64) {
-        ui.horizontal(|ui| {
+    pub(crate) fn row(&self, ui: &mut Ui, value: &mut f64, default: f64) -> Grip {
+        let before = *value;
+        let row = ui.horizontal(|ui| {
             cell(ui, |ui| ui.add(Label::new(self.name).truncate()).on_hover_text(self.help));
-            self.controls_before(ui, value, 1);
+            let is_held = self.controls_before(ui, value, 1);
             if icon_button(ui, Icon::Reset, &format!("Reset {}", self.name.to_lowercase()), *value != default).clicked()
             {
                 *value = default;
             }
+            is_held
         });
+        match row.inner || *value != before {
+            true => Grip::Held,
+            false if ui.rect_contains_pointer(row.response.rect) => Grip::Hovered,
+            false => Grip::Free,
+        }
     }
 
-    /// The slider and the box, leaving room for some icons after them.
-    pub(crate) fn controls_before(&self, ui: &mut Ui, value: &mut f64, icons: u8) {
+    /// The slider and the box, leaving room for some icons after them. Returns whether the user has hold of either.
+    pub(crate) fn controls_before(&self, ui: &mut Ui, value: &mut f64, icons: u8) -> bool {
         let gap = ui.spacing().item_spacing.x;
         ui.spacing_mut().slider_width = ui.available_width() - VALUE_WIDTH - gap - f32::from(icons) * (ICON_SIZE + gap);
         let mut slid = *value;
@@ -154,10 +201,10 @@ impl Setting<'_> {
         if response.changed() {
             *value = rounded(slid);
         }
-        self.value_box(ui, value);
+        [response, self.value_box(ui, value)].iter().any(|part| part.is_pointer_button_down_on() || part.has_focus())
     }
 
-    pub(crate) fn value_box(&self, ui: &mut Ui, value: &mut f64) {
+    pub(crate) fn value_box(&self, ui: &mut Ui, value: &mut f64) -> Response {
         let scale = if self.unit == Unit::Percent { 100.0 } else { 1.0 };
         let mut shown = *value * scale;
         let speed = (shown.abs() * 0.01).max(self.span.end() * scale * if self.logarithmic { 1e-5 } else { 2e-3 });
@@ -174,6 +221,7 @@ impl Setting<'_> {
             *value =
                 if response.dragged() { rounded(exact) } else { exact }.clamp(*self.limits.start(), *self.limits.end());
         }
+        response
     }
 }
 

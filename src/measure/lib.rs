@@ -5,6 +5,7 @@ mod clip;
 mod cover;
 mod directed;
 mod display_image;
+pub mod features;
 pub mod fidelity;
 mod gauge;
 mod hausdorff;

@@ -177,7 +177,11 @@ impl Selector {
     /// The mean cost over [`Self::typical_distances`], with each doubling of distance weighted alike. A culled asset
     /// costs nothing.
     pub fn mean_cost(&self, cost_of_level: impl Fn(usize) -> f64) -> f64 {
-        let [near, far] = self.typical_distances();
+        self.mean_cost_between(self.typical_distances(), cost_of_level)
+    }
+
+    /// The mean cost between any two distances, with each doubling of the distance counted alike.
+    pub fn mean_cost_between(&self, [near, far]: [f64; 2], cost_of_level: impl Fn(usize) -> f64) -> f64 {
         let share_before = |switch: Switch| ((switch.refine_distance / near).ln() / (far / near).ln()).clamp(0.0, 1.0);
         let end = self.cull().map_or(1.0, share_before);
         let starts = Vec::from_iter(self.switches().iter().map(|&switch| share_before(switch).min(end)).chain([end]));

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use indexmap::IndexSet;
 use lodscope_asset::{Asset, Image, images};
-use lodscope_bake::settings::{BakeSettings, Tuning};
+use lodscope_bake::settings::{BakeSettings, Hint, Tuning};
 use lodscope_bake::{Chain, ChainEntry, HandMadeFile, Source, settings};
 use lodscope_base::error::{Invalid, invalid};
 use lodscope_base::files;
@@ -188,6 +188,7 @@ fn describe(
         warnings: [
             source.warnings(),
             settings::warnings(&tuning.bake_settings(source.bounds.radius), import),
+            Hint::find(import).iter().filter(|hint| hint.is_due(&tuning.bake)).filter_map(Hint::warning).collect(),
             tile_notice,
             chain.warnings(),
         ]

@@ -32,6 +32,8 @@ pub(crate) fn levels(
         |(((entry, file), flags), index)| {
             let switch: Switch = selector.switches()[index];
             let measured = entry.level.measured()?;
+            let is_set_by_hand = tuning.selection.mode != SelectionMode::Error
+                || entry.request.is_some_and(|request| tuning.selection.is_moved(request));
             Some(LevelRecord {
                 origin: Some(entry.level.origin()),
                 texture_bytes: Some(texture_bytes[index - 1]),
@@ -54,8 +56,7 @@ pub(crate) fn levels(
                 overdraw: measured.overdraw,
                 missed: entry.level.missed(),
                 reason: Some(entry.reason.clone()).filter(|reason| !reason.is_empty()),
-                error_px: Some(selector.cost_px(index))
-                    .filter(|cost| tuning.selection.mode != SelectionMode::Error && cost.is_finite()),
+                error_px: Some(selector.cost_px(index)).filter(|cost| is_set_by_hand && cost.is_finite()),
                 flags,
                 ..record(&file.file, entry.level.counts, entry.level.bytes)
             })

@@ -8,6 +8,8 @@ use lodscope_reduce::billboard::{BillboardOptions, ImpostorOptions};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::ranges::SCREEN_PX;
+
 /// How much a level keeps.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Target {
@@ -21,6 +23,13 @@ pub enum Target {
     Screen(u32),
     /// The level of this number, from 1, in the plan for the asset. It is left out if the plan has fewer.
     Planned(usize),
+}
+
+impl Target {
+    /// The nearest size on screen that an entry can ask for.
+    pub fn screen(size_px: f64) -> Self {
+        Self::Screen((size_px.round() as u32).clamp(*SCREEN_PX.start(), *SCREEN_PX.end()))
+    }
 }
 
 impl fmt::Display for Target {

@@ -1,6 +1,7 @@
 //! What the artist chooses, with its defaults and limits. The window, the command line and the manifest share them.
 
 mod bake;
+mod hints;
 mod kind;
 mod limit;
 mod metric;
@@ -17,9 +18,11 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 pub use bake::BakeSettings;
+pub use hints::Hint;
 pub use kind::{LevelKind, Origin, Rebuild, Target, Technique};
 pub use limit::Limit;
 use lodscope_base::error::{Invalid, require_range};
+use lodscope_base::human::rounded;
 pub use metric::ErrorMetric;
 pub use platform::{Caps, LibraryBudget, Platform};
 pub use profile::Profile;
@@ -111,6 +114,10 @@ impl Tuning {
     pub fn set_targets(&mut self, targets: Vec<Target>) {
         let stand_in =
             (self.selection.replace_source && !self.bake.levels.is_empty()).then(|| self.bake.levels.remove(0));
+        // A switch was moved for the level that it had.
+        if self.bake.targets() != targets {
+            self.selection.moved_switches.clear();
+        }
         self.bake.set_targets(targets);
         self.bake.levels.splice(..0, stand_in);
     }
@@ -121,9 +128,7 @@ impl Tuning {
         if !std::mem::replace(&mut selection.replace_source, true) || bake.levels.is_empty() {
             bake.levels.insert(0, LevelRequest::default());
             bake.occlusion = true;
-            for list in [&mut selection.screen_coverages, &mut selection.distances] {
-                list.splice(..0, list.first().copied());
-            }
+            selection.insert_threshold(0);
         }
         bake.levels[0].set_target(Target::Triangles(triangles));
         bake.levels[0].texture_px =
@@ -144,8 +149,39 @@ impl Tuning {
     pub fn remove_level(&mut self, request: usize) {
         self.bake.levels.remove(request);
         self.selection.replace_source &= request > 0;
-        for list in [&mut self.selection.screen_coverages, &mut self.selection.distances] {
-            list.drain(request.min(list.len())..(request + 1).min(list.len()));
+        self.selection.remove_threshold(request);
+    }
+
+    /// Puts an entry into `bake.levels`, as near to `place` as a game mesh before it and an ending after it allow.
+    pub fn add_level(&mut self, place: usize, target: Target) {
+        let end = self.bake.levels.len() - usize::from(self.bake.has_ending());
+        let request = place.max(self.selection.replace_source.into()).min(end);
+        let mut entry = LevelRequest::from(target);
+        // It is made as its neighbours are.
+        let has_auto = (0..end).any(|other| self.bake.is_auto(other));
+        entry.technique = (has_auto && self.bake.is_static && self.bake.technique.is_none()).then_some(Technique::Auto);
+        self.bake.levels.insert(request, entry);
+        self.selection.insert_threshold(request);
+    }
+
+    /// Gives an entry a number of triangles, out of the source's `all`. An entry by ratio stays one.
+    pub fn set_triangles(&mut self, request: usize, triangles: usize, all: usize) {
+        let target = match self.bake.levels.get(request).and_then(LevelRequest::target) {
+            None => return,
+            Some(Target::Ratio(_)) => Target::Ratio(rounded(triangles as f64 / all as f64).clamp(*RATIO.start(), 1.0)),
+            Some(_) => Target::Triangles(triangles.max(1)),
+        };
+        self.retarget(request, target);
+    }
+
+    /// Gives an entry another kind of target. It keeps its technique, and its error decides its switch again.
+    pub fn retarget(&mut self, request: usize, target: Target) {
+        let was_auto = self.bake.is_auto(request);
+        self.bake.levels[request].set_target(target);
+        // The default technique goes by the kind of target. Where `auto` may not bake, it is the same as `reduce`.
+        if was_auto && self.bake.lets_auto_bake() && !self.bake.is_auto(request) {
+            self.bake.levels[request].technique = Some(Technique::Auto);
         }
+        self.selection.set_moved_switch(request, None);
     }
 }

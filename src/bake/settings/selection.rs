@@ -1,6 +1,7 @@
 //! When levels are switched, on the main screen and on each profile.
 
 use lodscope_base::error::{Invalid, require_range};
+use lodscope_base::human::rounded;
 use lodscope_base::json::UnknownKeys;
 use lodscope_measure::select::{ErrorProjection, Lens, Selector, Switch, Threshold, Tolerance};
 use schemars::JsonSchema;
@@ -46,6 +47,9 @@ pub struct SelectionSettings {
     pub screen_coverages: Vec<f64>,
     /// Likewise, the distance from which it is shown, in the source's units.
     pub distances: Vec<f64>,
+    /// The switches that were moved by hand while `mode` is `error`. For each entry of `bake.levels`, the share of the screen's height below which its level is shown, or null where its error decides.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub moved_switches: Vec<Option<f64>>,
     /// Below this share of the screen's height, nothing is drawn.
     pub cull_coverage: Option<f64>,
     /// The first entry of `bake.levels` stands in for the source, which is then never shown or exported.
@@ -77,6 +81,7 @@ impl Default for SelectionSettings {
             mode: SelectionMode::Error,
             screen_coverages: Vec::new(),
             distances: Vec::new(),
+            moved_switches: Vec::new(),
             cull_coverage: None,
             replace_source: false,
             profiles: Vec::new(),
@@ -153,17 +158,26 @@ impl SelectionSettings {
             let Some(request) = request.filter(|&request| place > 0 || !self.stands_in(request)) else {
                 return (0.0, Some(Threshold::Distance(0.0)));
             };
-            let threshold = match self.mode {
-                SelectionMode::Error => None,
-                SelectionMode::Coverage => self.screen_coverages.get(request).copied().map(Threshold::Coverage),
-                SelectionMode::Distance => self.distances.get(request).copied().map(Threshold::Distance),
-            };
-            (error, threshold)
+            (error, self.threshold(request))
         };
         let (errors, thresholds): (Vec<_>, Vec<_>) = levels.iter().enumerate().map(level).unzip();
         let cull = self.cull_coverage.map(Threshold::Coverage);
         let bias = self.lod_bias * profile.map_or(1.0, |profile| profile.lod_bias);
         screen.selector(errors, radius).adjusted(thresholds, cull, bias)
+    }
+
+    /// Where an entry of `bake.levels` takes over, if that was set by hand.
+    pub fn threshold(&self, request: usize) -> Option<Threshold> {
+        match self.mode {
+            SelectionMode::Error => self.moved_switches.get(request).copied().flatten().map(Threshold::Coverage),
+            SelectionMode::Coverage => self.screen_coverages.get(request).copied().map(Threshold::Coverage),
+            SelectionMode::Distance => self.distances.get(request).copied().map(Threshold::Distance),
+        }
+    }
+
+    /// Whether an entry's switch was moved by hand, while the others go by their errors.
+    pub fn is_moved(&self, request: usize) -> bool {
+        self.mode == SelectionMode::Error && self.threshold(request).is_some()
     }
 
     fn stands_in(&self, request: usize) -> bool {
@@ -172,32 +186,56 @@ impl SelectionSettings {
 
     /// Whether a threshold that was set by hand shows an entry of `bake.levels` from inside the bounding sphere.
     pub(crate) fn shows_from_inside(&self, request: usize, radius: f64) -> bool {
-        let thresholds = match self.mode {
-            SelectionMode::Error => 0,
-            SelectionMode::Coverage => self.screen_coverages.len(),
-            SelectionMode::Distance => self.distances.len(),
-        };
         let mut screens = self.profiles.iter().filter(|profile| !profile.orthographic).map(Some).chain([None]);
-        (request < thresholds || self.stands_in(request))
+        (self.threshold(request).is_some() || self.stands_in(request))
             && screens.any(|screen| {
                 self.selector_on(screen, &[(Some(request), 0.0)], radius).switches()[1].refine_distance < radius
             })
     }
 
-    /// Sets the threshold of one entry of `bake.levels`, in the present mode. Earlier entries with no threshold get
-    /// theirs from `switch_of`, so that they do not move.
+    /// Sets the threshold of one entry of `bake.levels`: a distance in that mode, and otherwise a share of the screen.
+    /// Where the mode has a list with no gaps, earlier entries get theirs from `switch_of`, so that they stay in place.
     pub fn set_threshold(&mut self, request: usize, value: Option<f64>, switch_of: impl Fn(usize) -> Switch) {
         let (list, of, range): (_, fn(Switch) -> f64, _) = match self.mode {
-            SelectionMode::Error => return,
+            SelectionMode::Error => return self.set_moved_switch(request, value),
             SelectionMode::Coverage => (&mut self.screen_coverages, |switch| switch.screen_coverage, SCREEN_COVERAGE),
             SelectionMode::Distance => (&mut self.distances, |switch| switch.refine_distance, DISTANCE),
         };
         list.extend(
-            (list.len()..=request).map(|earlier| {
-                lodscope_base::human::rounded(of(switch_of(earlier))).clamp(*range.start(), *range.end())
-            }),
+            (list.len()..=request).map(|earlier| rounded(of(switch_of(earlier))).clamp(*range.start(), *range.end())),
         );
         list[request] = value.unwrap_or(list[request]);
+    }
+
+    /// With no share, the level's error decides again.
+    pub fn set_moved_switch(&mut self, request: usize, coverage: Option<f64>) {
+        let moved = &mut self.moved_switches;
+        moved.resize(moved.len().max(request + 1), None);
+        moved[request] = coverage;
+        while moved.pop_if(|last| last.is_none()).is_some() {}
+    }
+
+    /// Keeps the thresholds with their entries, when an entry is put into `bake.levels`.
+    pub(super) fn insert_threshold(&mut self, request: usize) {
+        for list in [&mut self.screen_coverages, &mut self.distances] {
+            if let (Some(&before), Some(&after)) = (list.get(request.saturating_sub(1)), list.get(request)) {
+                list.insert(request, if request == 0 { after } else { rounded((before * after).sqrt()) });
+            }
+        }
+        if request < self.moved_switches.len() {
+            self.moved_switches.insert(request, None);
+        }
+    }
+
+    /// Keeps the thresholds with their entries, when an entry is taken out of `bake.levels`.
+    pub(super) fn remove_threshold(&mut self, request: usize) {
+        for list in [&mut self.screen_coverages, &mut self.distances] {
+            list.drain(request.min(list.len())..(request + 1).min(list.len()));
+        }
+        self.set_moved_switch(request, None);
+        if request < self.moved_switches.len() {
+            self.moved_switches.remove(request);
+        }
     }
 
     pub(super) fn validate(&self) -> Result<(), Invalid> {
@@ -207,6 +245,9 @@ impl SelectionSettings {
         require_range("selection.fade_s", self.fade_s, FADE_S)?;
         for &share in self.screen_coverages.iter() {
             require_range("one of selection.screen_coverages", share, SCREEN_COVERAGE)?;
+        }
+        for &share in self.moved_switches.iter().flatten() {
+            require_range("one of selection.moved_switches", share, SCREEN_COVERAGE)?;
         }
         for &distance in self.distances.iter() {
             require_range("one of selection.distances", distance, DISTANCE)?;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use lodscope_asset::{Asset, Semantic, cuts, level_file};
+use lodscope_asset::{Asset, Semantic, cuts};
 use lodscope_formats::{Import, LevelFormat};
 use lodscope_reduce::simplify::Mask;
 
@@ -26,7 +26,6 @@ pub fn warnings(settings: &BakeSettings, import: &Import) -> Vec<String> {
             format!("An artist's level is never cut, so the cuts of {level} start at the next baked level.")
         }))
         .chain(protection_warning(&settings.protect, import))
-        .chain(level_file::looks_like_level(&import.asset).then(|| level_file::SUGGESTION.to_owned()))
         .chain(merging_warning(settings, &import.asset))
         .chain(
             pictured()

@@ -5,6 +5,7 @@ use glam::{DVec3, Vec2};
 use lodscope_asset::draw_mesh::{DrawBatch, DrawMesh};
 use lodscope_asset::{Asset, Pose, Topology};
 use lodscope_base::geometry::HalfEdge;
+use lodscope_measure::features::Segment;
 use lodscope_reduce::health;
 use lodscope_reduce::simplify::wedge_faces;
 use lodscope_reduce::welded::{Face, WeldedMesh};
@@ -89,16 +90,24 @@ impl MarkedEdges {
         Self(marked)
     }
 
-    /// `asset` is the one that they were found in. The first UV of each line is its angle, so that a shader can tell
-    /// the creases for any feature angle.
-    pub fn lines(&self, kind: EdgeKind, asset: &Asset, pose: &Pose, origin: DVec3) -> DrawMesh {
-        let mut lines = DrawBatch::new(None, Topology::Lines);
+    /// `asset` is the one that the edges were found in.
+    pub(crate) fn segments(&self, kind: EdgeKind, asset: &Asset, pose: &Pose) -> Vec<Segment> {
+        let mut segments = Vec::new();
         for (posed, edges) in placed(asset, pose).filter_map(|(key, posed)| Some((posed, self.0.get(&(kind, key))?))) {
             let positions = posed.positions();
-            for Edge { ends, angle_deg } in edges {
-                lines.positions.extend(ends.map(|end| (positions[end as usize] - origin).as_vec3()));
-                lines.uvs[0].extend([Vec2::splat(*angle_deg); 2]);
-            }
+            let segment =
+                |edge: &Edge| Segment { ends: edge.ends.map(|end| positions[end as usize]), angle_deg: edge.angle_deg };
+            segments.extend(edges.iter().map(segment));
+        }
+        segments
+    }
+
+    /// The first UV of each line is its angle, so that a shader can tell the creases for any feature angle.
+    pub fn lines(&self, kind: EdgeKind, asset: &Asset, pose: &Pose, origin: DVec3) -> DrawMesh {
+        let mut lines = DrawBatch::new(None, Topology::Lines);
+        for Segment { ends, angle_deg } in self.segments(kind, asset, pose) {
+            lines.positions.extend(ends.map(|end| (end - origin).as_vec3()));
+            lines.uvs[0].extend([Vec2::splat(angle_deg); 2]);
         }
         lines.indices.extend(0..lines.positions.len() as u32);
         // A face with no area may have no edge that is long enough to see.

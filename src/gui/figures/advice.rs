@@ -3,6 +3,7 @@
 use eframe::egui::{Label, Ui};
 use lodscope_bake::settings::{BakeSettings, LevelRequest, Target, Tuning};
 use lodscope_bake::{ChainEntry, Flag};
+use lodscope_base::human::number;
 use lodscope_document::Document;
 use lodscope_reduce::simplify::StopReason;
 
@@ -13,6 +14,7 @@ use crate::widgets::dot;
 enum Remedy {
     Replace(usize, Box<LevelRequest>),
     Remove(usize),
+    ResetSwitch(usize),
 }
 
 pub(crate) struct Advice {
@@ -69,6 +71,19 @@ pub(crate) fn gather(document: &Document, figures: &[Figures]) -> Vec<Advice> {
             };
             advice.push(Advice { text: format!("LOD {level} is {}.{otherwise}", missed.reason), remedy });
         }
+        let error_px = figures.selected.zip(figures.px_per_unit).map(|((error, _), px_per_unit)| error * px_per_unit);
+        if let Some((request, error_px)) = entry.request.zip(error_px).filter(|_| is_current && !figures.is_rough)
+            && document.tuning().selection.is_moved(request)
+            && error_px > document.selection().pixel_error * 1.01
+        {
+            advice.push(Advice {
+                text: format!(
+                    "LOD {level} was set to take over where its error is {} px, which is over the pixel error.",
+                    number(error_px)
+                ),
+                remedy: Some(("Move it back", Remedy::ResetSwitch(request))),
+            });
+        }
         let part = dropped_cause(document, entry).filter(|_| is_current);
         if let Some((part, request)) = &part
             && Some(*request) == entry.request
@@ -115,12 +130,13 @@ pub(crate) fn show(ui: &mut Ui, advice: Vec<Advice>, tuning: &mut Tuning) {
         ui.horizontal_top(|ui| {
             dot(ui, colors(ui).warning);
             ui.vertical(|ui| {
-                ui.set_width(350.0);
+                ui.set_width(320.0);
                 ui.add(Label::new(text).wrap());
             });
             match remedy.filter(|(words, _)| ui.button(*words).on_hover_text("This can be undone").clicked()) {
                 Some((_, Remedy::Replace(request, entry))) => tuning.bake.levels[request] = *entry,
                 Some((_, Remedy::Remove(request))) => tuning.remove_level(request),
+                Some((_, Remedy::ResetSwitch(request))) => tuning.selection.set_moved_switch(request, None),
                 None => {}
             }
         });

@@ -1,11 +1,14 @@
 //! Axes of distance, which may be logarithmic.
 
-use eframe::egui::{Align2, Color32, RichText, Ui};
+use eframe::egui::{Align2, Color32, Pos2, Rect, Response, RichText, Role, Sense, Ui, Vec2, WidgetInfo};
 use egui_plot::{AxisHints, GridInput, GridMark, Plot, PlotPoint, Text};
 use lodscope_base::human::length;
 
 use crate::theme::colors;
 use crate::widgets::fixed_plot;
+
+/// How near to a dot the pointer must be to take hold of it, in points.
+pub(super) const GRIP_RADIUS: f32 = 11.0;
 
 /// egui_plot has no log axes, so values are mapped on their way in and back on their way out.
 #[derive(Clone, Copy)]
@@ -36,7 +39,12 @@ fn log_marks(input: GridInput) -> Vec<GridMark> {
 
 /// With metres along its foot. `label` writes a value of the other axis.
 pub(crate) fn distance_plot<'a>(ui: &Ui, id: &str, scale: Scale, label: fn(f64) -> String) -> Plot<'a> {
-    let x = AxisHints::new_x().label_spacing(44.0..=45.0).formatter(move |mark, _| length(scale.value(mark.value)));
+    labelled_plot(ui, id, scale, [length, label])
+}
+
+/// The labels write the values along the foot and up the side.
+pub(crate) fn labelled_plot<'a>(ui: &Ui, id: &str, scale: Scale, [x_label, label]: [fn(f64) -> String; 2]) -> Plot<'a> {
+    let x = AxisHints::new_x().label_spacing(44.0..=45.0).formatter(move |mark, _| x_label(scale.value(mark.value)));
     let y = AxisHints::new_y().label_spacing(19.0..=20.0).min_thickness(44.0);
     let plot = fixed_plot(id, colors(ui).line)
         .y_axis_min_width(44.0)
@@ -47,4 +55,11 @@ pub(crate) fn distance_plot<'a>(ui: &Ui, id: &str, scale: Scale, label: fn(f64) 
 
 pub(crate) fn note(at: [f64; 2], text: impl Into<String>, color: Color32, anchor: Align2) -> Text {
     Text::new("", PlotPoint::from(at), RichText::new(text).small()).color(color).anchor(anchor).allow_hover(false)
+}
+
+/// Tells a screen reader where a dot that can be dragged is.
+pub(super) fn name_dot(ui: &Ui, plot: &Response, at: Pos2, name: String) {
+    let area = Rect::from_center_size(at, Vec2::splat(GRIP_RADIUS));
+    let dot = ui.interact(area, plot.id.with(&name), Sense::empty());
+    dot.widget_info(|| WidgetInfo::labeled(Role::Label, true, &name));
 }

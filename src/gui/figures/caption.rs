@@ -33,7 +33,7 @@ fn line(ui: &mut Ui, style: impl Fn(RichText) -> RichText, long: String, short: 
     ui.add(Label::new(style(text.into())).truncate())
 }
 
-pub(crate) fn caption(ui: &mut Ui, document: &Document, level: usize, figures: &Figures) {
+pub(crate) fn caption(ui: &mut Ui, document: &Document, level: usize, figures: &Figures, shows_distance: bool) {
     let Counts { triangles, draw_calls, .. } = figures.counts;
     ui.spacing_mut().item_spacing.y = 1.0;
     ui.spacing_mut().interact_size.y = 16.0;
@@ -50,7 +50,8 @@ pub(crate) fn caption(ui: &mut Ui, document: &Document, level: usize, figures: &
         Some((_, switch)) if switch.refine_distance == 0.0 => _ = ui.small("In the source's place"),
         Some((_, switch)) => {
             let made = figures.origin.map_or("", Origin::name);
-            let from = format!("{made} from {}", figures.marked(document.length(switch.refine_distance)));
+            let distance = figures.marked(document.length(switch.refine_distance));
+            let from = if shows_distance { format!("{made} from {distance}") } else { made.to_owned() };
             let rough =
                 if figures.is_rough { " This is Preview's distance, which is rough until Final arrives." } else { "" };
             line(ui, RichText::small, format!("{from}, {} across", document.size_on_screen(switch)), from)

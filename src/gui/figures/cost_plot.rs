@@ -25,10 +25,11 @@ pub(crate) fn cost_plot(
 ) -> Option<f64> {
     let mut tuning = document.tuning().clone();
     let colors = colors(ui);
-    screen::bar(ui, document, &mut tuning.selection, |ui| {
-        for (text, color) in [("Eye", colors.strong), ("Chain", level_ink(ui, 1)), (name, marks::PIECES)] {
-            ui.small(text);
+    ui.horizontal(|ui| {
+        screen::bar(ui, document, &mut tuning.selection);
+        for (text, color) in [(name, marks::PIECES), ("Chain", level_ink(ui, 1)), ("Eye", colors.strong)] {
             dot(ui, color);
+            ui.small(text);
         }
     });
     let source = &document.source;

@@ -4,11 +4,11 @@ use eframe::egui::text::LayoutJob;
 use eframe::egui::{Align, Label, Layout, RichText, TextStyle, Ui};
 use lodscope_base::human::{bytes, percent, rounded};
 use lodscope_document::Document;
-use lodscope_measure::pop::verdict_on_switches;
 use lodscope_measure::select::Selector;
 
+use super::fixes::Wording;
 use super::level_figures::{Figures, figures};
-use super::verdicts::SwitchScore;
+use super::verdicts::Verdicts;
 use crate::command::{Command, Request};
 use crate::theme::colors;
 
@@ -41,8 +41,14 @@ fn saving(document: &Document, selector: &Selector, figures: &[Figures]) -> [Str
     ]
 }
 
-/// `scores` are those of the switches, if they are known.
-pub(crate) fn headline(ui: &mut Ui, document: &Document, scores: &[SwitchScore], requests: &mut Vec<Request>) {
+/// `offers_fix` is false while a verdict elsewhere on screen has its own button.
+pub(crate) fn headline(
+    ui: &mut Ui,
+    document: &Document,
+    verdicts: &Verdicts,
+    offers_fix: bool,
+    requests: &mut Vec<Request>,
+) {
     let baked = document.baking.latest();
     let colors = colors(ui);
     let selector = document.selector(baked).filter(|_| !baked.chain.entries.is_empty());
@@ -53,13 +59,13 @@ pub(crate) fn headline(ui: &mut Ui, document: &Document, scores: &[SwitchScore],
         }
         None => ["Working out what the levels save…", "It appears once they are measured."].map(String::from),
     };
-    let is_shown =
-        |(level, _): &(usize, SwitchScore)| selector.as_ref().is_some_and(|own| own.is_ever_selected(*level));
-    let mut shown = (1..).zip(scores.iter().copied()).filter(is_shown);
-    let verdict = if scores.is_empty() { String::new() } else { format!(" {}", verdict_on_switches(shown.clone())) };
-    let color = if shown.any(|(_, score)| score.may_be_seen()) { colors.warning } else { colors.good };
+    let verdict = verdicts.sentence().map(|sentence| format!(" {sentence}")).unwrap_or_default();
+    let worst_seen = verdicts.seen().next();
+    let color = if worst_seen.is_some() { colors.warning } else { colors.good };
     ui.allocate_ui_with_layout([ui.available_width(), 22.0].into(), Layout::right_to_left(Align::Center), |ui| {
         Command::Export.plain_button(ui, requests);
+        let fix = |level| verdicts.fixes().button(ui, document, level, Wording::Long);
+        requests.extend(worst_seen.filter(|_| offers_fix).and_then(fix).map(|fixed| Request::Edit(fixed.into())));
         let mut text = LayoutJob::default();
         let ink = if document.is_out_of_date(baked) { colors.weak } else { colors.strong };
         for part in [RichText::new(answer).color(ink), RichText::new(verdict).color(color)] {

@@ -13,6 +13,9 @@ pub(crate) struct Figures {
     pub bytes: usize,
     /// Of its own textures. A reduced level has none.
     pub texture_bytes: usize,
+    /// Of its file and those of its own textures. None for the source, and until the chain has been measured.
+    pub file_bytes: Option<usize>,
+    pub bones: usize,
     /// None for the source.
     pub origin: Option<Origin>,
     /// None for the source, and until the level has been measured.
@@ -42,6 +45,8 @@ fn figures_of(source: &Source, baked: &DrawableChain, selector: Option<Selector>
         counts: level.counts,
         bytes: level.bytes,
         texture_bytes: baked.footprints.get(index - 1).map_or(0, |own| own.texture_bytes),
+        file_bytes: baked.footprints.get(index - 1).map(|footprint| footprint.file_bytes),
+        bones: level.bones.len(),
         origin: Some(level.origin()),
         measured: level.measured().copied(),
         selected: selector.as_ref().map(|selector| (selector.errors()[index], selector.switches()[index])),
@@ -56,7 +61,10 @@ fn figures_of(source: &Source, baked: &DrawableChain, selector: Option<Selector>
         flags: flags.next().unwrap_or_default(),
     });
     let Source { counts, bytes, texture_bytes, .. } = *source;
-    [Figures { counts, bytes, texture_bytes, ..Figures::default() }].into_iter().chain(levels).collect()
+    [Figures { counts, bytes, texture_bytes, bones: source.rig.bones.len(), ..Figures::default() }]
+        .into_iter()
+        .chain(levels)
+        .collect()
 }
 
 /// For the newest levels.

@@ -11,19 +11,57 @@ use crate::widgets::{dot, figure, level_chip};
 /// Its title, its width and its tooltip.
 pub(crate) type TableColumn = (&'static str, f32, &'static str);
 
-const TRIANGLES: TableColumn = ("Triangles", 62.0, "With instances expanded");
-const ERROR: TableColumn = (
-    "Error",
-    62.0,
-    "What the level is selected by: the largest of its visible, posed and appearance errors, and never under the level before's",
-);
-const FROM: TableColumn = (
-    "From",
-    58.0,
-    "The distance to the asset's centre from which the level is shown. A ~ marks Preview's, which is rough",
-);
+/// The height of a row, with the space below it.
+pub(crate) const ROW_PITCH: f32 = 18.0;
 
-pub(super) const SIZE: TableColumn = ("Size", 58.0, "How many pixels across the asset is at that distance");
+/// A column of the Costs tab, with the text of its cell for one level.
+type CostColumn = (TableColumn, fn(&Document, &Figures) -> Option<String>);
+
+const TRIANGLES: CostColumn =
+    (("Triangles", 62.0, "With instances expanded"), |_, level| Some(count(level.counts.triangles)));
+const KEPT: CostColumn = (("Kept", 54.0, "The share of the source's triangles"), |document, level| {
+    Some(percent(level.counts.triangles as f64 / document.source.counts.triangles.max(1) as f64))
+});
+const VERTICES: CostColumn =
+    (("Vertices", 62.0, "As the GPU sees them, with copies at seams and hard edges"), |_, level| {
+        Some(count(level.counts.vertices))
+    });
+const DRAWS: CostColumn = (("Draws", 36.0, "Draw calls"), |_, level| Some(count(level.counts.draw_calls)));
+const BONES: CostColumn = (("Bones", 36.0, "The joints that move its vertices"), |_, level| Some(count(level.bones)));
+const MESH: CostColumn =
+    (("Mesh", 58.0, "The memory of its vertices and indices"), |_, level| Some(bytes(level.bytes)));
+const TEXTURES: CostColumn = (
+    (
+        "Textures",
+        58.0,
+        "The memory of its own textures, uncompressed and with mipmaps. A reduced level uses the source's",
+    ),
+    |_, level| (level.texture_bytes > 0).then(|| bytes(level.texture_bytes)),
+);
+const ON_DISK: CostColumn =
+    (("On disk", 58.0, "Its file, with those of its own textures"), |_, level| level.file_bytes.map(bytes));
+const FROM: CostColumn = (
+    (
+        "From",
+        62.0,
+        "The distance to the asset's centre from which the level is shown. A ~ marks Preview's, which is rough",
+    ),
+    |document, level| Some(level.marked(document.length(level.selected?.1.refine_distance))),
+);
+const SIZE: CostColumn =
+    (("Size", 58.0, "How many pixels across the asset is where the level takes over"), |document, level| {
+        Some(level.marked(document.size_on_screen(level.selected?.1)))
+    });
+
+/// The rows are low, so that eight levels fit a small window.
+pub(super) fn grid(ui: &mut Ui, id: &str, contents: impl FnOnce(&mut Ui)) {
+    let grid = Grid::new(id).striped(true).min_col_width(0.0).min_row_height(ROW_PITCH - 1.0).spacing(vec2(7.0, 1.0));
+    ui.scope(|ui| {
+        ui.spacing_mut().interact_size.y = ROW_PITCH - 1.0;
+        ui.spacing_mut().button_padding = vec2(4.0, 0.0);
+        grid.show(ui, contents)
+    });
+}
 
 /// `row` fills the cells after a level's name.
 pub(crate) fn table(
@@ -32,7 +70,7 @@ pub(crate) fn table(
     levels: std::ops::Range<usize>,
     mut row: impl FnMut(&mut Ui, usize),
 ) {
-    Grid::new(columns[1].0).striped(true).min_col_width(0.0).spacing(vec2(7.0, 3.0)).show(ui, |ui| {
+    grid(ui, columns[0].0, |ui| {
         ui.label(RichText::new("Level").small().weak());
         for &(title, width, help) in columns {
             figure(ui, width, RichText::new(title).small().weak()).on_hover_text(help);
@@ -52,37 +90,18 @@ fn dim_if_out_of_date(ui: &mut Ui, document: &Document) {
     }
 }
 
-pub(crate) fn costs(ui: &mut Ui, document: &Document, figures: &[Figures]) {
-    const COLUMNS: [TableColumn; 8] = [
-        TRIANGLES,
-        ("Kept", 50.0, "The share of the source's triangles"),
-        ("Vertices", 56.0, "As the GPU sees them, with copies at seams and hard edges"),
-        ("Draws", 32.0, "Draw calls"),
-        ("Mesh", 52.0, "The memory of its vertices and indices"),
-        (
-            "Textures",
-            52.0,
-            "The memory of its own textures, uncompressed and with mipmaps. A reduced level uses the source's",
-        ),
-        FROM,
-        SIZE,
-    ];
+/// With `has_captions`, the views have each level's triangles, draw calls and switch, and the table has the rest.
+pub(crate) fn costs(ui: &mut Ui, document: &Document, figures: &[Figures], has_captions: bool) {
+    let columns = match has_captions {
+        true => [KEPT, VERTICES, MESH, TEXTURES, ON_DISK].to_vec(),
+        false => [TRIANGLES, DRAWS, MESH, TEXTURES, FROM, SIZE].to_vec(),
+    };
+    let columns = Vec::from_iter(columns.into_iter().chain((figures[0].bones > 0).then_some(BONES)));
     dim_if_out_of_date(ui, document);
-    table(ui, &COLUMNS, 0..figures.len(), |ui, level| {
-        let Figures { counts, selected, missed, flags, .. } = &figures[level];
-        let absent = || if level == 0 { "–" } else { "…" }.to_owned();
-        let cells = [
-            count(counts.triangles),
-            percent(counts.triangles as f64 / document.source.counts.triangles.max(1) as f64),
-            count(counts.vertices),
-            count(counts.draw_calls),
-            bytes(figures[level].bytes),
-            Some(figures[level].texture_bytes).filter(|&own| own > 0).map_or("–".to_owned(), bytes),
-            selected.map_or_else(absent, |(_, switch)| figures[level].marked(document.length(switch.refine_distance))),
-            selected.map_or_else(absent, |(_, switch)| figures[level].marked(document.size_on_screen(switch))),
-        ];
-        for (text, column) in cells.into_iter().zip(COLUMNS) {
-            _ = figure(ui, column.1, text);
+    table(ui, &Vec::from_iter(columns.iter().map(|column| column.0)), 0..figures.len(), |ui, level| {
+        let Figures { missed, flags, .. } = &figures[level];
+        for ((_, width, _), text) in &columns {
+            figure(ui, *width, text(document, &figures[level]).unwrap_or_else(|| "–".to_owned()));
         }
         let remarks: Vec<_> = missed
             .iter()
@@ -96,7 +115,7 @@ pub(crate) fn costs(ui: &mut Ui, document: &Document, figures: &[Figures]) {
 }
 
 pub(crate) fn errors(ui: &mut Ui, document: &Document, figures: &[Figures]) {
-    const COLUMNS: [TableColumn; 7] = [
+    const COLUMNS: [TableColumn; 6] = [
         (
             "Surface",
             60.0,
@@ -109,7 +128,6 @@ pub(crate) fn errors(ui: &mut Ui, document: &Document, figures: &[Figures]) {
             62.0,
             "The appearance: up to this size on screen, it looks like the source to within a pixel. It sees textures, colours and shading",
         ),
-        (ERROR.0, 60.0, ERROR.2),
         ("Coverage", 52.0, "The area of its silhouettes, as a share of the source's"),
         ("Overdraw", 52.0, "How many of its faces lie on each pixel that it covers"),
     ];
@@ -122,7 +140,6 @@ pub(crate) fn errors(ui: &mut Ui, document: &Document, figures: &[Figures]) {
             measured.map(|own| own.visible_error),
             measured.and_then(|own| own.posed_error),
             measured.map(|own| own.appearance_error),
-            error,
         ];
         let silhouette = match level {
             0 => document.source.known_silhouette().map(|own| (1.0, own.overdraw())),

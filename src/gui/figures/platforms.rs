@@ -1,17 +1,19 @@
 //! The platforms that the chain is also judged on, each with its switch distances.
 
-use eframe::egui::{Grid, Label, RichText, TextEdit, Ui, vec2};
+use eframe::egui::{Button, Label, RichText, TextEdit, Ui, vec2};
 use lodscope_bake::settings;
 use lodscope_bake::settings::{Profile, SelectionSettings};
-use lodscope_base::human::number;
+use lodscope_base::human::{number, shortened};
 use lodscope_base::quantity::Unit;
 use lodscope_document::Document;
+use lodscope_measure::select::Selector;
 use lodscope_store::PROJECT_FILE;
 
+use super::level_table::grid;
 use super::screen;
 use crate::panels::PIXEL_ERROR;
 use crate::theme::colors;
-use crate::widgets::{Icon, Setting, Tool, cell, figure, icon_button, level_chip, slot, tool_window};
+use crate::widgets::{Setting, Tool, cell, figure, level_chip, tool_window};
 
 const LOD_BIAS: Setting = Setting {
     name: "LOD bias",
@@ -21,7 +23,7 @@ const LOD_BIAS: Setting = Setting {
     logarithmic: true,
     unit: Unit::Factor,
 };
-const DISTANCE_WIDTH: f32 = 54.0;
+const DISTANCE_WIDTH: f32 = 62.0;
 
 #[derive(Default)]
 pub(crate) struct Platforms {
@@ -36,60 +38,60 @@ pub(super) fn other_screens(document: &Document) -> Vec<Profile> {
 }
 
 impl Platforms {
+    /// A column for each platform, and a row for each level.
     pub(crate) fn show(&mut self, ui: &mut Ui, document: &Document, selection: &mut SelectionSettings) {
         let chain = &document.baking.measured().chain;
-        let mut removed = None;
-        Grid::new("profiles").striped(true).min_col_width(0.0).spacing(vec2(5.0, 2.0)).show(ui, |ui| {
+        let of_project = document.project.platforms().map(|platform| platform.screen(&selection.screen()));
+        let of_project: Vec<_> = of_project.collect();
+        ui.horizontal(|ui| {
             ui.add_enabled_ui(selection.profiles.len() < settings::MAX_PROFILES, |ui| {
                 ui.menu_button("Add platform", |ui| self.add_menu(ui, selection))
             });
-            if document.platforms().is_empty() {
-                ui.weak(format!(
-                    "See where these levels switch on other devices. A {PROJECT_FILE} gives every asset them."
-                ));
-                return;
-            }
-            for title in ["Tolerance", "Bias"] {
-                _ = figure(ui, 62.0, RichText::new(title).small().weak());
-            }
-            for level in 1..=chain.entries.len() {
-                ui.horizontal(|ui| (ui.add_space(DISTANCE_WIDTH - 42.0), level_chip(ui, level)));
-            }
-            if selection.cull_coverage.is_some() {
-                _ = figure(ui, DISTANCE_WIDTH, RichText::new("Culled").small().weak());
+            let hint = match document.platforms().is_empty() {
+                true => format!("See these levels on other screens. A {PROJECT_FILE} has them for all assets."),
+                false => "Where each level takes over. Click a name to change that screen.".to_owned(),
+            };
+            ui.add(Label::new(RichText::new(hint).small().weak()).wrap());
+        });
+        let screens = Vec::from_iter(of_project.iter().chain(&selection.profiles));
+        let rule = |screen: &&Profile| {
+            chain.selector(&document.tuning().selection, Some(screen), document.source.bounds.radius)
+        };
+        let selectors = Vec::from_iter(screens.iter().filter_map(rule));
+        let rows =
+            if screens.is_empty() { 0 } else { chain.entries.len() + usize::from(selection.cull_coverage.is_some()) };
+        grid(ui, "platforms", |ui| {
+            ui.label("");
+            for (index, screen) in screens.iter().enumerate() {
+                let profile = index.checked_sub(of_project.len());
+                if heading_button(ui, screen, profile.is_some()) {
+                    self.edited = profile;
+                }
             }
             ui.end_row();
-            for platform in document.project.platforms() {
-                let screen = platform.screen(&selection.screen());
-                slot(ui, 96.0, |ui| ui.add(Label::new(&screen.name).truncate())).on_hover_text("From the project file");
-                figure(ui, 62.0, format!("{} px", number(screen.pixel_error)));
-                figure(ui, 62.0, format!("{}×", number(screen.lod_bias)));
-                distances(ui, document, &screen);
-                ui.end_row();
-            }
-            for (index, profile) in selection.profiles.iter_mut().enumerate() {
-                slot(ui, 96.0, |ui| ui.add(Label::new(&profile.name).truncate()));
-                Setting { name: &format!("{} tolerance", profile.name), ..PIXEL_ERROR }
-                    .value_box(ui, &mut profile.pixel_error);
-                Setting { name: &format!("{} bias", profile.name), ..LOD_BIAS }.value_box(ui, &mut profile.lod_bias);
-                distances(ui, document, profile);
-                if icon_button(ui, Icon::More(false), &format!("Edit {}", profile.name), true).clicked() {
-                    self.edited = Some(index);
-                }
-                removed = removed.or(icon_button(ui, Icon::Close, &format!("Remove {}", profile.name), true)
-                    .clicked()
-                    .then_some(index));
+            for level in 1..=rows {
+                _ = if level > chain.entries.len() { ui.small("Culled") } else { level_chip(ui, level) };
+                screens
+                    .iter()
+                    .zip(&selectors)
+                    .for_each(|(screen, selector)| distance(ui, document, screen, selector, level));
                 ui.end_row();
             }
         });
-        if let Some(index) = removed {
+        self.window(ui, selection);
+    }
+
+    fn window(&mut self, ui: &Ui, selection: &mut SelectionSettings) {
+        let Some(index) = self.edited.take().filter(|&index| index < selection.profiles.len()) else { return };
+        let mut is_removed = false;
+        let is_open = tool_window(ui, Tool::Profile, "Platform", |ui| {
+            editor(ui, &mut selection.profiles[index]);
+            is_removed = ui.button("Remove this platform").clicked();
+        });
+        if is_removed {
             selection.profiles.remove(index);
-            self.edited = None;
         }
-        let edited = self.edited.and_then(|index| selection.profiles.get_mut(index));
-        if !edited.is_some_and(|profile| tool_window(ui, Tool::Profile, "Platform", |ui| editor(ui, profile))) {
-            self.edited = None;
-        }
+        self.edited = (is_open && !is_removed).then_some(index);
     }
 
     fn add_menu(&mut self, ui: &mut Ui, selection: &mut SelectionSettings) {
@@ -115,36 +117,34 @@ impl Platforms {
     }
 }
 
-fn distances(ui: &mut Ui, document: &Document, profile: &Profile) {
-    let chain = &document.baking.measured().chain;
-    let Some(selector) = chain.selector(&document.tuning().selection, Some(profile), document.source.bounds.radius)
-    else {
+/// Returns whether it was clicked. A project's platform is changed in its file.
+fn heading_button(ui: &mut Ui, screen: &Profile, is_editable: bool) -> bool {
+    let name = RichText::new(shortened(&screen.name, 11)).small();
+    let button = ui.add_enabled(is_editable, Button::new(name).truncate().min_size(vec2(DISTANCE_WIDTH, 0.0)));
+    ui.ctx().accesskit_node_builder(button.id, |node| node.set_label(format!("Edit {}", screen.name)));
+    let about = format!(
+        "{}: pixel error {} px, LOD bias {}×",
+        screen.name,
+        number(screen.pixel_error),
+        number(screen.lod_bias)
+    );
+    button.on_hover_text(&about).on_disabled_hover_text(format!("{about}. It is set in {PROJECT_FILE}")).clicked()
+}
+
+/// Where a level takes over on one screen. The level after the last is the cull.
+fn distance(ui: &mut Ui, document: &Document, screen: &Profile, selector: &Selector, level: usize) {
+    let Some(switch) = selector.switches().get(level).copied().or(selector.cull()) else { return };
+    if screen.orthographic {
+        figure(ui, DISTANCE_WIDTH, RichText::new(document.length(switch.view_height)).italics())
+            .on_hover_text("The height that the view spans. Distance has no effect on an orthographic camera");
         return;
-    };
-    for (level, switch) in selector.switches().iter().copied().chain(selector.cull()).enumerate().skip(1) {
-        let text = RichText::new(document.length(if profile.orthographic {
-            switch.view_height
-        } else {
-            switch.refine_distance
-        }));
-        let cost_px = (level <= chain.entries.len() && !profile.orthographic).then(|| selector.cost_px(level));
-        let is_over = cost_px.is_some_and(|cost| cost > profile.pixel_error * 1.01);
-        let shown = figure(
-            ui,
-            DISTANCE_WIDTH,
-            if is_over {
-                text.color(colors(ui).warning)
-            } else if profile.orthographic {
-                text.italics()
-            } else {
-                text
-            },
-        );
-        if profile.orthographic {
-            shown.on_hover_text("The height that the view spans. Distance has no effect on an orthographic camera");
-        } else if let Some(cost) = cost_px.filter(|cost| cost.is_finite()) {
-            shown.on_hover_text(format!("It takes over with an error of {} px", number(cost)));
-        }
+    }
+    let error_px = (level < selector.switches().len()).then(|| selector.cost_px(level));
+    let is_over = error_px.is_some_and(|error_px| error_px > screen.pixel_error * 1.01);
+    let text = RichText::new(document.length(switch.refine_distance));
+    let cell = figure(ui, DISTANCE_WIDTH, if is_over { text.color(colors(ui).warning) } else { text });
+    if let Some(error_px) = error_px.filter(|error_px| error_px.is_finite()) {
+        cell.on_hover_text(format!("It takes over with an error of {} px", number(error_px)));
     }
 }
 
@@ -161,6 +161,6 @@ pub(crate) fn editor(ui: &mut Ui, profile: &mut Profile) {
     ui.add_enabled_ui(!profile.orthographic, |ui| {
         Setting { name: "Vertical FOV", ..screen::FOV }.row(ui, &mut profile.fov_y_deg, 60.0)
     });
-    Setting { name: "Tolerance", ..PIXEL_ERROR }.row(ui, &mut profile.pixel_error, 2.0);
+    Setting { name: "Its pixel error", ..PIXEL_ERROR }.row(ui, &mut profile.pixel_error, 2.0);
     LOD_BIAS.row(ui, &mut profile.lod_bias, 1.0);
 }

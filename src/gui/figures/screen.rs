@@ -1,15 +1,14 @@
 //! The screen that errors are judged on.
 
-use eframe::egui::{Align, ComboBox, Layout, Ui};
+use eframe::egui::containers::menu::{MenuButton, MenuConfig};
+use eframe::egui::{Button, PopupCloseBehavior, Ui};
 use lodscope_bake::settings;
 use lodscope_bake::settings::SelectionSettings;
-use lodscope_base::human::shortened;
 use lodscope_base::quantity::Unit;
 use lodscope_document::Document;
 
-use crate::widgets::{Icon, Setting, count_box, icon_button};
+use crate::widgets::{Setting, count_box};
 
-const ONE_ROW_WIDTH: f32 = 680.0;
 const RESOLUTIONS: [(&str, [u32; 2]); 7] = [
     ("720p", [1280, 720]),
     ("1080p", [1920, 1080]),
@@ -29,66 +28,39 @@ pub(crate) const FOV: Setting = Setting {
     unit: Unit::Degrees,
 };
 
-fn presets<T: Copy + PartialEq>(
-    ui: &mut Ui,
-    name: &str,
-    value: &mut T,
-    choices: &[(&str, T)],
-    describe: impl Fn(T) -> String,
-) {
-    let chosen = choices.iter().find(|choice| choice.1 == *value).map_or("Custom", |choice| choice.0);
-    let label = ui.weak(name);
-    let menu = ComboBox::from_id_salt(name).width(70.0).selected_text(chosen).show_ui(ui, |ui| {
-        for &(name, choice) in choices {
-            ui.selectable_value(value, choice, format!("{name}, {}", describe(choice)));
-        }
-    });
-    menu.response.labelled_by(label.id);
-}
-
-/// The controls above a plot, with the plot's `own` from right to left. They take two rows in a narrow window.
-pub(crate) fn bar(ui: &mut Ui, document: &Document, selection: &mut SelectionSettings, own: impl FnOnce(&mut Ui)) {
+/// The controls for the screen, above a plot.
+pub(crate) fn bar(ui: &mut Ui, document: &Document, selection: &mut SelectionSettings) {
     if let Some(platform) = document.platform() {
         let SelectionSettings { resolution: [width, height], fov_y_deg, .. } = document.selection();
-        ui.horizontal(|ui| {
-            ui.weak(format!("{}: {width} × {height}, {fov_y_deg}°", shortened(&platform.name, 20)));
-            ui.with_layout(Layout::right_to_left(Align::Center), own);
-        });
+        ui.weak(format!("{width} × {height}, {fov_y_deg}°")).on_hover_text(format!("The screen of {}", platform.name));
         return;
     }
-    let is_wide = ui.available_width() >= ONE_ROW_WIDTH;
-    if !is_wide {
-        ui.horizontal(|ui| menus(ui, selection));
-    }
-    ui.horizontal(|ui| {
-        if is_wide {
-            menus(ui, selection);
-        }
-        sides(ui, &mut selection.resolution, ["Width", "Height"]);
-        reset(ui, selection, &document.project.tuning.selection);
-        ui.with_layout(Layout::right_to_left(Align::Center), own);
-    });
-}
-
-fn menus(ui: &mut Ui, selection: &mut SelectionSettings) {
-    presets(ui, "FOV", &mut selection.fov_y_deg, &LENSES, |degrees| format!("{degrees}°"));
+    ui.weak("FOV");
     FOV.value_box(ui, &mut selection.fov_y_deg);
-    ui.add_space(8.0);
-    presets(ui, "Resolution", &mut selection.resolution, &RESOLUTIONS, |[width, height]| format!("{width} × {height}"));
+    let [width, height] = selection.resolution;
+    let known = RESOLUTIONS.iter().find(|known| known.1 == selection.resolution);
+    let title = known.map_or(format!("{width} × {height}"), |known| known.0.to_owned());
+    let config = MenuConfig::new().close_behavior(PopupCloseBehavior::CloseOnClickOutside);
+    let (button, _) =
+        MenuButton::new(title).config(config).ui(ui, |ui| menu(ui, selection, &document.project.tuning.selection));
+    ui.ctx().accesskit_node_builder(button.id, |node| node.set_label("Screen"));
+    button.on_hover_text("The screen that errors are judged on");
 }
 
-fn reset(ui: &mut Ui, selection: &mut SelectionSettings, defaults: &SelectionSettings) {
-    let SelectionSettings { fov_y_deg, resolution, .. } = *defaults;
-    if icon_button(
-        ui,
-        Icon::Reset,
-        "Reset the screen",
-        (selection.fov_y_deg, selection.resolution) != (fov_y_deg, resolution),
-    )
-    .clicked()
+fn menu(ui: &mut Ui, selection: &mut SelectionSettings, defaults: &SelectionSettings) {
+    for (name, [width, height]) in RESOLUTIONS {
+        ui.selectable_value(&mut selection.resolution, [width, height], format!("{name}, {width} × {height}"));
+    }
+    ui.horizontal(|ui| sides(ui, &mut selection.resolution, ["Width", "Height"]));
+    ui.separator();
+    for (name, degrees) in LENSES {
+        ui.selectable_value(&mut selection.fov_y_deg, degrees, format!("{name}, {degrees}°"));
+    }
+    ui.separator();
+    let default = (defaults.fov_y_deg, defaults.resolution);
+    if ui.add_enabled((selection.fov_y_deg, selection.resolution) != default, Button::new("Reset the screen")).clicked()
     {
-        selection.fov_y_deg = fov_y_deg;
-        selection.resolution = resolution;
+        (selection.fov_y_deg, selection.resolution) = default;
     }
 }
 

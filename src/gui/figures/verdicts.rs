@@ -9,6 +9,7 @@ pub(crate) use lodscope_measure::pop::SwitchScore;
 use lodscope_measure::pop::{self, PopCamera};
 use lodscope_measure::select::Selector;
 
+use super::fixes::Fixes;
 use crate::canvas::wake;
 use crate::theme::colors;
 
@@ -40,11 +41,57 @@ pub(crate) fn switch_camera(
 type Subject = (Vec<DrawableLevel>, Vec<[PopCamera; 3]>);
 
 #[derive(Default)]
-pub(crate) struct Verdicts(Derived<Subject, Vec<f64>>);
+pub(crate) struct Verdicts {
+    flips: Derived<Subject, Vec<f64>>,
+    /// One for each switch. Empty until they are known of the levels that the settings give.
+    scores: Vec<SwitchScore>,
+    /// The levels that are ever switched to, the most visible switch first.
+    worst_first: Vec<usize>,
+    fixes: Fixes,
+}
 
 impl Verdicts {
-    /// One for each switch. Empty until they are known of the levels that the settings give.
-    pub(crate) fn scores(&mut self, ui: &Ui, document: &Document) -> Vec<SwitchScore> {
+    /// Call once a frame. `examined` is a switch that is to have a fix even if it is hardly seen.
+    pub(crate) fn update(&mut self, ui: &Ui, document: &Document, examined: Option<usize>) {
+        self.scores = self.find_scores(ui, document);
+        let selector = document.selector(document.baking.latest());
+        let is_used = |&level: &usize| {
+            selector.as_ref().is_some_and(|selector| {
+                selector.is_ever_selected(level) && selector.switches()[level].refine_distance > 0.0
+            })
+        };
+        self.worst_first = (1..=self.scores.len()).filter(is_used).collect();
+        self.worst_first.sort_by(|&a, &b| self.scores[b - 1].total_cmp(self.scores[a - 1]));
+        let examined = examined.filter(|&level| self.score(level).is_some_and(|score| !score.is_unseen()));
+        let wanted = Vec::from_iter(examined.into_iter().chain(self.seen()));
+        self.fixes.update(ui, document, &wanted);
+    }
+
+    /// Of the switch to a level.
+    pub(crate) fn score(&self, level: usize) -> Option<SwitchScore> {
+        self.scores.get(level.checked_sub(1)?).copied()
+    }
+
+    pub(crate) fn worst(&self) -> Option<usize> {
+        self.worst_first.first().copied()
+    }
+
+    /// The levels whose switches may be seen, the worst first.
+    pub(crate) fn seen(&self) -> impl Iterator<Item = usize> {
+        self.worst_first.iter().copied().filter(|&level| self.scores[level - 1].may_be_seen())
+    }
+
+    /// One sentence for the chain, once the scores are known.
+    pub(crate) fn sentence(&self) -> Option<String> {
+        let used = (1..).zip(self.scores.iter().copied()).filter(|(level, _)| self.worst_first.contains(level));
+        (!self.scores.is_empty()).then(|| pop::verdict_on_switches(used))
+    }
+
+    pub(crate) fn fixes(&self) -> &Fixes {
+        &self.fixes
+    }
+
+    fn find_scores(&mut self, ui: &Ui, document: &Document) -> Vec<SwitchScore> {
         let baked = document.baking.latest();
         let is_at_rest = !matches!(document.baking.state(), BakeState::Working(_)) && ui.ctx().dragged_id().is_none();
         let Some(selector) = document.selector(baked).filter(|_| is_at_rest && !document.is_out_of_date(baked)) else {
@@ -61,7 +108,7 @@ impl Verdicts {
             };
             levels.windows(2).zip(&cameras).take_while(|_| task.check().is_ok()).map(score).collect()
         };
-        let ready = self.0.get(subject.clone(), &wake(ui.ctx()), || work);
+        let ready = self.flips.get(subject.clone(), &wake(ui.ctx()), || work);
         let score = |(&flip, level): (&f64, usize)| match selector.switches()[level].refine_distance {
             // It stands in for the source, and nothing switches to it.
             0.0 => SwitchScore { flip: 0.0, error_px: 0.0 },

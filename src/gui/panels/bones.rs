@@ -1,11 +1,11 @@
 //! The outliner's list of bones: the levels that use each, and whether it must be kept.
 
-use eframe::egui::{Align, Checkbox, Label, Layout, RichText, ScrollArea, Sense, Ui, vec2};
+use eframe::egui::{Align, Checkbox, Label, Layout, RichText, ScrollArea, Sense, TextStyle, Ui, vec2};
 use lodscope_bake::settings::BakeSettings;
 use lodscope_base::palette;
 use lodscope_document::Document;
 
-use crate::widgets::figure;
+use crate::widgets::{figure, fitted_name};
 
 const ROW_HEIGHT: f32 = 18.0;
 const COLUMN_WIDTH: f32 = 15.0;
@@ -46,7 +46,8 @@ pub(super) fn show(ui: &mut Ui, document: &Document, bake: &mut BakeSettings) {
         ROW_HEIGHT,
         bones.len(),
         |ui, range| {
-            for &bone in &bones[range] {
+            for index in range {
+                let bone = bones[index];
                 let label = source.asset().label(bone);
                 let mark = |ui: &mut Ui, level: usize| {
                     let (area, _) = ui.allocate_exact_size(vec2(COLUMN_WIDTH, ROW_HEIGHT), Sense::hover());
@@ -62,7 +63,9 @@ pub(super) fn show(ui: &mut Ui, document: &Document, bake: &mut BakeSettings) {
                 row(ui, &mark, &mut |ui| {
                     let mut is_kept = bake.keep_bones.contains(label);
                     let tick = ui.add(Checkbox::without_text(&mut is_kept)).on_hover_text("No level gives it up");
-                    if tick.labelled_by(ui.add(Label::new(RichText::new(label).small()).truncate()).id).changed() {
+                    let name_of = |index: usize| Some(source.asset().label(*bones.get(index)?));
+                    let cut = RichText::new(fitted_name(ui, TextStyle::Small, index, name_of)).small();
+                    if tick.labelled_by(ui.add(Label::new(cut).truncate()).on_hover_text(label).id).changed() {
                         _ = if is_kept {
                             bake.keep_bones.insert(label.to_owned())
                         } else {

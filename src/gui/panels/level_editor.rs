@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use eframe::egui::{Align, Button, Checkbox, CollapsingHeader, Label, Layout, ScrollArea, Ui};
+use eframe::egui::{Align, Button, Checkbox, CollapsingHeader, Label, Layout, RichText, ScrollArea, TextStyle, Ui};
 use lodscope_asset::Asset;
 use lodscope_bake::settings::{BONES, BakeSettings, Cuts, LevelRequest, Rebuild, Technique, UpAxis};
 use lodscope_base::quantity::Unit;
@@ -11,10 +11,11 @@ use lodscope_reduce::billboard::{BillboardOptions, ImpostorOptions};
 
 use super::outliner::WEIGHT;
 use super::{FEATURE_ANGLE, SEAM_PENALTY, options, protect, technique};
-use crate::widgets::{Setting, cell, choice, count_box, heading};
+use crate::widgets::{Setting, cell, choice, count_box, fitted_name, heading};
 
 /// `finer` are the cuts that hold already, from the levels before it.
 pub(crate) fn show(ui: &mut Ui, document: &Document, bake: &mut BakeSettings, request: usize, finer: &Cuts) {
+    technique::level_row(ui, bake, request);
     let mut own = bake.of_level(request);
     heading(ui, "Overrides. A reset goes back to the chain's setting");
     FEATURE_ANGLE.row(ui, &mut own.feature_angle_deg, bake.feature_angle_deg);
@@ -194,7 +195,8 @@ fn parts(ui: &mut Ui, asset: &Asset, own: &mut BakeSettings, level: &mut LevelRe
         ui.spacing().interact_size.y,
         nodes.len(),
         |ui, range| {
-            for label in nodes[range].iter().map(|&node| asset.label(node)) {
+            for index in range {
+                let label = asset.label(nodes[index]);
                 let before = own.parts.get(label).cloned().unwrap_or_default();
                 let was_dropped = level.drop_parts.contains(label);
                 let mut part = before.clone();
@@ -213,8 +215,12 @@ fn parts(ui: &mut Ui, asset: &Asset, own: &mut BakeSettings, level: &mut LevelRe
                             .on_hover_text("It keeps all its triangles in this level");
                         Setting { name: &format!("Weight of {label}"), ..WEIGHT }.value_box(ui, &mut part.weight);
                         ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
-                            ui.add(Label::new(lodscope_base::human::shortened(label, 14)).truncate())
-                                .on_hover_text(label)
+                            let name_of = |index: usize| Some(asset.label(*nodes.get(index)?));
+                            ui.add(
+                                Label::new(RichText::new(fitted_name(ui, TextStyle::Small, index, name_of)).small())
+                                    .truncate(),
+                            )
+                            .on_hover_text(label)
                         });
                     })
                 });

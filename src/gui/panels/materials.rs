@@ -1,11 +1,12 @@
 //! The list of materials: what each level draws through each, and whether it must stay the source's own.
 
-use eframe::egui::{Align, Label, Layout, RichText, ScrollArea, Ui};
+use eframe::egui::{Align, Label, Layout, RichText, ScrollArea, TextStyle, Ui};
 use lodscope_asset::Asset;
 use lodscope_bake::settings::BakeSettings;
 use lodscope_document::usage::{Drawn, Usage};
 
 use super::usage_columns::{ROW_HEIGHT, columns, header, row, tick};
+use crate::widgets::fitted_name;
 
 /// `usages` starts with the source's.
 pub(super) fn show(ui: &mut Ui, asset: &Asset, usages: &[Usage], bake: &mut BakeSettings) {
@@ -21,7 +22,8 @@ pub(super) fn show(ui: &mut Ui, asset: &Asset, usages: &[Usage], bake: &mut Bake
         ROW_HEIGHT,
         materials.len(),
         |ui, range| {
-            for &material in &materials[range] {
+            for index in range {
+                let material = materials[index];
                 let name = asset.material_label(material);
                 row(ui, |ui| {
                     columns(ui, name, &Vec::from_iter(usages.iter().map(|usage| usage.materials[material])), "baked");
@@ -36,7 +38,9 @@ pub(super) fn show(ui: &mut Ui, asset: &Asset, usages: &[Usage], bake: &mut Bake
                                 bake.keep_materials.remove(name)
                             };
                         }
-                        ui.add(Label::new(RichText::new(name).small()).truncate());
+                        let name_of = |index: usize| Some(asset.material_label(*materials.get(index)?));
+                        let cut = RichText::new(fitted_name(ui, TextStyle::Small, index, name_of)).small();
+                        ui.add(Label::new(cut).truncate()).on_hover_text(name);
                     });
                 });
             }

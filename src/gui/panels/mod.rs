@@ -3,14 +3,17 @@
 mod bones;
 mod budget;
 mod chain_ratio;
+mod hints;
 mod level_editor;
 mod level_list;
+mod level_row;
 mod limits;
 mod materials;
 mod options;
 mod origins;
 mod outliner;
 mod protect;
+mod slider_effect;
 mod sliders;
 mod static_switch;
 mod technique;
@@ -18,24 +21,24 @@ mod usage_columns;
 
 use chain_ratio::ChainRatio;
 use eframe::egui::{Align, FocusDirection, Label, Layout, RichText, ScrollArea, Ui};
+use hints::Hints;
 use level_list::LevelList;
-use lodscope_bake::settings::{BakeSettings, Tuning, Units, UpAxis};
-use lodscope_base::human;
-use lodscope_base::jobs::Derived;
+use lodscope_bake::settings::{BakeSettings, Tuning, UpAxis};
 use lodscope_document::Document;
 use lodscope_reduce::health::HealthKind;
 use lodscope_store as store;
 use lodscope_store::manifest::Preset;
 use origins::Origins;
 use outliner::Outliner;
+pub(crate) use slider_effect::HeldFeatures;
+use slider_effect::{Slider, SliderEffect};
 pub(crate) use sliders::{FADE, HYSTERESIS, PIXEL_ERROR};
 use sliders::{FEATURE_ANGLE, HEIGHT, SEAM_PENALTY};
 
-use crate::canvas::wake;
 use crate::command::{Command, Request};
 use crate::theme::colors;
 use crate::views::Brush;
-use crate::widgets::{Setting, cell, dot, heading};
+use crate::widgets::{Grip, Setting, cell, dot, heading};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 enum SettingsTab {
@@ -54,8 +57,8 @@ pub(crate) struct SettingsPanel {
     levels: LevelList,
     outliner: Outliner,
     wants_focus: bool,
-    /// It takes a pass over the mesh to find them.
-    warnings: Derived<BakeSettings, Vec<String>>,
+    hints: Hints,
+    pub effect: SliderEffect,
 }
 
 impl SettingsPanel {
@@ -78,7 +81,64 @@ impl SettingsPanel {
 
     pub(crate) fn forget_mesh(&mut self) {
         self.outliner = Default::default();
-        self.warnings = Default::default();
+        self.hints = Default::default();
+        self.effect = Default::default();
+    }
+
+    fn sliders(&mut self, ui: &mut Ui, document: &Document, origins: &Origins, tuning: &mut Tuning) {
+        ui.spacing_mut().item_spacing.y = 2.0;
+        if std::mem::take(&mut self.wants_focus) {
+            // With nothing in focus, the next widget takes it.
+            ui.memory_mut(|memory| {
+                memory.stop_text_input();
+                memory.move_focus(FocusDirection::Next);
+            });
+        }
+        origins.marked(ui, "bake.planned_ratio", |ui, _| self.ratio.show(ui, document, tuning));
+        let row = |ui: &mut Ui, setting: Setting, key: &str, value: &mut f64, default: f64| {
+            let mut grip = Grip::Free;
+            origins.marked(ui, key, |ui, note| {
+                grip = Setting { help: &format!("{}{note}", setting.help), ..setting }.row(ui, value, default);
+            });
+            grip
+        };
+        let (Tuning { bake, selection, .. }, defaults) = (tuning, &document.project.tuning);
+        let grips = [
+            (
+                Slider::FeatureAngle,
+                row(
+                    ui,
+                    FEATURE_ANGLE,
+                    "bake.feature_angle_deg",
+                    &mut bake.feature_angle_deg,
+                    defaults.bake.feature_angle_deg,
+                ),
+            ),
+            (
+                Slider::SeamPenalty,
+                row(ui, SEAM_PENALTY, "bake.seam_penalty", &mut bake.seam_penalty, defaults.bake.seam_penalty),
+            ),
+            (
+                Slider::Hysteresis,
+                row(ui, HYSTERESIS, "selection.hysteresis", &mut selection.hysteresis, defaults.selection.hysteresis),
+            ),
+        ];
+        match document.platform().and_then(|platform| platform.pixel_error) {
+            Some(error_px) => {
+                let fixed = ui.add_enabled_ui(false, |ui| PIXEL_ERROR.row(ui, &mut { error_px }, error_px));
+                fixed.response.on_disabled_hover_text("The platform sets it.");
+            }
+            None => {
+                _ = row(
+                    ui,
+                    PIXEL_ERROR,
+                    "selection.pixel_error",
+                    &mut selection.pixel_error,
+                    defaults.selection.pixel_error,
+                )
+            }
+        }
+        self.effect.show(ui, document, grips);
     }
 
     pub(crate) fn show(&mut self, ui: &mut Ui, document: &Document, brush: &mut Brush, requests: &mut Vec<Request>) {
@@ -87,32 +147,7 @@ impl SettingsPanel {
         summary(ui, document, (&origins, &mut tuning), requests);
         origins.marked(ui, "bake.static", |ui, note| static_switch::show(ui, document, &mut tuning.bake, note));
         ui.separator();
-        if std::mem::take(&mut self.wants_focus) {
-            // With nothing in focus, the next widget takes it.
-            ui.memory_mut(|memory| {
-                memory.stop_text_input();
-                memory.move_focus(FocusDirection::Next);
-            });
-        }
-        origins.marked(ui, "bake.planned_ratio", |ui, _| self.ratio.show(ui, document, &mut tuning));
-        let Tuning { bake, selection, .. } = &mut tuning;
-        let fixed_error_px = document.platform().and_then(|platform| platform.pixel_error);
-        for (setting, key, value, default) in [
-            (FEATURE_ANGLE, "bake.feature_angle_deg", &mut bake.feature_angle_deg, defaults.bake.feature_angle_deg),
-            (SEAM_PENALTY, "bake.seam_penalty", &mut bake.seam_penalty, defaults.bake.seam_penalty),
-            (HYSTERESIS, "selection.hysteresis", &mut selection.hysteresis, defaults.selection.hysteresis),
-            (PIXEL_ERROR, "selection.pixel_error", &mut selection.pixel_error, defaults.selection.pixel_error),
-        ] {
-            match fixed_error_px.filter(|_| key == "selection.pixel_error") {
-                Some(error_px) => {
-                    let row = ui.add_enabled_ui(false, |ui| setting.row(ui, &mut { error_px }, error_px));
-                    row.response.on_disabled_hover_text("The platform sets it.");
-                }
-                None => origins.marked(ui, key, |ui, note| {
-                    Setting { help: &format!("{}{note}", setting.help), ..setting }.row(ui, value, default);
-                }),
-            }
-        }
+        ui.scope(|ui| self.sliders(ui, document, &origins, &mut tuning));
         ui.separator();
         ui.horizontal(|ui| {
             ui.spacing_mut().item_spacing.x = 2.0;
@@ -135,22 +170,8 @@ impl SettingsPanel {
             self.outliner.show(ui, document, &mut tuning.bake, requests);
         } else {
             ScrollArea::vertical().id_salt(self.tab as u8).auto_shrink(false).show(ui, |ui| {
-                unit_hint(ui, document, &mut tuning.units);
-                let start = || {
-                    let bake = tuning.bake.clone();
-                    let source = document.source.clone();
-                    move |_: &_| lodscope_bake::settings::warnings(&bake, &source.import)
-                };
-                for warning in self
-                    .warnings
-                    .get(tuning.bake.clone(), &wake(ui.ctx()), start)
-                    .into_iter()
-                    .flat_map(|ready| &ready.1)
-                {
-                    ui.label(RichText::new(warning).small().color(colors(ui).warning));
-                    if warning == lodscope_asset::level_file::SUGGESTION {
-                        Command::OpenAsScene.plain_button(ui, requests);
-                    }
+                if self.tab == SettingsTab::Levels {
+                    self.hints.show(ui, document, &mut tuning, requests);
                 }
                 match self.tab {
                     SettingsTab::Levels => self.levels.show(ui, document, &mut tuning, requests),
@@ -194,29 +215,6 @@ fn presets(ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
     }
 }
 
-/// Offers the unit and the up axis that the file more likely has.
-fn unit_hint(ui: &mut Ui, document: &Document, units: &mut Units) {
-    let aabb = document.source.aabb;
-    let mut likely = units.clone();
-    if units.is_likely_z_up(aabb) {
-        likely.up = UpAxis::Z;
-    }
-    let unit = likely.likely_unit(aabb);
-    likely.metres_per_unit = unit.map_or(units.metres_per_unit, |unit| unit.1);
-    let label = match (unit, likely.up != units.up) {
-        (None, false) => return,
-        (None, true) => "Z is up".to_owned(),
-        (Some((unit, _)), false) => format!("It is in {unit}"),
-        (Some((unit, _)), true) => format!("It is in {unit}, and Z is up"),
-    };
-    let sides = |units: &Units| units.size(aabb).to_array().map(|side| units.length(side)).join(" × ");
-    let text = format!("It is read as {}. It is more likely {}.", sides(units), sides(&likely));
-    ui.label(RichText::new(text).small().color(colors(ui).warning));
-    if ui.button(label).on_hover_text("Options has the real height and the up axis, for any other case").clicked() {
-        *units = likely;
-    }
-}
-
 fn units(ui: &mut Ui, document: &Document, tuning: &mut Tuning) {
     heading(ui, "Units");
     ui.horizontal(|ui| {
@@ -239,8 +237,7 @@ fn summary(ui: &mut Ui, document: &Document, (origins, tuning): (&Origins, &mut 
             });
         })
     });
-    let triangles = human::counted(document.source.counts.triangles, "triangle", "triangles");
-    ui.weak(format!("{triangles} · {}", document.size().to_array().map(|side| document.length(side)).join(" × ")));
+    ui.weak(document.size().to_array().map(|side| document.length(side)).join(" × "));
 }
 
 fn height(ui: &mut Ui, document: &Document, Tuning { units, .. }: &mut Tuning) {

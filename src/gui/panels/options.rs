@@ -82,7 +82,7 @@ pub(crate) fn metric(ui: &mut Ui, metric: &mut ErrorMetric) {
     ui.horizontal(|ui| {
         cell(ui, |ui| ui.label("Selected by"));
         ui.selectable_value(metric, ErrorMetric::Worst, "Worst error")
-            .on_hover_text("The largest of the surface, posed and appearance errors");
+            .on_hover_text("The largest of the visible, posed and appearance errors");
         ui.selectable_value(metric, ErrorMetric::Appearance, "Appearance").on_hover_text(
             "The appearance error alone. For leaf cards and rigging, where surface distance says little",
         );

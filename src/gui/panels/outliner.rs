@@ -1,7 +1,7 @@
 //! The asset's nodes, with what each level draws through each, and how each is to be treated.
 
-use eframe::egui::{Align, Button, Layout, Panel, RichText, ScrollArea, Ui, vec2};
-use lodscope_asset::{Asset, Role};
+use eframe::egui::{Align, Button, Layout, Panel, RichText, ScrollArea, TextStyle, Ui, vec2};
+use lodscope_asset::{Asset, Role, arrangement};
 use lodscope_bake::settings::{BakeSettings, PartSettings};
 use lodscope_bake::{Level, settings};
 use lodscope_base::human::number;
@@ -14,7 +14,7 @@ use super::usage_columns::{ROW_HEIGHT, columns, header, row, tick};
 use crate::canvas::wake;
 use crate::command::Request;
 use crate::theme::colors;
-use crate::widgets::{Setting, figure};
+use crate::widgets::{Setting, figure, fitted_name};
 
 pub(crate) const WEIGHT: Setting = Setting {
     name: "Weight",
@@ -80,7 +80,8 @@ impl Outliner {
         let asset = document.source.asset();
         if self.rows.is_none() {
             self.rows = Some(rows(asset));
-            self.props = document.source.import.props();
+            // The parts of one object are not offered as props.
+            self.props = arrangement::prop_set(asset).map_or(Vec::new(), |_| document.source.import.props());
         }
         ui.horizontal(|ui| {
             ui.selectable_value(&mut self.list, List::Meshes, RichText::new("Meshes").small());
@@ -118,8 +119,8 @@ impl Outliner {
             ROW_HEIGHT,
             rows.len(),
             |ui, range| {
-                for own in &rows[range] {
-                    row(ui, |ui| part_row(ui, asset, own, usages, &mut self.selected, bake));
+                for index in range {
+                    row(ui, |ui| part_row(ui, asset, (rows, index), usages, &mut self.selected, bake));
                 }
             },
         );
@@ -139,19 +140,25 @@ impl Outliner {
             );
         }
         ui.horizontal(|ui| {
-            let open = |node: Option<&str>| Request::Open(OpenRequest::Node(import.path.clone(), node.map(str::to_owned)));
+            let open =
+                |node: Option<&str>| Request::Open(OpenRequest::Node(import.path.clone(), node.map(str::to_owned)));
             match label {
-                Some(_) => _ = ui.checkbox(&mut part.exclude, "Keep whole").on_hover_text("Exclude it from simplifying. Its triangles still count towards each target"),
-                None if self.props.len() < 2 && import.node.is_none() => _ = ui.weak("Select a part to weight it or keep it whole."),
+                Some(_) => {
+                    _ = ui
+                        .checkbox(&mut part.exclude, "Keep whole")
+                        .on_hover_text("Exclude it from simplifying. Its triangles still count towards each target")
+                }
+                None if import.node.is_none() => _ = ui.weak("Select a part to weight it or keep it whole."),
                 None => {}
             }
-            let prop = label.map(lodscope_asset::without_level).filter(|name| self.props.len() > 1 && self.props.contains(name));
-            if prop.is_some() && ui.button("Tune it alone").on_hover_text("Open this prop, with its own bounds and its own manifest").clicked() {
+            let prop = label.map(lodscope_asset::without_level).filter(|name| self.props.contains(name));
+            if prop.is_some()
+                && ui
+                    .button("Tune it alone")
+                    .on_hover_text("Open this prop, with its own bounds and its own manifest")
+                    .clicked()
+            {
                 requests.push(open(prop.as_deref()));
-            }
-            let for_each = format!("Save a chain for each of {} props", self.props.len());
-            if label.is_none() && self.props.len() > 1 && ui.button(for_each).on_hover_text("Each gets its own bounds and manifest. One that has a manifest keeps its settings, and the others take these").clicked() {
-                requests.push(Request::SaveProps);
             }
             if import.node.is_some() && ui.button("Open the whole file").clicked() {
                 requests.push(open(None));
@@ -175,11 +182,12 @@ fn set_part(bake: &mut BakeSettings, label: &str, part: PartSettings) {
 fn part_row(
     ui: &mut Ui,
     asset: &Asset,
-    &OutlinerRow { node, depth }: &OutlinerRow,
+    (rows, index): (&[OutlinerRow], usize),
     usages: &[Usage],
     selected: &mut Option<usize>,
     bake: &mut BakeSettings,
 ) {
+    let OutlinerRow { node, depth } = rows[index];
     let label = asset.label(node);
     let unused = match asset.role(node) {
         _ if asset.is_helper(node) => Some([
@@ -209,7 +217,10 @@ fn part_row(
             set_part(bake, label, part);
         }
         ui.add_space(depth.min(8) as f32 * 7.0);
-        if ui.add(Button::selectable(*selected == Some(node), label).small().truncate()).clicked() {
+        ui.spacing_mut().button_padding.x = 2.0;
+        let name = fitted_name(ui, TextStyle::Small, index, |index| Some(asset.label(rows.get(index)?.node)));
+        let button = Button::selectable(*selected == Some(node), RichText::new(name).small()).small().truncate();
+        if ui.add(button).on_hover_text(label).clicked() {
             *selected = Some(node).filter(|_| *selected != Some(node));
         }
     });

@@ -1,9 +1,7 @@
-//! How levels are made: for the chain, and under each level with what that takes.
+//! How levels are made, and how large their baked maps are.
 
-use eframe::egui::{Label, RichText, Ui};
-use lodscope_bake::settings::{BakeSettings, LevelKind, TEXTURE_PX, Technique};
-use lodscope_base::human::bytes;
-use lodscope_document::{Document, Footprint};
+use eframe::egui::{ComboBox, Ui};
+use lodscope_bake::settings::{BakeSettings, TEXTURE_PX, Technique};
 
 use crate::widgets::{cell, choice};
 
@@ -19,20 +17,39 @@ fn about(technique: Technique) -> &'static str {
     }
 }
 
+/// Returns the technique that the user has just chosen. `now` is None where the levels have different ones.
+fn row(ui: &mut Ui, name: &str, now: Option<Technique>) -> Option<Technique> {
+    let list = |ui: &mut Ui| {
+        let is_chosen = |ui: &mut Ui, technique: Technique| {
+            let entry = ui.selectable_label(now == Some(technique), technique.name());
+            entry.on_hover_text(about(technique)).clicked() && now != Some(technique)
+        };
+        Technique::ALL.into_iter().filter(|&technique| is_chosen(ui, technique)).last()
+    };
+    let row = ui.horizontal(|ui| {
+        cell(ui, |ui| ui.label("Technique"));
+        let menu = ComboBox::from_id_salt(name).width(0.0).selected_text(now.map_or("Mixed", Technique::name));
+        let menu = menu.show_ui(ui, list);
+        ui.ctx().accesskit_node_builder(menu.response.id, |node| node.set_label(name));
+        menu.inner.flatten()
+    });
+    row.inner
+}
+
 /// For all levels at once.
 pub(super) fn chain_row(ui: &mut Ui, bake: &mut BakeSettings) {
-    let baked: Vec<_> = (0..bake.levels.len()).filter(|&request| bake.levels[request].target().is_some()).collect();
-    ui.horizontal(|ui| {
-        cell(ui, |ui| ui.label("Technique"));
-        ui.spacing_mut().item_spacing.x = 2.0;
-        for technique in Technique::ALL {
-            let is_chosen = !baked.is_empty() && baked.iter().all(|&request| bake.technique(request) == technique);
-            if ui.selectable_label(is_chosen, technique.name()).on_hover_text(about(technique)).clicked() && !is_chosen
-            {
-                bake.set_technique(technique);
-            }
-        }
-    });
+    let baked = (0..bake.levels.len()).filter(|&request| bake.levels[request].target().is_some());
+    let mut techniques = baked.map(|request| bake.technique(request));
+    let shared = techniques.next().filter(|&first| techniques.all(|other| other == first));
+    if let Some(technique) = row(ui, "Technique of the chain", shared) {
+        bake.set_technique(technique);
+    }
+}
+
+pub(super) fn level_row(ui: &mut Ui, bake: &mut BakeSettings, request: usize) {
+    if let Some(technique) = row(ui, "Technique of this level", Some(bake.technique(request))) {
+        bake.levels[request].technique = Some(technique);
+    }
 }
 
 /// `unset` is the choice of no width, if there is one.
@@ -59,52 +76,4 @@ pub(super) fn map_rows(ui: &mut Ui, bake: &mut BakeSettings) {
         ui.checkbox(&mut bake.occlusion, "Bake occlusion")
             .on_hover_text("Darken the recesses of rebaked levels and proxies, where the source has no occlusion map");
     }
-}
-
-/// The line under an entry of `bake.levels`. One that gives no level has none.
-pub(super) fn level_line(ui: &mut Ui, document: &Document, bake: &mut BakeSettings, request: usize) {
-    let baked = document.baking.latest();
-    let place = baked.chain.entries.iter().position(|entry| entry.request == Some(request));
-    if place.is_none() && bake.levels[request].is_planned() {
-        return;
-    }
-    ui.horizontal(|ui| {
-        ui.add_space(45.0);
-        ui.spacing_mut().button_padding.x = 4.0;
-        if bake.levels[request].kind() == LevelKind::Baked {
-            let now = bake.technique(request);
-            let title = match place.map(|place| baked.chain.entries[place].level.origin()) {
-                Some(origin) if now == Technique::Auto => format!("Auto: {}", origin.name().to_lowercase()),
-                _ => now.name().to_owned(),
-            };
-            let menu = ui.menu_button(RichText::new(title).small(), |ui| {
-                for technique in Technique::ALL {
-                    if ui.selectable_label(now == technique, technique.name()).on_hover_text(about(technique)).clicked()
-                        && now != technique
-                    {
-                        bake.levels[request].technique = Some(technique);
-                    }
-                }
-            });
-            ui.ctx().accesskit_node_builder(menu.response.id, |node| {
-                node.set_label(format!("Technique of level {}", request + 1))
-            });
-            menu.response.on_hover_text("Choose how this level is made");
-        }
-        if let Some(&Footprint { texture_bytes, file_bytes }) = place.and_then(|place| baked.footprints.get(place)) {
-            let bones = place.map_or(0, |place| baked.chain.entries[place].level.bones.len());
-            let bones = if bones > 0 {
-                format!("{} · ", lodscope_base::human::counted(bones, "bone", "bones"))
-            } else {
-                String::new()
-            };
-            let textures =
-                if texture_bytes > 0 { format!("{} textures · ", bytes(texture_bytes)) } else { String::new() };
-            ui.add(
-                Label::new(RichText::new(format!("{bones}{textures}{} on disk", bytes(file_bytes))).small().weak())
-                    .truncate(),
-            )
-            .on_hover_text("Its own textures on the GPU, uncompressed and with mipmaps, and its file with theirs");
-        }
-    });
 }

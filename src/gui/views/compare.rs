@@ -10,12 +10,13 @@ use lodscope_base::palette;
 use lodscope_document::{Document, DrawableLevel, LayerRequest, Layers, Pinned, PoseChoice};
 
 use super::brush::Brush;
-use super::display::{Display, LevelLayers, ViewMode, key_row};
+use super::display::{Display, LevelLayers, ViewMode, feature_items, key_row};
 use super::navigator::{Navigator, ViewRect, ground, outline};
 use super::playback::Playback;
 use crate::canvas::{Canvas, overlay, wake};
 use crate::command::{Command, Request};
 use crate::figures::{Figures, caption, figures, pinned_figures};
+use crate::panels::HeldFeatures;
 use crate::render::{Backdrop, DrawItem, View, Wind};
 use crate::theme::{colors, level_color, marks, to_vec3};
 use crate::widgets::{choice, color_scale};
@@ -24,6 +25,7 @@ const CAPTION_HEIGHT: f32 = 42.0;
 /// Captions are cut short in a narrower view.
 const CAPTION_WIDTH: f32 = 170.0;
 const GAP: f32 = 2.0;
+const PINNED: &str = "Pinned";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Arrangement {
@@ -40,6 +42,10 @@ pub(crate) struct ViewOptions<'a> {
     pub selected_node: Option<usize>,
     pub shows_protection: bool,
     pub pinned: Option<&'a Pinned>,
+    /// They take the place of the view mode while their slider is held.
+    pub features: Option<HeldFeatures<'a>>,
+    /// False while a table on screen has them.
+    pub shows_distances: bool,
 }
 
 /// One of the levels on screen.
@@ -109,6 +115,11 @@ impl Compare {
         }
     }
 
+    /// Whether every level is on screen, with its caption.
+    pub(crate) fn shows_all_levels(&self) -> bool {
+        self.arrangement == Arrangement::All
+    }
+
     /// Those of the present bake that are shown.
     fn levels(&self, last: usize) -> Vec<usize> {
         match self.arrangement {
@@ -166,7 +177,7 @@ impl Compare {
                 drawn,
                 figures,
                 feature_angle_deg: pinned.tuning.bake.feature_angle_deg,
-                badge: Some("Pinned"),
+                badge: Some(PINNED),
             }
         });
         then.into_iter().chain(self.levels(baked.chain.entries.len()).into_iter().map(now)).collect()
@@ -218,7 +229,8 @@ impl Compare {
         brush: &mut Brush,
     ) -> Option<Request> {
         let cells = self.cells(document, showing.pinned);
-        let wanted = self.wanted(document, showing, brush);
+        let wanted =
+            if showing.features.is_some() { LayerRequest::default() } else { self.wanted(document, showing, brush) };
         let (area, response) = ui.allocate_exact_size(ui.available_size(), Sense::click_and_drag());
         ui.ctx().accesskit_node_builder(response.id, |node| node.set_label("Level views"));
         let split = |cell: Rect| cell.split_top_bottom_at_y((cell.bottom() - CAPTION_HEIGHT).max(cell.top()));
@@ -248,7 +260,7 @@ impl Compare {
             let wanted = wanted.clone();
             move |task: &_| subjects.iter().map(|(source, drawn)| drawn.layers(source, &wanted, task)).collect()
         };
-        let wind = self.wind(document, brush);
+        let wind = self.wind(document, brush).filter(|_| showing.features.is_none());
         let ready = self.layers.get(key, &wake(ui.ctx()), start);
         let parts = |drawn, feature_angle_deg| {
             let layers =
@@ -261,13 +273,15 @@ impl Compare {
             let port = navigator.port(document, picture);
             // Paint would hide what it does, so only the first view has it.
             let wanted = LayerRequest { mask: wanted.mask.clone().filter(|_| slot == 0), ..wanted.clone() };
-            let items = self.display.items(
-                ui,
-                document,
-                &wanted,
-                parts(cell.drawn, cell.feature_angle_deg),
-                parts(finest, 0.0),
-            );
+            let features = showing.features.filter(|_| cell.badge != Some(PINNED));
+            let (items, key) = match features {
+                Some(features) => feature_items(document, cell.drawn, cell.level, features),
+                None => {
+                    let level = parts(cell.drawn, cell.feature_angle_deg);
+                    let key = if slot == 0 { self.display.key(finest) } else { Vec::new() };
+                    (self.display.items(ui, document, &wanted, level, parts(finest, 0.0)), key)
+                }
+            };
             let view = view(ui, port, navigator.orbit().distance(), items, self.display.mode);
             canvas.paint(
                 ui,
@@ -286,7 +300,7 @@ impl Compare {
                 }
             }
             let is_spotted = !wanted.heat && ringed.is_some() && self.spotted == Some(cell.level);
-            notes(ui, port, cell, &wanted, if slot == 0 { self.display.key(finest) } else { Vec::new() }, is_spotted);
+            notes(ui, port, cell, &wanted, key, is_spotted);
 
             ui.painter().rect_filled(below, 0, colors(ui).panel);
             ui.painter().rect_filled(below.with_max_y(below.top() + 2.0), 0, level_color(cell.level));
@@ -294,7 +308,7 @@ impl Compare {
             below_ui.shrink_clip_rect(below);
             Frame::new()
                 .inner_margin(vec2(8.0, 6.0))
-                .show(&mut below_ui, |ui| caption(ui, document, cell.level, &cell.figures));
+                .show(&mut below_ui, |ui| caption(ui, document, cell.level, &cell.figures, showing.shows_distances));
         }
         // The ring goes when the whole asset is framed again.
         if !is_moving && navigator.orbit().target().length() < document.source.bounds.radius * 1e-9 {

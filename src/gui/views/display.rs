@@ -6,11 +6,12 @@ use eframe::egui::containers::menu::{MenuButton, MenuConfig};
 use eframe::egui::{Color32, PopupCloseBehavior, RichText, Ui};
 use glam::DAffine3;
 use lodscope_asset::draw_mesh::DrawMesh;
-use lodscope_base::human::{counted, percent};
+use lodscope_base::human::{counted, percent, whole_percent};
 use lodscope_document::overlay::EdgeKind;
 use lodscope_document::{Document, DrawableLevel, LayerRequest, Layers};
 use lodscope_reduce::occluder::Occluder;
 
+use crate::panels::HeldFeatures;
 use crate::render::{DrawInstance, DrawItem, DrawStyle, Shared};
 use crate::theme::{colors, marks, to_vec3};
 use crate::widgets::{choice, dot};
@@ -207,6 +208,35 @@ impl Display {
         }
         items
     }
+}
+
+/// A level in clay with the source's creases or seams on it, and the key to their colours.
+pub(crate) fn feature_items(
+    document: &Document,
+    drawn: &DrawableLevel,
+    level: usize,
+    HeldFeatures { feature, found }: HeldFeatures,
+) -> (Vec<DrawItem>, Vec<(Color32, String)>) {
+    let world_from_mesh = DAffine3::from_quat(document.tuning().units.upright());
+    let item = |draw_mesh: &Arc<DrawMesh>, look, color| DrawItem {
+        draw_mesh: Shared(draw_mesh.clone()),
+        materials: Shared(drawn.materials.clone()),
+        look,
+        instances: vec![DrawInstance { world_from_mesh, color: to_vec3(color) }],
+    };
+    let mut items = vec![item(&drawn.draw_mesh, DrawStyle::Tinted, marks::DARK_CLAY)];
+    let (name, color, _) = about(feature.kind());
+    let key = match found.and_then(|found| found.levels.get(level)) {
+        None => None,
+        Some(None) => Some((marks::DARK_CLAY, "Not steered".to_owned())),
+        Some(Some(lines)) => {
+            items.push(item(&lines.kept, DrawStyle::Marks(-1.0), color));
+            items.push(item(&lines.lost, DrawStyle::Marks(-1.0), marks::LOST));
+            let lost = format!("{} lost", whole_percent(1.0 - lines.kept_share));
+            Some(if level == 0 { (color, name.to_owned()) } else { (marks::LOST, lost) })
+        }
+    };
+    (items, key.into_iter().collect())
 }
 
 pub(crate) fn key_row(ui: &mut Ui, color: Color32, text: &str) {

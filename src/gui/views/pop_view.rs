@@ -1,8 +1,8 @@
 //! A switch as a player sees it: two neighbouring levels at one distance, at their true size in pixels.
 
 use eframe::egui::{
-    Align, Align2, Color32, CursorIcon, Frame, Painter, Panel, PointerButton, Pos2, Rect, Response, RichText, Sense,
-    Stroke, StrokeKind, Ui, Vec2, vec2,
+    Align, Align2, Color32, CursorIcon, Frame, Layout, Painter, Panel, PointerButton, Pos2, Rect, Response, RichText,
+    Sense, Stroke, StrokeKind, Ui, UiBuilder, Vec2, vec2,
 };
 use glam::DVec3;
 use lodscope_base::human::percent;
@@ -16,7 +16,7 @@ use super::pop_picture::{PopImage, PopRenderer, PopRequest, PopScore, Transition
 use super::viewpoint::Viewpoint;
 use crate::canvas::overlay;
 use crate::command::{Command, Request};
-use crate::figures::{SwitchScore, VERDICT_HELP, verdict};
+use crate::figures::{SwitchScore, VERDICT_HELP, Verdicts, Wording, verdict};
 use crate::theme::colors;
 use crate::widgets::{choice, color_scale, level_chip, toggle};
 
@@ -102,6 +102,16 @@ impl PopView {
     /// The switch to a level.
     pub(crate) fn go_to(&mut self, level: usize) {
         self.viewpoint = Viewpoint { level: Some(level), distance: None };
+    }
+
+    /// It goes to the worst switch, once that is known.
+    pub(crate) fn reopen(&mut self) {
+        self.viewpoint = Viewpoint::default();
+    }
+
+    /// The coarser level of the switch that is shown.
+    pub(crate) fn level(&self, document: &Document) -> Option<usize> {
+        Some(self.viewpoint.selector(document)?.1)
     }
 
     fn stop_dolly(&mut self) {
@@ -214,14 +224,21 @@ impl PopView {
         (share > 0.0 && share < 1.0).then_some(blend)
     }
 
-    pub(crate) fn show(&mut self, ui: &mut Ui, document: &Document, navigator: &mut Navigator) {
+    pub(crate) fn show(
+        &mut self,
+        ui: &mut Ui,
+        document: &Document,
+        verdicts: &Verdicts,
+        navigator: &mut Navigator,
+        requests: &mut Vec<Request>,
+    ) {
         self.on_screen = None;
+        // Once a switch has been chosen, it stays while the chain is tuned.
+        self.viewpoint.level = self.viewpoint.level.or(verdicts.worst());
         let Some(((selector, level), distance)) = self.viewpoint.selector(document).zip(self.distance(document)) else {
             ui.centered_and_justified(|ui| ui.weak("The pop view appears once there is a measured level."));
             return;
         };
-        // Once it has been seen, it stays while the chain is tuned.
-        self.viewpoint.level.get_or_insert(level);
         let switch = selector.switches()[level];
         let fade_s = document.tuning().selection.fade_s;
         let baked = document.baking.measured();
@@ -308,6 +325,14 @@ impl PopView {
         if let Some(score) = &score {
             overlay(ui, main, Align::Max, |ui| score_label(ui, score, selector.error_px(level, distance)));
         }
+
+        let mut below_score = ui.new_child(
+            UiBuilder::new()
+                .max_rect(main.shrink(8.0).with_min_y(main.top() + 44.0))
+                .layout(Layout::top_down(Align::Max)),
+        );
+        let fixed = verdicts.fixes().button(&mut below_score, document, level, Wording::Long);
+        requests.extend(fixed.map(|fixed| Request::Edit(fixed.into())));
 
         self.respond(ui, &response, main, center, navigator);
         self.play(ui, switch, fade_s);

@@ -1,7 +1,7 @@
 //! Each level beside the source, both as large as they are on screen where that level takes over.
 
-use eframe::egui::{Align, Color32, Label, Layout, Rect, ScrollArea, Sense, Ui, Vec2, vec2};
-use lodscope_base::human::{counted, pixels};
+use eframe::egui::{Align, Color32, Layout, ScrollArea, Sense, Ui, UiBuilder, Vec2, vec2};
+use lodscope_bake::settings::Tuning;
 use lodscope_base::jobs::Derived;
 use lodscope_document::{Document, DrawableLevel};
 use lodscope_measure::pop::{self, PopCamera};
@@ -9,10 +9,11 @@ use lodscope_measure::pop::{self, PopCamera};
 use super::navigator::Navigator;
 use super::pop_picture::PopImage;
 use crate::canvas::wake;
-use crate::figures::{SwitchScore, VERDICT_HELP, switch_camera, verdict};
+use crate::command::Request;
+use crate::figures::{VERDICT_HELP, Verdicts, Wording, switch_camera, verdict};
 use crate::widgets::level_chip;
 
-const CAPTION_HEIGHT: f32 = 56.0;
+const CAPTION_HEIGHT: f32 = 40.0;
 const NARROWEST_CARD: f32 = 176.0;
 /// A picture is this many times the asset's diameter, unless there is no room.
 const MARGIN: f64 = 1.06;
@@ -26,7 +27,14 @@ pub(crate) struct TrueSizeView {
 }
 
 impl TrueSizeView {
-    pub(crate) fn show(&mut self, ui: &mut Ui, document: &Document, scores: &[SwitchScore], navigator: &mut Navigator) {
+    pub(crate) fn show(
+        &mut self,
+        ui: &mut Ui,
+        document: &Document,
+        verdicts: &Verdicts,
+        navigator: &mut Navigator,
+        requests: &mut Vec<Request>,
+    ) {
         let baked = document.baking.measured();
         let Some(selector) = document.selector(baked).filter(|_| !baked.chain.entries.is_empty()) else {
             ui.centered_and_justified(|ui| ui.weak("The levels appear here once they are measured."));
@@ -65,8 +73,10 @@ impl TrueSizeView {
                     let center = ((picture.center() + Vec2::X * side * offset) * px_per_point).round() / px_per_point;
                     image.paint(&ui.painter_at(picture), center, px_per_point.recip());
                 }
-                let triangles = levels[level].level.as_ref().map_or(0, |own| own.counts.triangles);
-                caption(ui, below, (level, triangles), &cameras[level - 1], scores.get(level - 1).copied());
+                let builder = UiBuilder::new().id_salt(level).max_rect(below.shrink2(vec2(0.0, 3.0)));
+                let mut below = ui.new_child(builder.layout(Layout::top_down(Align::Min)));
+                let fixed = caption(&mut below, document, verdicts, level, &cameras[level - 1]);
+                requests.extend(fixed.map(|fixed| Request::Edit(fixed.into())));
             }
         };
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
@@ -77,26 +87,20 @@ impl TrueSizeView {
     }
 }
 
-fn caption(
-    ui: &mut Ui,
-    rect: Rect,
-    (level, triangles): (usize, usize),
-    camera: &PopCamera,
-    score: Option<SwitchScore>,
-) {
-    let builder = eframe::egui::UiBuilder::new().id_salt(level).max_rect(rect.shrink2(vec2(0.0, 3.0)));
-    let mut ui = ui.new_child(builder.layout(Layout::top_down(Align::Min)));
+/// The table below has the level's figures. Returns the fixed settings if the fix of its switch is clicked.
+fn caption(ui: &mut Ui, document: &Document, verdicts: &Verdicts, level: usize, camera: &PopCamera) -> Option<Tuning> {
     ui.spacing_mut().item_spacing = vec2(6.0, 1.0);
     ui.spacing_mut().interact_size.y = 16.0;
-    ui.horizontal(|ui| (level_chip(ui, level), ui.label(counted(triangles, "triangle", "triangles"))));
-    let is_cropped = camera.diameter_px() > camera.room_px[0] as f64;
-    let size = format!(
-        "{} across{}",
-        pixels(camera.diameter_px()),
-        if is_cropped { ", of which this is the middle" } else { "" }
-    );
-    ui.add(Label::new(eframe::egui::RichText::new(size).small()).truncate());
-    if let Some(score) = score {
-        ui.label(verdict(&ui, score).small()).on_hover_text(VERDICT_HELP);
+    ui.spacing_mut().button_padding.y = 0.0;
+    let fixed = ui.horizontal(|ui| {
+        level_chip(ui, level);
+        if camera.diameter_px() > camera.room_px[0] as f64 {
+            ui.small("Its middle");
+        }
+        verdicts.fixes().button(ui, document, level, Wording::Short)
+    });
+    if let Some(score) = verdicts.score(level) {
+        ui.label(verdict(ui, score).small()).on_hover_text(VERDICT_HELP);
     }
+    fixed.inner
 }

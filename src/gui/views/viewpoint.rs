@@ -15,7 +15,7 @@ const NEAREST: f64 = 1.05;
 
 #[derive(Default)]
 pub(crate) struct Viewpoint {
-    /// The coarser of the two. None for the first switch at which the whole asset is likely to fit the view.
+    /// The coarser of the two. Until one is chosen, it is the first switch at which the asset is likely to fit the view.
     pub level: Option<usize>,
     /// None follows the switch.
     pub distance: Option<f64>,

@@ -34,6 +34,25 @@ impl SwitchScore {
         self.rank() == VERDICTS.len() - 1
     }
 
+    /// Orders scores from the least visible to the most.
+    pub fn total_cmp(self, other: Self) -> std::cmp::Ordering {
+        self.rank().cmp(&other.rank()).then(self.flip.total_cmp(&other.flip))
+    }
+
+    /// Whether this is good enough as the fix of a switch that scored `before`: it has a better verdict, and is not
+    /// one that may be seen.
+    pub fn fixes(self, before: Self) -> bool {
+        self.rank() < before.rank().min(FIRST_SEEN)
+    }
+
+    pub fn is_no_worse_than(self, other: Self) -> bool {
+        self.rank() <= other.rank()
+    }
+
+    pub fn is_unseen(self) -> bool {
+        self.rank() == 0
+    }
+
     pub fn may_be_seen(self) -> bool {
         self.rank() >= FIRST_SEEN
     }

@@ -114,6 +114,8 @@ impl Preset {
                 object.retain(|key, _| !keys.contains(&key.as_str()));
             }
         };
+        // A switch was moved for one asset's level.
+        keys.get_mut("selection").into_iter().for_each(|selection| remove(selection, &["moved_switches"]));
         if let Some(bake) = keys.get_mut("bake") {
             let levels = bake.get_mut("levels").and_then(Value::as_array_mut).map_or(&mut [][..], Vec::as_mut_slice);
             for level in levels.iter_mut() {
@@ -208,6 +210,9 @@ impl Preset {
         for (level, before) in merged.bake.levels.iter_mut().zip(&tuning.bake.levels) {
             level.parts = before.parts.clone();
             level.drop_parts = before.drop_parts.clone();
+        }
+        if merged.bake.targets() != tuning.bake.targets() {
+            merged.selection.moved_switches.clear();
         }
         if self.keys["selection"].get("distances").is_some() {
             for distance in merged.selection.distances.iter_mut() {

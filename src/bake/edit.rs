@@ -1,0 +1,111 @@
+//! Changes of the settings that move one switch or one level of a chain, and leave the rest as they are.
+
+use lodscope_asset::Counts;
+use lodscope_measure::select::{Selector, Threshold};
+
+use super::chain::Chain;
+use super::decide::SIZE_MARGIN;
+use super::source::Source;
+use crate::settings::{DISTANCE, SCREEN_COVERAGE, SelectionMode, SelectionSettings, Target, Tuning};
+
+/// A level of a set size is made for a quarter of an octave more, since its curve is only an estimate.
+const SIZE_SAFETY: f64 = 1.189;
+
+/// A chain as it is shown. Its levels are counted from 1, since level 0 is the source.
+#[derive(Clone, Copy)]
+pub struct ShownChain<'a> {
+    pub chain: &'a Chain,
+    /// The chain's rule on the screen that it is shown on.
+    pub selector: &'a Selector,
+    /// What that screen multiplies every switch distance by.
+    pub lod_bias: f64,
+}
+
+/// Five digits place a switch to well within a pixel, and keep a manifest readable.
+fn tidy(value: f64) -> f64 {
+    format!("{value:.4e}").parse().unwrap_or(value)
+}
+
+impl ShownChain<'_> {
+    /// A level's entry of `bake.levels`. None for a platform's first level, which has none.
+    pub fn request(&self, level: usize) -> Option<usize> {
+        self.chain.entries.get(level.checked_sub(1)?)?.request
+    }
+
+    /// False for a level that stands in for the source, since nothing switches to it.
+    pub fn has_switch(&self, level: usize) -> bool {
+        self.request(level).is_some() && self.selector.switches()[level].refine_distance > 0.0
+    }
+
+    /// The source's first.
+    pub fn counts(&self, source: &Source) -> Vec<Counts> {
+        [source.counts].into_iter().chain(self.chain.levels().map(|level| level.counts)).collect()
+    }
+
+    /// The mean triangles and draw calls, over the distances at which an asset is usually seen.
+    pub fn mean_counts(&self, source: &Source) -> [f64; 2] {
+        let counts = self.counts(source);
+        [
+            self.selector.mean_cost(|level| counts[level].triangles as f64),
+            self.selector.mean_cost(|level| counts[level].draw_calls as f64),
+        ]
+    }
+
+    /// Sets every threshold of the present mode that has not been set, to where its switch is now.
+    pub fn hold_switches(&self, tuning: &mut Tuning) {
+        let last = self.chain.entries.iter().filter_map(|entry| entry.request).max();
+        if let Some(last) = last.filter(|_| tuning.selection.mode != SelectionMode::Error) {
+            self.set_threshold(tuning, last, None);
+        }
+    }
+
+    fn set_threshold(&self, tuning: &mut Tuning, request: usize, value: Option<f64>) {
+        let entries = &self.chain.entries;
+        // An entry that gave no level has no switch, and takes the next level's.
+        let place = |request| entries.iter().position(|entry| entry.request >= Some(request));
+        let switch_of = |request| self.selector.switches()[place(request).map_or(entries.len(), |place| place + 1)];
+        tuning.selection.set_threshold(request, value, switch_of);
+    }
+
+    /// Makes the level of an entry of `bake.levels` take over at a distance to the asset's centre.
+    pub fn move_switch(&self, tuning: &mut Tuning, request: usize, distance: f64) {
+        let unbiased = distance / self.lod_bias;
+        let (value, limits) = match tuning.selection.mode {
+            SelectionMode::Distance => (unbiased, DISTANCE),
+            _ => (self.selector.lens().coverage(self.selector.radius(), 1.0) / unbiased, SCREEN_COVERAGE),
+        };
+        self.set_threshold(tuning, request, Some(tidy(value).clamp(*limits.start(), *limits.end())));
+    }
+
+    /// The distance at which the asset is so many pixels across, or the reverse.
+    pub fn distance_at_size(&self, size_px: f64) -> f64 {
+        let lens = self.selector.lens();
+        lens.coverage(self.selector.radius(), 1.0) * lens.height_px / size_px
+    }
+
+    /// The size at which an entry was set to take over, in pixels across.
+    pub fn size_set_px(&self, tuning: &Tuning, request: usize) -> Option<f64> {
+        Some(match tuning.selection.threshold(request)? {
+            Threshold::Coverage(share) => share * self.selector.lens().height_px / self.lod_bias,
+            Threshold::Distance(distance) => self.distance_at_size(distance * self.lod_bias),
+        })
+    }
+
+    /// Makes an entry take over at a size on screen, with as few triangles as look right there.
+    pub fn set_size(&self, tuning: &mut Tuning, request: usize, size_px: f64) {
+        let (selector, distance) = (self.selector, self.distance_at_size(size_px));
+        let gap = (distance / self.lod_bias - selector.radius()).max(selector.radius() / 50.0);
+        let error = gap * selector.tolerance().error_px / selector.lens().px_per_unit();
+        let aimed_px = SelectionSettings::size_at_error(error, selector.radius()) * SIZE_SAFETY / SIZE_MARGIN;
+        tuning.retarget(request, Target::screen(aimed_px));
+        self.move_switch(tuning, request, distance);
+    }
+
+    /// Adds a level of a number of triangles, in its place among the others.
+    pub fn add_level(&self, tuning: &mut Tuning, triangles: usize) {
+        let entries = &self.chain.entries;
+        let finer = entries.iter().rfind(|entry| entry.level.counts.triangles > triangles);
+        let place = finer.and_then(|entry| entry.request).map_or(0, |request| request + 1);
+        tuning.add_level(place, Target::Triangles(triangles.max(1)));
+    }
+}

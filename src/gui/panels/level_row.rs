@@ -1,0 +1,228 @@
+//! One entry of `bake.levels` in the side panel: what sets its level, and the slider for that.
+
+use eframe::egui::{Button, Label, RichText, Ui};
+use lodscope_bake::settings::{self, LevelKind, Target, Tuning};
+use lodscope_bake::{ChainEntry, ShownChain};
+use lodscope_base::human::rounded;
+use lodscope_base::quantity::Unit;
+use lodscope_document::Document;
+
+use crate::command::Request;
+use crate::theme::colors;
+use crate::widgets::{Setting, cell, level_chip, slot};
+
+/// The width of the icons after the slider.
+const ICONS_WIDTH: f32 = 48.0;
+
+/// A way of saying what a level is to be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum TargetKind {
+    /// It is not in the menu: Auto chain gives it.
+    Plan,
+    Size,
+    Ratio,
+    Triangles,
+    Error,
+}
+
+impl TargetKind {
+    const IN_MENU: [Self; 4] = [Self::Size, Self::Ratio, Self::Triangles, Self::Error];
+
+    /// Its short name, its name in the menu, and what it trades.
+    fn text(self) -> [&'static str; 3] {
+        match self {
+            Self::Plan => ["Plan", "The plan", "This level is where the plan for the asset has put it."],
+            Self::Size => [
+                "Size",
+                "A size on screen",
+                "This level takes over where the asset is this many pixels across, and is as cheap as looks right there.",
+            ],
+            Self::Ratio => [
+                "Ratio",
+                "A share of the triangles",
+                "The share of the source's triangles that this level keeps. Lower saves more, and takes over farther away.",
+            ],
+            Self::Triangles => [
+                "Count",
+                "A number of triangles",
+                "The most triangles that this level has. Fewer take over farther away.",
+            ],
+            Self::Error => [
+                "Error",
+                "A largest error",
+                "This level has as few triangles as stay within this error. Larger saves more, and takes over farther away.",
+            ],
+        }
+    }
+}
+
+pub(super) struct LevelRow<'a> {
+    pub document: &'a Document,
+    /// The newest chain that has been measured.
+    pub shown: ShownChain<'a>,
+    pub request: usize,
+}
+
+impl LevelRow<'_> {
+    /// The entry's level among those on screen, with its number.
+    fn level(&self) -> Option<(&ChainEntry, usize)> {
+        let entries = &self.document.baking.latest().chain.entries;
+        entries.iter().zip(1..).find(|(entry, _)| entry.request == Some(self.request))
+    }
+
+    /// A size counts only with its switch held there. Without that, the level takes over where it measures to.
+    fn kind(&self, tuning: &Tuning) -> Option<TargetKind> {
+        Some(match tuning.bake.levels[self.request].target()? {
+            Target::Screen(_) if tuning.selection.threshold(self.request).is_some() => TargetKind::Size,
+            Target::Planned(_) | Target::Screen(_) => TargetKind::Plan,
+            Target::Ratio(_) => TargetKind::Ratio,
+            Target::Triangles(_) => TargetKind::Triangles,
+            Target::Error(_) => TargetKind::Error,
+        })
+    }
+
+    /// An entry that has given no level, and that the user has set nothing for, has no row.
+    pub(super) fn is_listed(&self, tuning: &Tuning) -> bool {
+        let entry = &tuning.bake.levels[self.request];
+        self.level().is_some() || self.kind(tuning) != Some(TargetKind::Plan) || *entry != entry.plain()
+    }
+
+    pub(super) fn show(&self, ui: &mut Ui, tuning: &mut Tuning, requests: &mut Vec<Request>) {
+        cell(ui, |ui| {
+            ui.spacing_mut().item_spacing.x = 3.0;
+            ui.spacing_mut().button_padding.x = 4.0;
+            self.name(ui);
+            if !tuning.bake.levels[self.request].kind().ends_chain() {
+                self.menu(ui, tuning, requests);
+            }
+        });
+        self.value(ui, tuning);
+    }
+
+    fn name(&self, ui: &mut Ui) {
+        let baked = self.document.baking.latest();
+        let skipped = baked.chain.skipped.iter().find(|skipped| skipped.request == self.request);
+        let word = |ui: &mut Ui, text: RichText| ui.add_sized([42.0, 16.0], Label::new(text.small()));
+        match self.level() {
+            Some((entry, level)) if entry.reason.is_empty() => level_chip(ui, level),
+            Some((entry, level)) => level_chip(ui, level).on_hover_text(&entry.reason),
+            None if self.document.is_out_of_date(baked) => word(ui, RichText::new("…").weak()),
+            None => {
+                let reason = skipped.map_or("it would save too little, or hardly be shown", |skipped| &skipped.reason);
+                word(ui, RichText::new("Skipped").color(colors(ui).warning))
+                    .on_hover_text(format!("Skipped: {reason}."))
+            }
+        };
+    }
+
+    fn menu(&self, ui: &mut Ui, tuning: &mut Tuning, requests: &mut Vec<Request>) {
+        let (request, now) = (self.request, self.kind(tuning));
+        let menu = ui.menu_button(RichText::new(now.map_or("Artist", |kind| kind.text()[0])).small(), |ui| {
+            for kind in TargetKind::IN_MENU {
+                if ui.selectable_label(now == Some(kind), kind.text()[1]).clicked() && now != Some(kind) {
+                    self.change_kind(tuning, kind);
+                }
+            }
+            ui.separator();
+            let entry = &mut tuning.bake.levels[request];
+            for in_source in (1..=self.document.source.import.artist_levels.len()).map(LevelKind::InSource) {
+                if ui.selectable_label(entry.kind() == in_source, format!("Use {in_source}")).clicked() {
+                    entry.set_kind(in_source);
+                }
+            }
+            if ui.button("A hand-made file…").clicked() {
+                requests.push(Request::ChooseLevelFile(request));
+            }
+        });
+        ui.ctx().accesskit_node_builder(menu.response.id, |node| {
+            node.set_label(format!("Target of level {}", request + 1))
+        });
+        menu.response.on_hover_text("Choose what sets this level");
+    }
+
+    /// The new target starts from what the level is now.
+    fn change_kind(&self, tuning: &mut Tuning, kind: TargetKind) {
+        let source = &self.document.source;
+        let level = self.level().map(|(entry, _)| entry);
+        let triangles = level.map_or(source.counts.triangles / 2, |entry| entry.level.counts.triangles).max(1);
+        let radius = source.bounds.radius;
+        let error = level.and_then(ChainEntry::error).map_or(radius / 100.0, |error| error * 1.01).max(radius * 1e-6);
+        let target = match kind {
+            TargetKind::Plan | TargetKind::Size => return self.hold_size(tuning, error),
+            TargetKind::Ratio => Target::Ratio(rounded(triangles as f64 / source.counts.triangles as f64).min(1.0)),
+            TargetKind::Triangles => Target::Triangles(triangles),
+            TargetKind::Error => Target::Error(rounded(error)),
+        };
+        tuning.retarget(self.request, target);
+    }
+
+    /// Gives the level a size: the one at which it takes over now, or failing that the one for `error`.
+    fn hold_size(&self, tuning: &mut Tuning, error: f64) {
+        let selector = self.shown.selector;
+        let place = self.shown.chain.entries.iter().position(|entry| entry.request == Some(self.request));
+        let distance = place
+            .map(|place| selector.switches()[place + 1].refine_distance)
+            .filter(|&distance| distance > 0.0)
+            .unwrap_or_else(|| selector.radius() + self.document.selection().projection().clearance(error));
+        self.shown.set_size(tuning, self.request, self.shown.distance_at_size(distance).round().max(1.0));
+        // A planned level stays the very level that it is, until its slider moves.
+        if let Some(planned_px) = self.level().and_then(|(entry, _)| entry.planned_px) {
+            tuning.bake.levels[self.request].set_target(Target::screen(planned_px.floor()));
+        }
+    }
+
+    fn value(&self, ui: &mut Ui, tuning: &mut Tuning) {
+        let entry = &tuning.bake.levels[self.request];
+        let Some((kind, target)) = self.kind(tuning).zip(entry.target()) else {
+            let text = match entry.kind() {
+                LevelKind::Rebuild(rebuild) => rebuild.describe(),
+                other => other.to_string(),
+            };
+            slot(ui, ui.available_width() - ICONS_WIDTH, |ui| ui.add(Label::new(text).truncate()));
+            return;
+        };
+        let source = &self.document.source;
+        let all = source.counts.triangles.max(20) as f64;
+        let mm_per_unit = tuning.units.metres_per_unit * 1000.0;
+        let radius_mm = source.bounds.radius * mm_per_unit;
+        let (shown, span, limits, unit) = match (target, self.shown.size_set_px(tuning, self.request)) {
+            (Target::Screen(_), Some(size_px)) => {
+                let [least, most] = [settings::SCREEN_PX.start(), settings::SCREEN_PX.end()].map(|&px| f64::from(px));
+                (size_px.round(), 2.0 * least..=most, least..=most, Unit::Pixels)
+            }
+            (Target::Screen(_) | Target::Planned(_), _) => return self.size_button(ui, tuning),
+            (Target::Error(error), _) => (
+                error * mm_per_unit,
+                radius_mm / 5000.0..=radius_mm / 5.0,
+                radius_mm * 1e-6..=radius_mm * 2.0,
+                Unit::Millimetres,
+            ),
+            (Target::Triangles(count), _) => (count as f64, 10.0..=all, 1.0..=all, Unit::Count("")),
+            (Target::Ratio(ratio), _) => (ratio, 0.001..=1.0, settings::RATIO, Unit::Percent),
+        };
+        let [short, _, help] = kind.text();
+        let name = &format!("Level {} {}", self.request + 1, short.to_lowercase());
+        let mut value = shown;
+        Setting { name, help, span, limits, logarithmic: true, unit }.controls_before(ui, &mut value, 2);
+        let entry = &mut tuning.bake.levels[self.request];
+        match kind {
+            _ if value == shown => {}
+            TargetKind::Plan | TargetKind::Size => self.shown.set_size(tuning, self.request, value.round()),
+            TargetKind::Ratio => entry.set_target(Target::Ratio(value)),
+            TargetKind::Triangles => entry.set_target(Target::Triangles(value.round() as usize)),
+            TargetKind::Error => entry.set_target(Target::Error(value / mm_per_unit)),
+        }
+    }
+
+    /// A planned level has no slider, which would move by itself with the plan. This button gives it one.
+    fn size_button(&self, ui: &mut Ui, tuning: &mut Tuning) {
+        let button = Button::new(RichText::new("Set its size").small());
+        let button = slot(ui, ui.available_width() - ICONS_WIDTH, |ui| ui.add_enabled(self.level().is_some(), button));
+        let label = format!("Set the size of level {}", self.request + 1);
+        ui.ctx().accesskit_node_builder(button.id, |node| node.set_label(label));
+        if button.on_hover_text("Take this level out of the plan, and move it with a slider. The others stay").clicked()
+        {
+            self.change_kind(tuning, TargetKind::Size);
+        }
+    }
+}
