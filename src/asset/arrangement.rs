@@ -4,9 +4,9 @@
 use std::collections::BTreeMap;
 
 use glam::DVec3;
-use lodscope_base::geometry::Aabb;
+use lodscope_base::geometry::{Aabb, Triangle};
 
-use super::{Asset, Mesh, Placement, split};
+use super::{Asset, Mesh, Placement, Primitive, split};
 
 /// A file with so many small parts is taken for a game level, even if they touch. Chosen by eye, as are the rest.
 const MANY_PARTS: usize = 40;
@@ -137,6 +137,11 @@ pub struct Vehicle {
     pub paint: Option<String>,
 }
 
+fn area(primitive: &Primitive) -> f64 {
+    let points = primitive.positions();
+    primitive.faces().iter().map(|face| Triangle(face.map(|vertex| points[vertex as usize].as_dvec3())).area()).sum()
+}
+
 pub fn vehicle(asset: &Asset) -> Option<Vehicle> {
     let turns = |node: usize| {
         let name = asset.label(node).to_lowercase();
@@ -155,7 +160,7 @@ pub fn vehicle(asset: &Asset) -> Option<Vehicle> {
     }
     let rest = placed_boxes(asset).into_iter().filter(|(placement, _)| !is_turned[placement.node]);
     let (body, _) = rest.max_by(|a, b| a.1.diagonal().total_cmp(&b.1.diagonal()))?;
-    let main = asset.meshes()[body.mesh].primitives.iter().max_by_key(|primitive| primitive.indices().len());
+    let main = asset.meshes()[body.mesh].primitives.iter().max_by(|a, b| area(a).total_cmp(&area(b)));
     let is_paint = |&material: &usize| asset.material_label(material).to_lowercase().contains("paint");
     let paint = (0..asset.scene().materials.len()).find(is_paint).or_else(|| main?.material());
     Some(Vehicle { turning_parts, paint: paint.map(|material| asset.material_label(material).to_owned()) })

@@ -90,7 +90,7 @@ impl PopSearch<'_> {
             return Ok(None);
         };
         let pop = self.score(before, self.level);
-        let mut best = self.moved(before, request, pop, task)?;
+        let mut best = self.moved(before, pop, task)?;
         // The other candidates are baked, which is too slow for a mesh whose own Final has not been asked for.
         if self.chain.quality == Quality::Final {
             for (least_price, kind) in self.to_bake(before, request) {
@@ -113,23 +113,21 @@ impl PopSearch<'_> {
         Ok(best.map(|(_, fix)| fix))
     }
 
-    /// The nearest distance at which the switch is hidden, short of the next switch.
-    fn moved(
-        &self,
-        before: ShownChain,
-        request: usize,
-        pop: SwitchScore,
-        task: &Task,
-    ) -> Result<Option<Priced>, BakeError> {
+    /// The nearest distance at which the switch is hidden. Later switches that it reaches are pushed ahead of it.
+    fn moved(&self, before: ShownChain, pop: SwitchScore, task: &Task) -> Result<Option<Priced>, BakeError> {
         let selector = before.selector;
         let speck = selector.lens().coverage(selector.radius(), 1.0) / PRICED_COVERAGES[1];
-        let ends = selector.switches().get(self.level + 1).copied().into_iter().chain(selector.cull());
-        let end = ends.map(|switch| switch.refine_distance).fold(speck, f64::min);
+        let end = selector.cull().map_or(speck, |cull| cull.refine_distance.min(speck));
         let mut distance = selector.switches()[self.level].refine_distance * DISTANCE_STEP;
-        while distance * DISTANCE_STEP.sqrt() < end {
+        while distance < end {
             task.check()?;
             let mut tuning = self.tuning.clone();
-            before.move_switch(&mut tuning, request, distance);
+            for (level, switch) in selector.switches().iter().enumerate().skip(self.level) {
+                let nearest = distance * DISTANCE_STEP.powi((level - self.level) as i32);
+                if let Some(request) = before.request(level).filter(|_| switch.refine_distance < nearest) {
+                    before.move_switch(&mut tuning, request, nearest);
+                }
+            }
             if let Some(found) = self.judged(before, pop, (FixKind::MoveSwitch(distance), tuning, self.chain)) {
                 return Ok(Some(found));
             }
@@ -168,20 +166,16 @@ impl PopSearch<'_> {
         let after = ShownChain { chain, selector, ..before };
         let (old_counts, counts) = (before.counts(self.source), after.counts(self.source));
         let holds = |level: usize| {
-            let distance = selector.switches()[level].refine_distance;
-            let is_same_place = |&old: &usize| {
-                old_counts[old] == counts[level]
-                    && (before.selector.switches()[old].refine_distance - distance).abs() <= distance * 1e-6
-            };
-            match (1..old_counts.len()).find(is_same_place).filter(|&old| old != self.level) {
-                Some(old) if old_counts[old - 1] == counts[level - 1] => true,
-                Some(old) => {
-                    let score = self.score(after, level);
-                    score.fixes(pop)
-                        || (kind != FixKind::RemoveLevel && score.is_no_worse_than(self.score(before, old)))
-                }
-                None => self.score(after, level).fixes(pop),
+            let same_level = (1..old_counts.len()).find(|&old| old != self.level && old_counts[old] == counts[level]);
+            let Some(old) = same_level else { return self.score(after, level).fixes(pop) };
+            let [old_distance, distance] =
+                [before.selector.switches()[old], selector.switches()[level]].map(|switch| switch.refine_distance);
+            if old_counts[old - 1] == counts[level - 1] && (old_distance - distance).abs() <= distance * 1e-6 {
+                return true;
             }
+            // The switch after a removed level takes the place of the pop, so it must be hidden itself.
+            let score = self.score(after, level);
+            score.fixes(pop) || (kind != FixKind::RemoveLevel && score.is_no_worse_than(self.score(before, old)))
         };
         let mut switches =
             (1..counts.len()).filter(|&level| after.has_switch(level) && selector.is_ever_selected(level));

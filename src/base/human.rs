@@ -115,6 +115,6 @@ pub fn change(ratio: f64, things: &str) -> String {
     match ratio - 1.0 {
         0.005.. => format!("{} more {things}", whole_percent(ratio - 1.0)),
         ..=-0.005 => format!("{} fewer {things}", whole_percent(1.0 - ratio)),
-        _ => format!("as many {things}"),
+        _ => format!("about as many {things}"),
     }
 }

@@ -196,7 +196,8 @@ impl Setting<'_> {
         let mut slid = *value;
         let slider =
             Slider::new(&mut slid, self.span.clone()).logarithmic(self.logarithmic).clamping(SliderClamping::Edits);
-        let response = ui.add(slider.show_value(false)).on_hover_text(self.help);
+        // The label and the box have the tooltip. On the slider it would cover the figures that a drag changes.
+        let response = ui.add(slider.show_value(false));
         response.widget_info(|| WidgetInfo::slider(true, slid, self.name));
         if response.changed() {
             *value = rounded(slid);

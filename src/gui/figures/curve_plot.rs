@@ -6,7 +6,7 @@ use lodscope_asset::MAX_LEVELS;
 use lodscope_bake::settings::{BakeSettings, Technique, Tuning};
 use lodscope_bake::{ChainEntry, ErrorCurve, error_curve};
 use lodscope_base::cancel::Task;
-use lodscope_base::human::{count, counted, length, rounded};
+use lodscope_base::human::{counted, length, number, rounded};
 use lodscope_base::jobs::Derived;
 use lodscope_document::{BakeState, Document};
 
@@ -43,6 +43,15 @@ fn height_at(line: &[[f64; 2]], x: f64) -> Option<f64> {
     let [from, to] = [line.get(next.saturating_sub(1))?, line.get(next).or(line.last())?];
     let share = if from[0] > to[0] { (from[0] - x) / (from[0] - to[0]) } else { 0.0 };
     Some(from[1] + (to[1] - from[1]) * share)
+}
+
+/// The axis has no room for `20,000`.
+fn in_thousands(triangles: f64) -> String {
+    match triangles {
+        ..999.5 => number(triangles),
+        ..999_500.0 => format!("{}k", number(triangles / 1e3)),
+        _ => format!("{}M", number(triangles / 1e6)),
+    }
 }
 
 fn technique_of(entry: &ChainEntry) -> Technique {
@@ -119,56 +128,49 @@ impl CurvePlot {
         let colors = colors(ui);
         let pressed_at = ui.input(|input| input.pointer.press_origin());
         let held = self.held;
-        let shown =
-            labelled_plot(ui, "curve", LOG, [|triangles| count(triangles.round() as usize), length]).show(ui, |plot| {
-                plot.set_plot_bounds_x(x[0]..=x[1]);
-                plot.set_plot_bounds_y(y[0]..=y[1]);
-                plot.text(note(
-                    [x[1], y[1]],
-                    "Error, by triangles. Lines are estimates, and dots are measured  ",
-                    colors.weak,
-                    Align2::RIGHT_TOP,
-                ));
-                for (technique, line) in &lines {
-                    let style =
-                        if *technique == Technique::Reduce { LineStyle::Solid } else { LineStyle::dashed_dense() };
-                    plot.line(
-                        Line::new("", line.clone()).color(colors.weak).width(1.5).style(style).allow_hover(false),
-                    );
-                    let is_inside = |point: &&[f64; 2]| point[0] > x[0] && point[1] < y[1] - MARGIN;
-                    if let Some(&end) = line.iter().rfind(is_inside).filter(|_| lines.len() > 1) {
-                        plot.text(note(end, format!(" {}", technique.name()), colors.weak, Align2::LEFT_BOTTOM));
-                    }
+        let shown = labelled_plot(ui, "curve", LOG, [in_thousands, length]).show(ui, |plot| {
+            plot.set_plot_bounds_x(x[0]..=x[1]);
+            plot.set_plot_bounds_y(y[0]..=y[1]);
+            plot.text(note(
+                [x[1], y[1]],
+                "Error, by triangles. Lines are estimates, and dots are measured  ",
+                colors.weak,
+                Align2::RIGHT_TOP,
+            ));
+            for (technique, line) in &lines {
+                let style = if *technique == Technique::Reduce { LineStyle::Solid } else { LineStyle::dashed_dense() };
+                plot.line(Line::new("", line.clone()).color(colors.weak).width(1.5).style(style).allow_hover(false));
+                let is_inside = |point: &&[f64; 2]| point[0] > x[0] && point[1] < y[1] - MARGIN;
+                if let Some(&end) = line.iter().rfind(is_inside).filter(|_| lines.len() > 1) {
+                    plot.text(note(end, format!(" {}", technique.name()), colors.weak, Align2::LEFT_BOTTOM));
                 }
-                let response = plot.response();
-                let pointer = response.interact_pointer_pos().or(response.hover_pos());
-                let place = pointer.map(|pointer| plot.plot_from_screen(pointer).x.clamp(x[0], x[1]));
-                let near = pressed_at.or(pointer).filter(|_| place.is_some()).and_then(|pointer| {
-                    let reach = |&place: &usize| plot.screen_from_plot(dots[place].into()).distance(pointer);
-                    (0..dots.len())
-                        .min_by(|a, b| reach(a).total_cmp(&reach(b)))
-                        .filter(|place| reach(place) <= GRIP_RADIUS)
-                });
-                for (index, (entry, &dot)) in entries.iter().zip(&dots).enumerate() {
-                    // The level follows the pointer at once, and is measured when that rests.
-                    let dragged =
-                        held.filter(|held| Some(held.request) == entry.request).zip(place).map(|(held, place)| {
-                            let place = place.clamp(LOG.place(held.limits[0]), LOG.place(held.limits[1]));
-                            on_curve(technique_of(entry), place).unwrap_or([place, dot[1]])
-                        });
-                    let radius = if dragged.is_some() || (held.is_none() && near == Some(index)) { 7.0 } else { 4.5 };
-                    let (dot, ink) = (dragged.unwrap_or(dot), inks[index + 1]);
-                    plot.points(Points::new("", dot).color(ink).radius(radius).allow_hover(false));
-                    plot.text(note(dot, format!("  {}", index + 1), ink, Align2::LEFT_BOTTOM));
-                }
-                let new = place
-                    .filter(|_| near.is_none() && held.is_none())
-                    .and_then(|place| on_curve(Technique::Reduce, place));
-                if let Some(new) = new {
-                    plot.points(Points::new("", new).color(colors.strong).filled(false).radius(4.5).allow_hover(false));
-                }
-                place.map(|place| (near, LOG.value(place)))
+            }
+            let response = plot.response();
+            let pointer = response.interact_pointer_pos().or(response.hover_pos());
+            let place = pointer.map(|pointer| plot.plot_from_screen(pointer).x.clamp(x[0], x[1]));
+            let near = pressed_at.or(pointer).filter(|_| place.is_some()).and_then(|pointer| {
+                let reach = |&place: &usize| plot.screen_from_plot(dots[place].into()).distance(pointer);
+                (0..dots.len()).min_by(|a, b| reach(a).total_cmp(&reach(b))).filter(|place| reach(place) <= GRIP_RADIUS)
             });
+            for (index, (entry, &dot)) in entries.iter().zip(&dots).enumerate() {
+                // The level follows the pointer at once, and is measured when that rests.
+                let dragged =
+                    held.filter(|held| Some(held.request) == entry.request).zip(place).map(|(held, place)| {
+                        let place = place.clamp(LOG.place(held.limits[0]), LOG.place(held.limits[1]));
+                        on_curve(technique_of(entry), place).unwrap_or([place, dot[1]])
+                    });
+                let radius = if dragged.is_some() || (held.is_none() && near == Some(index)) { 7.0 } else { 4.5 };
+                let (dot, ink) = (dragged.unwrap_or(dot), inks[index + 1]);
+                plot.points(Points::new("", dot).color(ink).radius(radius).allow_hover(false));
+                plot.text(note(dot, format!("  {}", index + 1), ink, Align2::LEFT_BOTTOM));
+            }
+            let new =
+                place.filter(|_| near.is_none() && held.is_none()).and_then(|place| on_curve(Technique::Reduce, place));
+            if let Some(new) = new {
+                plot.points(Points::new("", new).color(colors.strong).filled(false).radius(4.5).allow_hover(false));
+            }
+            place.map(|place| (near, LOG.value(place)))
+        });
         let response = shown.response;
         ui.ctx().accesskit_node_builder(response.id, |node| node.set_label("Curve plot"));
         for (dot, level) in dots.iter().zip(1..) {

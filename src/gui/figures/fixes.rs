@@ -15,6 +15,8 @@ use crate::canvas::wake;
 pub(crate) enum Wording {
     /// For a table's row: the cost in a few characters.
     Short,
+    /// For the top line: the level and the cost.
+    Medium,
     /// With the change and its cost.
     Long,
 }
@@ -60,9 +62,13 @@ impl Fixes {
         }
     }
 
+    pub(crate) fn is_offered(&self, level: usize) -> bool {
+        self.wanted.contains(&level)
+    }
+
     /// Shows nothing for a switch that needs no fix. Returns the fixed settings when it is clicked.
     pub(crate) fn button(&self, ui: &mut Ui, document: &Document, level: usize, wording: Wording) -> Option<Tuning> {
-        if !self.wanted.contains(&level) {
+        if !self.is_offered(level) {
             return None;
         }
         let pick = |short: &'static str, long: &'static str| if wording == Wording::Short { short } else { long };
@@ -71,7 +77,7 @@ impl Fixes {
             Some(None) => {
                 let help = "It is still seen if it is moved out, if its level has more triangles, and if its level is removed. \
                             A cross-fade, under Options, softens it.";
-                ui.label(RichText::new(pick("No fix", "No one change hides it")).small().weak()).on_hover_text(help);
+                ui.label(RichText::new(pick("No fix", "No single change hides it")).small().weak()).on_hover_text(help);
                 return None;
             }
             None => {
@@ -89,6 +95,7 @@ impl Fixes {
         let long = format!("Fix: {action}, for {}{}", change(triangles, "triangles"), draws.unwrap_or_default());
         let label = match wording {
             Wording::Short => RichText::new(format!("Fix {:+.0}%", (triangles - 1.0) * 100.0)).small(),
+            Wording::Medium => RichText::new(format!("Fix LOD {level}, for {}", change(triangles, "triangles"))),
             Wording::Long => RichText::new(&long),
         };
         let button = ui.add(Button::new(label).wrap_mode(TextWrapMode::Extend));

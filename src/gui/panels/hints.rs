@@ -106,9 +106,8 @@ fn unit_hint(ui: &mut Ui, document: &Document, units: &mut Units) {
         (Some((unit, _)), false) => format!("It is in {unit}"),
         (Some((unit, _)), true) => format!("It is in {unit}, and Z is up"),
     };
-    let sides = |units: &Units| units.size(aabb).to_array().map(|side| units.length(side)).join(" × ");
-    let text = format!("It is read as {}. It is more likely {}.", sides(units), sides(&likely));
-    say(ui, text);
+    let sides = likely.size(aabb).to_array().map(|side| likely.length(side)).join(" × ");
+    say(ui, format!("Its size is more likely {sides}."));
     if ui.button(label).on_hover_text("Options has the real height and the up axis, for any other case").clicked() {
         *units = likely;
     }

@@ -1,8 +1,8 @@
 //! A switch as a player sees it: two neighbouring levels at one distance, at their true size in pixels.
 
 use eframe::egui::{
-    Align, Align2, Color32, CursorIcon, Frame, Layout, Painter, Panel, PointerButton, Pos2, Rect, Response, RichText,
-    Sense, Stroke, StrokeKind, Ui, UiBuilder, Vec2, vec2,
+    Align, Align2, Color32, CursorIcon, Frame, Painter, Panel, PointerButton, Pos2, Rect, Response, RichText, Sense,
+    Stroke, StrokeKind, Ui, Vec2, vec2,
 };
 use glam::DVec3;
 use lodscope_base::human::percent;
@@ -20,6 +20,7 @@ use crate::figures::{SwitchScore, VERDICT_HELP, Verdicts, Wording, verdict};
 use crate::theme::colors;
 use crate::widgets::{choice, color_scale, level_chip, toggle};
 
+const SCORE_CARD_HEIGHT: f32 = 36.0;
 const BLINK_S: f64 = 0.6;
 /// Out through the switch and back.
 const DOLLY_S: f64 = 5.0;
@@ -326,13 +327,12 @@ impl PopView {
             overlay(ui, main, Align::Max, |ui| score_label(ui, score, selector.error_px(level, distance)));
         }
 
-        let mut below_score = ui.new_child(
-            UiBuilder::new()
-                .max_rect(main.shrink(8.0).with_min_y(main.top() + 44.0))
-                .layout(Layout::top_down(Align::Max)),
-        );
-        let fixed = verdicts.fixes().button(&mut below_score, document, level, Wording::Long);
-        requests.extend(fixed.map(|fixed| Request::Edit(fixed.into())));
+        if verdicts.fixes().is_offered(level) {
+            overlay(ui, main.with_min_y(main.top() + SCORE_CARD_HEIGHT), Align::Max, |ui| {
+                let fixed = verdicts.fixes().button(ui, document, level, Wording::Long);
+                requests.extend(fixed.map(|fixed| Request::Edit(fixed.into())));
+            });
+        }
 
         self.respond(ui, &response, main, center, navigator);
         self.play(ui, switch, fade_s);
@@ -394,6 +394,8 @@ impl PopView {
 
 fn score_label(ui: &mut Ui, PopScore { difference, is_current, .. }: &PopScore, error_px: f64) {
     ui.multiply_opacity(if *is_current { 1.0 } else { 0.5 });
-    ui.label(verdict(ui, SwitchScore { flip: difference.score, error_px }).small()).on_hover_text(VERDICT_HELP);
+    // The card is filled from the right.
     ui.small(format!("peak {:.2}", difference.peak)).on_hover_text("The score of the worst pixel");
+    ui.label(verdict(ui, SwitchScore { flip: difference.score, error_px }).small()).on_hover_text(VERDICT_HELP);
+    ui.small("From here:").on_hover_text("The switch's own verdict is a mean over three sides, with no shadow");
 }
