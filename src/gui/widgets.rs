@@ -49,23 +49,26 @@ pub(crate) fn heading(ui: &mut Ui, text: &str) {
 }
 
 /// The name of row `index` of a list, cut to the width that is left so that it still differs from the rows near it.
-pub(crate) fn fitted_name<'a>(
+pub(crate) fn fitted_name<N: AsRef<str>>(
     ui: &Ui,
     style: TextStyle,
     index: usize,
-    name_of: impl Fn(usize) -> Option<&'a str>,
+    name_of: impl Fn(usize) -> Option<N>,
 ) -> String {
     /// About as many rows as are on screen at once.
-    const NEARBY_ROWS: usize = 40;
-    let name = name_of(index).unwrap_or_default();
+    const NEARBY_ROWS: usize = 30;
+    let Some(name) = name_of(index).map(|name| name.as_ref().to_owned()) else { return String::new() };
     let room = ui.available_width() - 2.0 * ui.spacing().button_padding.x;
     let font = style.resolve(ui.style());
     let width =
         |text: &str| ui.fonts_mut(|fonts| text.chars().map(|letter| fonts.glyph_width(&font, letter)).sum::<f32>());
-    let nearby = || (index.saturating_sub(NEARBY_ROWS)..index + NEARBY_ROWS).filter_map(&name_of);
-    let likely = (name.chars().count() as f32 * room / width(name).max(1.0)) as usize;
-    let mut cuts = (4..=likely.saturating_add(1).max(4)).rev().map(|most| shortened_among(name, nearby(), most));
-    cuts.find(|cut| width(cut) <= room).unwrap_or_else(|| shortened_among(name, nearby(), 4))
+    if width(&name) <= room {
+        return name;
+    }
+    let nearby = Vec::from_iter((index.saturating_sub(NEARBY_ROWS)..index + NEARBY_ROWS).filter_map(name_of));
+    let cut = |most: usize| shortened_among(&name, nearby.iter().map(AsRef::as_ref), most);
+    let likely = (name.chars().count() as f32 * room / width(&name)) as usize;
+    (5..=likely + 1).rev().map(cut).find(|cut| width(cut) <= room).unwrap_or_else(|| cut(4))
 }
 
 /// Lays `contents` out in the room that is left. A row that is too wide for it can then never widen a panel.

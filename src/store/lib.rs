@@ -45,7 +45,7 @@ pub use names::{export_stem, is_manifest, manifest_in, manifest_of, require_stor
 pub use ownership::Neighbours;
 pub(crate) use presets::{find_preset, preset_file};
 pub use presets::{is_preset, preset_name, presets_near, read_preset};
-pub use project::{PROJECT_FILE, Project, project_places, project_schema};
+pub use project::{PROJECT_FILE, Project, project_places, project_schema, start_project};
 pub use records::saved_chain;
 pub use retired::{Retired, retired_path};
 pub use save::{Saved, bake_and_save, save};

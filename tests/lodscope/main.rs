@@ -39,6 +39,7 @@ mod meaning;
 mod measuring;
 mod more_formats;
 mod motion;
+mod moved_switches;
 mod occluders;
 mod odd_shapes;
 mod ordinary_files;

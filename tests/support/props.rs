@@ -69,6 +69,18 @@ pub fn arm(offset: DVec3) -> Asset {
     scene.finish().unwrap()
 }
 
+/// An [`arm`] with named things on its elbow, each so far along it.
+pub fn armed(things: &[(&str, f64)]) -> Asset {
+    let arm = arm(DVec3::ZERO);
+    let elbow = (0..arm.hierarchy().len()).find(|&node| arm.label(node) == "Elbow");
+    let mut scene = AssetBuilder::from(&arm);
+    for &(name, along) in things {
+        let mesh = scene.add_mesh(Mesh::new(name, vec![grid(16, 12, globe).moved(|point| point * 0.5).build()]));
+        scene.add_node(elbow, Node { mesh: Some(mesh), ..Node::at(name, DVec3::Y * along) });
+    }
+    scene.finish().unwrap()
+}
+
 /// Three still rocks of one material, one of them mirrored, and one that is animated.
 pub fn rocks() -> Asset {
     let rock = |name: &str, x: f64, scale: f64| {

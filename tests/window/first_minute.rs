@@ -10,20 +10,15 @@ use serde_json::json;
 
 use crate::interface::{Window, hero};
 
-#[track_caller]
-fn sees(window: &mut Window, text: &'static str) {
-    window.wait_for(|window| window.shows(text).then_some(()));
-}
-
 #[test]
 fn the_window_leads_with_what_is_saved_and_whether_a_switch_is_seen() {
     let (_folder, mut window) = hero();
     assert!(window.shows("of the triangles and 100% of the draw calls, and adds"));
-    sees(&mut window, "The switch to LOD 4 may be seen");
+    window.sees("The switch to LOD 4 may be seen");
     window.press(Modifiers::NONE, Key::T);
-    sees(&mut window, "seen · FLIP 0.0");
+    window.sees("seen · FLIP 0.0");
     window.type_value("Pixel error", "32");
-    sees(&mut window, "The switches to LOD 1, 2, 3 and 4 may be seen");
+    window.sees("The switches to LOD 1, 2, 3 and 4 may be seen");
 
     window.press(Modifiers::NONE, Key::Num1);
     let edge = |window: &Window| window.0.get_by_label("Level views").rect().right();

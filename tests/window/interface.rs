@@ -174,6 +174,11 @@ impl Window {
         self.push(entry);
     }
 
+    #[track_caller]
+    pub(crate) fn sees(&mut self, text: &str) {
+        self.wait_for(|window| window.shows(text).then_some(()));
+    }
+
     pub(crate) fn shows(&self, text: &str) -> bool {
         self.0.query_all_by_label_contains(text).next().is_some()
     }
@@ -232,7 +237,10 @@ fn selection_settings_move_the_switches_without_a_bake() {
         |window| window.slide("Hysteresis", 0.9),
         |window| window.slide("Pixel error", 0.1),
         |window| window.type_value("Field of view", "22,5"),
-        |window| window.type_value("Height", "2160"),
+        |window| {
+            window.push("Screen");
+            window.type_value("Height", "2160")
+        },
     ];
     for change in changes {
         let (level, distance) = state(&window);
@@ -388,14 +396,14 @@ fn the_field_counts_its_instances_and_switches_them_in_flight() {
 #[test]
 fn the_plot_reads_out_under_the_pointer() {
     let (_folder, mut window) = hero();
-    window.0.hover_at(window.0.get_by_label("Error plot").rect().center());
+    window.0.hover_at(window.0.get_by_label("Error plot").rect().lerp_inside([0.5, 0.8]));
     window.0.run_steps(8);
     assert!(window.shows("of the screen") && window.shows("shown"));
 }
 
 #[test]
 #[ignore = "slow"]
-fn a_levels_target_can_be_changed_to_a_count_a_share_of_the_screen_or_the_auto_chain() {
+fn a_levels_target_can_be_changed_to_a_count_a_size_on_screen_or_the_auto_chain() {
     use lodscope_bake::settings::Target;
     let (_folder, mut window) = hero();
     let targets = |window: &Window| window.document().tuning().bake.targets();
@@ -403,11 +411,11 @@ fn a_levels_target_can_be_changed_to_a_count_a_share_of_the_screen_or_the_auto_c
     window.click("A number of triangles");
     window.type_value("Level 2 count", "700");
     window.click("Target of level 3");
-    window.click("Good below a share");
-    window.type_value("Level 3 screen", "20");
-    assert!(matches!(targets(&window)[1..3], [Target::Triangles(700), Target::Error(_)]));
+    window.click("A size on screen");
+    window.type_value("Level 3 size", "108");
+    assert!(matches!(targets(&window)[1..3], [Target::Triangles(700), Target::Screen(_)]));
     let selector = window.document().selector(window.document().baking.latest()).unwrap();
-    assert!((0.2..0.26).contains(&selector.switches()[3].screen_coverage));
+    assert_near(selector.switches()[3].screen_coverage, 0.1, 1e-9);
     window.0.get_by_role_and_label(Role::Button, "Auto chain").click();
     window.settle();
     assert!(targets(&window).iter().all(|target| matches!(target, Target::Planned(_))));
@@ -435,8 +443,9 @@ fn the_outliner_keeps_a_part_whole_and_gives_props_their_own_chains() {
         |name: &str, x: f64| (serde_json::json!({ "name": name, "translation": [x, 0, 0] }), vec![lump().build()]);
     folder.write("set.glb", glb(&draft(vec![rock("Flint", 0.0), rock("Chalk", 4.0)]).finish().unwrap()));
     let mut window = Window::by_ratio(folder.at("set.glb"));
+    window.sees("These are 2 separate props");
+    window.push("Save a chain for each prop");
     window.click("Parts");
-    window.click("Save a chain for each of 2 props");
     assert!(folder.at("set_Flint_LOD4.glb").exists() && window.shows("Saved a chain for each"));
 
     window.click("Chalk");

@@ -1,7 +1,10 @@
 //! The tests of the window.
 
+mod controls;
 mod first_minute;
+mod hints;
 mod interface;
+mod layout;
 mod library;
 mod pieces;
 mod planning;

@@ -25,15 +25,17 @@ fn levels(window: &Window) -> Vec<(usize, usize, Origin)> {
 #[ignore = "slow"]
 fn a_levels_technique_is_shown_and_changed_and_its_atlas_can_be_seen() {
     let (_folder, mut window) = toy();
-    assert!(window.shows(" textures · ") && window.shows(" on disk"));
+    assert!(window.shows("Textures") && window.shows("On disk"));
     window.press(Modifiers::NONE, Key::Num6);
     window.wait_for(|window| window.shows("Atlas view").then_some(()));
 
     let (request, ..) = levels(&window)[0];
-    window.choose(&format!("Technique of level {}", request + 1), "Rebake");
+    window.push(&format!("Technique, overrides and cuts of level {}", request + 1));
+    window.choose("Technique of this level", "Rebake");
     assert_eq!(levels(&window)[0].2, Origin::Rebaked);
+    window.press(Modifiers::NONE, Key::Escape);
     window.push("Options");
-    window.push("Reduce");
+    window.choose("Technique of the chain", "Reduce");
     assert!(levels(&window).iter().all(|level| level.2 == Origin::Baked));
     window.wait_for(|window| window.shows("No level has an atlas").then_some(()));
 }

@@ -16,19 +16,18 @@ fn a_vehicle_is_made_static_but_for_its_turret_and_paint_in_a_few_clicks() {
         json!({ "source": "vehicle.glb", "bake": { "levels": [{ "screen_px": 32 }] } }).to_string(),
     );
     let mut window = Window::open(&[folder.at("vehicle.glb")]);
-    let sees = |window: &mut Window, text: &'static str| window.wait_for(|window| window.shows(text).then_some(()));
-    sees(&mut window, "Would give 1 draw for 9");
+    window.sees("Would give 1 draw for 9");
     for label in ["Static", "Parts"] {
         window.click(label);
     }
-    sees(&mut window, "Turret in LOD 1: merged");
+    window.sees("Turret in LOD 1: merged");
     window.click("Keep Turret apart");
     window.click("Materials");
-    sees(&mut window, "Paint in LOD 1: baked");
+    window.sees("Paint in LOD 1: baked");
     window.click("Keep Paint");
     window.settle();
-    sees(&mut window, "But for 1 part and 1 material");
-    sees(&mut window, "Rubber in LOD 1: baked");
+    window.sees("But for 1 part and 1 material");
+    window.sees("Rubber in LOD 1: baked");
     window.wait_for(|window| (!window.shows("Paint in LOD 1: baked")).then_some(()));
     let document = window.document();
     assert_eq!(document.tuning().bake.targets(), [Target::Screen(32)]);
@@ -40,6 +39,6 @@ fn a_vehicle_is_made_static_but_for_its_turret_and_paint_in_a_few_clicks() {
     assert!(window.document().baking.latest().chain.entries[0].level.is_rebaked());
     window.click("Static");
     window.settle();
-    sees(&mut window, "Would give 4 draws for 9");
+    window.sees("Would give 4 draws for 9");
     assert_eq!(window.document().baking.latest().chain.entries[0].level.counts.draw_calls, 9);
 }

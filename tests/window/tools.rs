@@ -93,9 +93,9 @@ fn the_pop_view_flips_wipes_and_scores_a_switch_at_its_true_size() {
 fn the_distance_is_scrubbed_on_the_plot_and_decides_the_transition() {
     let (_folder, mut window) = open(&asset(grid(48, 24, globe).build()));
     let plot = window.0.get_by_label("Error plot").rect();
-    window.drag(plot.lerp_inside([0.7, 0.5]), plot.lerp_inside([0.6, 0.5]));
+    window.drag(plot.lerp_inside([0.7, 0.75]), plot.lerp_inside([0.6, 0.75]));
     let near = width_px(&window.picture());
-    window.drag(plot.lerp_inside([0.7, 0.5]), plot.lerp_inside([0.8, 0.5]));
+    window.drag(plot.lerp_inside([0.7, 0.75]), plot.lerp_inside([0.8, 0.75]));
     assert!(width_px(&window.picture()) < 0.7 * near);
 
     window.choose("Switch", "LOD 1 to 2");
@@ -216,7 +216,7 @@ fn a_levels_own_window_overrides_and_cuts_that_level() {
     let draws = |window: &Window| {
         window.document().baking.latest().chain.levels().map(|level| level.counts.draw_calls).collect::<Vec<_>>()
     };
-    window.push("Overrides and cuts of level 3");
+    window.push("Technique, overrides and cuts of level 3");
     window.type_value("Feature angle", "5");
     assert!(
         window.levels()[..2] == before[..2]
@@ -272,14 +272,14 @@ fn switches_set_by_hand_show_their_cost_and_the_cull_empties_the_field() {
     let levels = window.levels();
     let by_error = selector(&window);
     window.push("Switches");
-    window.push("Set distances");
+    window.choose("Select by", "Set distances");
     assert_near(selector(&window).switches()[4].refine_distance, by_error.switches()[4].refine_distance, 0.006);
     window.type_value("LOD 1 from", "2");
     assert!(
         selector(&window).cost_px(1) > 3.0
             && window.shows(&format!("{} px", lodscope_base::human::number(selector(&window).cost_px(1))))
     );
-    window.push("Screen size");
+    window.choose("Select by", "Screen size");
     window.type_value("LOD 4 screen", "1.5");
     assert_near(selector(&window).switches()[4].screen_coverage, 0.015, 1e-9);
     window.push("Cull");
@@ -293,10 +293,12 @@ fn profiles_are_added_edited_listed_and_saved() {
     let (folder, mut window) = hero();
     window.push("Platforms");
     window.choose("Add platform", "All of these");
-    window.type_value("4K bias", "2");
+    window.push("Edit 4K");
+    window.type_value("LOD bias", "2");
     window.choose("Add platform", "Your own…");
     window.type_value("Vertical FOV", "20");
-    window.push("Remove 1080p");
+    window.push("Edit 1080p");
+    window.push("Remove this platform");
     window.press(Modifiers::COMMAND, Key::S);
     let manifest = folder.json("hero.lod.json");
     let profiles = manifest["selection"]["profiles"].as_array().unwrap();
@@ -372,7 +374,7 @@ fn the_keyboard_reaches_the_sliders_and_closes_a_tool_window() {
     window.press(Modifiers::NONE, Key::ArrowLeft);
     assert_ne!(window.levels()[0], before[0]);
 
-    window.push("Overrides and cuts of level 3");
+    window.push("Technique, overrides and cuts of level 3");
     assert!(window.shows("Merge static parts"));
     window.press(Modifiers::NONE, Key::Escape);
     assert!(!window.shows("Merge static parts"));

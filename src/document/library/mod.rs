@@ -28,6 +28,8 @@ pub struct Listing {
     pub platforms: Vec<String>,
     /// Each preset's name, and its argument for `bake --preset`.
     pub presets: Vec<(String, String)>,
+    /// The folder has no project file, so a new one would replace nothing.
+    pub can_add_platforms: bool,
     /// What went wrong in the last bake, or in reading the folder.
     pub errors: Vec<String>,
 }
@@ -70,7 +72,8 @@ fn list(folder: &Path, subject: &Subject, errors: Vec<String>, task: &Task) -> L
     let files = files.map(|path| (store::preset_name(&path), path.to_string_lossy().into_owned()));
     let presets =
         Preset::built_in().into_iter().map(|preset| (preset.name.clone(), preset.name)).chain(files).collect();
-    let mut listing = Listing { presets, errors, ..Listing::default() };
+    let can_add_platforms = !folder.join(store::PROJECT_FILE).exists();
+    let mut listing = Listing { presets, errors, can_add_platforms, ..Listing::default() };
     let mut fill = || {
         listing.platforms = Project::of_folder(folder)?.platforms().map(|platform| platform.name.clone()).collect();
         let platforms = &subject.platforms(&listing.platforms);
@@ -122,6 +125,14 @@ impl Library {
         let platforms = self.subject.clone().unwrap_or_default().platforms(&self.listing.platforms);
         let replaced = self.replaced.clone();
         self.start(move |folder, task| baking::bake((folder, &paths), &platforms, &change, &replaced, task));
+    }
+
+    /// Starts a project in the folder with two usual platforms, and lists every asset on both.
+    pub fn add_platforms(&mut self) {
+        self.shows_all_platforms = true;
+        self.start(|folder, task| {
+            Vec::from_iter(store::start_project(folder, task).err().map(|error| error.to_string()))
+        });
     }
 
     /// How many assets the last change of settings affected. Zero if there is nothing to undo.

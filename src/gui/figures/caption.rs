@@ -25,11 +25,13 @@ fn pending(document: &Document) -> &'static str {
     if document.baking.state() == BakeState::Stopped { "Not measured" } else { "Measuring…" }
 }
 
-/// The `short` text, where the `long` one does not fit.
-fn line(ui: &mut Ui, style: impl Fn(RichText) -> RichText, long: String, short: String) -> Response {
-    let galley =
-        WidgetText::from(style(long.as_str().into())).into_galley(ui, Some(TextWrapMode::Extend), 0.0, TextStyle::Body);
-    let text = if galley.size().x <= ui.available_width() { long } else { short };
+/// The first of the `texts` that fits, which go from long to short.
+fn line(ui: &mut Ui, style: impl Fn(RichText) -> RichText, texts: [String; 3]) -> Response {
+    let fits = |text: &&String| {
+        let text = WidgetText::from(style(text.as_str().into()));
+        text.into_galley(ui, Some(TextWrapMode::Extend), 0.0, TextStyle::Body).size().x <= ui.available_width()
+    };
+    let text = texts.iter().find(fits).unwrap_or(&texts[2]);
     ui.add(Label::new(style(text.into())).truncate())
 }
 
@@ -41,8 +43,13 @@ pub(crate) fn caption(ui: &mut Ui, document: &Document, level: usize, figures: &
         level_chip(ui, level);
         let color = if figures.missed.is_some() { colors(ui).warning } else { colors(ui).strong };
         let draws = counted(draw_calls, "draw call", "draw calls");
-        let long = format!("{} · {draws}", counted(triangles, "triangle", "triangles"));
-        let shown = line(ui, |text| text.color(color), long, counted(triangles, "tri", "tris"));
+        let tris = counted(triangles, "tri", "tris");
+        let texts = [
+            format!("{} · {draws}", counted(triangles, "triangle", "triangles")),
+            format!("{tris} · {}", counted(draw_calls, "draw", "draws")),
+            tris,
+        ];
+        let shown = line(ui, |text| text.color(color), texts);
         shown.on_hover_text(figures.missed.as_ref().map_or(draws, |missed| missed.reason.clone()));
     });
     match figures.selected {
@@ -54,7 +61,8 @@ pub(crate) fn caption(ui: &mut Ui, document: &Document, level: usize, figures: &
             let from = if shows_distance { format!("{made} from {distance}") } else { made.to_owned() };
             let rough =
                 if figures.is_rough { " This is Preview's distance, which is rough until Final arrives." } else { "" };
-            line(ui, RichText::small, format!("{from}, {} across", document.size_on_screen(switch)), from)
+            let size = document.size_on_screen(switch);
+            line(ui, RichText::small, [format!("{from}, {size} across"), format!("{from}, {size}"), from])
                 .on_hover_text(explain(document, switch) + rough);
         }
         None => _ = ui.small(pending(document)),

@@ -132,17 +132,20 @@ impl CurvePlot {
             plot.set_plot_bounds_x(x[0]..=x[1]);
             plot.set_plot_bounds_y(y[0]..=y[1]);
             plot.text(note(
-                [x[1], y[1]],
-                "Error, by triangles. Lines are estimates, and dots are measured  ",
+                [x[0], y[0]],
+                "  Error: lines are estimates, and dots are measured",
                 colors.weak,
-                Align2::RIGHT_TOP,
+                Align2::LEFT_BOTTOM,
             ));
             for (technique, line) in &lines {
                 let style = if *technique == Technique::Reduce { LineStyle::Solid } else { LineStyle::dashed_dense() };
                 plot.line(Line::new("", line.clone()).color(colors.weak).width(1.5).style(style).allow_hover(false));
-                let is_inside = |point: &&[f64; 2]| point[0] > x[0] && point[1] < y[1] - MARGIN;
-                if let Some(&end) = line.iter().rfind(is_inside).filter(|_| lines.len() > 1) {
-                    plot.text(note(end, format!(" {}", technique.name()), colors.weak, Align2::LEFT_BOTTOM));
+            }
+            // Each line is named at another place along it, so that the names do not meet.
+            for (index, (technique, line)) in lines.iter().enumerate().filter(|_| lines.len() > 1) {
+                let place = x[0] + (x[1] - x[0]) * (0.85 - 0.25 * index as f64);
+                if let Some(height) = height_at(line, place).filter(|height| (y[0]..y[1]).contains(height)) {
+                    plot.text(note([place, height], technique.name(), colors.weak, Align2::LEFT_BOTTOM));
                 }
             }
             let response = plot.response();

@@ -62,7 +62,7 @@ pub(crate) fn show(ui: &mut Ui, document: &Document, verdicts: &Verdicts, tuning
 }
 
 fn rule(ui: &mut Ui, document: &Document, shown: ShownChain, selection: &mut SelectionSettings) {
-    ui.weak("Select by");
+    ui.weak("Levels go by");
     let modes = [
         (SelectionMode::Error, "Measured error"),
         (SelectionMode::Coverage, "Screen size"),

@@ -11,6 +11,7 @@ use eframe::egui::{Align, Button, CentralPanel, Frame, Label, Layout, Panel, Ric
 use lodscope_base::files;
 use lodscope_base::human::{count, counted};
 use lodscope_document::{Library, LibraryBake};
+use lodscope_store::PROJECT_FILE;
 use table::Table;
 
 use super::command::{Command, Request};
@@ -92,14 +93,18 @@ impl LibraryWorkspace {
             }
             return;
         }
+        let rows = &library.listing.audit.rows;
+        let label = if chosen.is_empty() {
+            "Bake all".to_owned()
+        } else {
+            format!("Bake {}", counted(chosen.len(), "asset", "assets"))
+        };
+        let help = "Those that are out of date, with their saved settings, on the platforms that are listed";
+        if ui.add_enabled(!rows.is_empty(), Button::new(label)).on_hover_text(help).clicked() {
+            let all = || rows.iter().map(|row| row.origin.clone()).collect();
+            library.bake(&if chosen.is_empty() { all() } else { chosen.clone() }, LibraryBake::AsTheyAre);
+        }
         ui.add_enabled_ui(!chosen.is_empty(), |ui| {
-            let bake = ui.button(match chosen.len() {
-                0 => "Bake".to_owned(),
-                assets => format!("Bake {}", counted(assets, "asset", "assets")),
-            });
-            if bake.on_hover_text("With their saved settings, on the platforms that are listed").clicked() {
-                library.bake(chosen, LibraryBake::AsTheyAre);
-            }
             if ui
                 .button("Make static")
                 .on_hover_text("For assets whose parts the game never moves, hides or recolours")
@@ -142,6 +147,14 @@ fn totals(ui: &mut Ui, library: &mut Library, requests: &mut Vec<Request>) {
             }
             if !listing.platforms.is_empty() {
                 toggle(ui, &mut library.shows_all_platforms, "All platforms", "A row for each asset on each platform");
+            } else if listing.can_add_platforms {
+                let help = format!(
+                    "Write a {PROJECT_FILE} in this folder, with a PC and a phone. Edit it there for your own devices"
+                );
+                let button = ui.add_enabled(library.progress().is_none(), Button::new("Add PC and phone platforms"));
+                if button.on_hover_text(help).clicked() {
+                    library.add_platforms();
+                }
             }
             let name = Label::new(RichText::new(files::name(&library.folder)).heading().strong()).truncate();
             ui.with_layout(Layout::left_to_right(Align::Center), |ui| ui.add(name));

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use eframe::egui::{
-    Align, Button, Checkbox, Image, Label, Layout, Rect, RichText, ScrollArea, Sense, TextEdit, Ui, UiBuilder, pos2,
-    vec2,
+    Align, Button, Checkbox, Image, Label, Layout, Rect, RichText, ScrollArea, Sense, TextEdit, TextStyle, Ui,
+    UiBuilder, pos2, vec2,
 };
 use lodscope_base::jobs::Shared;
 use lodscope_document::Listing;
@@ -17,7 +17,7 @@ use super::order::{Column, Order};
 use super::thumbnails::Thumbnails;
 use crate::command::Request;
 use crate::theme::colors;
-use crate::widgets::dot;
+use crate::widgets::{dot, fitted_name};
 
 const ROW_HEIGHT: f32 = 40.0;
 const TICK_WIDTH: f32 = 26.0;
@@ -42,11 +42,11 @@ fn cells(row: Rect) -> impl Iterator<Item = (Column, Rect)> {
     let spare = (row.width() - fixed).max(200.0);
     Column::all().scan(row.left() + TICK_WIDTH + ROW_HEIGHT + GAP, move |left, column| {
         let width = match column {
-            Column::Name => spare * 0.5,
+            Column::Name => spare * 0.55,
             Column::State => STATE_WIDTH,
             Column::Figure(Figure::MeanTriangles) => FIGURE_WIDTH + 14.0,
             Column::Figure(_) => FIGURE_WIDTH,
-            Column::Warnings => spare * 0.5,
+            Column::Warnings => spare * 0.45,
         };
         let indent = if column == Column::Warnings { 2.0 * GAP } else { 0.0 };
         let cell = Rect::from_x_y_ranges(*left + indent..=*left + width - GAP, row.y_range());
@@ -97,7 +97,7 @@ impl Table {
                     ui.painter().rect_filled(area, 3, colors(ui).panel);
                 }
                 let mut ui = ui.new_child(UiBuilder::new().id_salt(listed[line]).max_rect(area));
-                self.row(&mut ui, listing, listed[line], requests);
+                self.row(&mut ui, listing, (&listed, line), requests);
             }
         });
         listed.len()
@@ -136,7 +136,8 @@ impl Table {
         }
     }
 
-    fn row(&mut self, ui: &mut Ui, listing: &Listing, place: usize, requests: &mut Vec<Request>) {
+    fn row(&mut self, ui: &mut Ui, listing: &Listing, (listed, line): (&[usize], usize), requests: &mut Vec<Request>) {
+        let place = listed[line];
         let (row, area, colors) = (&listing.audit.rows[place], ui.max_rect(), colors(ui));
         let label = row.label();
         let mut is_chosen = self.chosen.contains(&row.origin);
@@ -151,8 +152,8 @@ impl Table {
         for (column, cell) in cells(area) {
             in_cell(ui, Some(column), cell, |ui| match column {
                 Column::Name => {
-                    // Cut a long path in the middle, since its end is what tells two assets apart.
-                    let name = lodscope_base::human::shortened(&label, (cell.width() / 6.5) as usize);
+                    let label_of = |line: usize| Some(listing.audit.rows[*listed.get(line)?].label());
+                    let name = fitted_name(ui, TextStyle::Button, line, label_of);
                     if ui
                         .add(Button::new(name).frame(false).truncate())
                         .on_hover_text(format!("Open {label} in Tune"))

@@ -1,6 +1,6 @@
 //! A scene's groups: baking them, what they save, and changing them by hand.
 
-use eframe::egui::{Align, Label, Layout, RichText, TextEdit, Ui};
+use eframe::egui::{Align, Label, Layout, RichText, TextEdit, TextStyle, Ui};
 use lodscope_base::human::{count, counted, length};
 use lodscope_base::jobs::Shared;
 use lodscope_base::palette;
@@ -9,9 +9,9 @@ use lodscope_document::OpenRequest;
 use lodscope_scene::{CELL_SIZE, Grouping, Review};
 
 use super::scene_panel::removable;
-use crate::command::{Command, Request};
+use crate::command::Request;
 use crate::theme::colors;
-use crate::widgets::{Icon, Setting, cell, dot, heading, icon_button};
+use crate::widgets::{Icon, Setting, cell, dot, fitted_name, heading, icon_button};
 
 const MAX_LISTED: usize = 200;
 
@@ -25,7 +25,6 @@ pub(super) fn list(
 ) -> Option<usize> {
     let setup = &review.setup;
     let world = &setup.world;
-    Command::BakeGroups.plain_button(ui, requests);
     if world.groups.is_empty() {
         ui.weak("Far away, a group of objects can be one proxy with one or two draw calls. This scene has none yet.");
     } else if let Some(last) = run.and_then(|run| review.runs[run].frames.last()) {
@@ -93,7 +92,8 @@ pub(super) fn list(
                         .clicked()
                         .then(|| world.object_count() + index));
                 }
-                ui.with_layout(Layout::left_to_right(Align::Center), |ui| ui.add(Label::new(&group.name).truncate()));
+                let name = fitted_name(ui, TextStyle::Body, index, |index| Some(&world.groups.get(index)?.name));
+                ui.with_layout(Layout::left_to_right(Align::Center), |ui| ui.label(name).on_hover_text(&group.name));
             });
         });
         let objects = counted(group.objects.len(), "object", "objects");

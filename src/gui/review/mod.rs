@@ -24,7 +24,7 @@ use super::canvas::Canvas;
 use super::command::{Command, Request};
 use super::export::ExportForm;
 use super::theme::colors;
-use super::widgets::choice;
+use super::widgets::{choice, within_room};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 enum ReviewTab {
@@ -123,7 +123,7 @@ impl ReviewWorkspace {
             .frame(padded)
             .default_size(400.0)
             .size_range(400.0..=560.0)
-            .show(ui, |ui| self.side(ui, document, &mut scene, requests));
+            .show(ui, |ui| within_room(ui, |ui| self.side(ui, document, &mut scene, requests)));
         let Some(review) = review else {
             CentralPanel::default().show(ui, |ui| {
                 ui.centered_and_justified(|ui| {
@@ -213,11 +213,13 @@ impl ReviewWorkspace {
         });
         let world = review.map(|review| &review.setup.world);
         if let Some(world) = world {
-            _ = ui.weak(format!(
-                "{} of {}",
-                counted(world.object_count(), "object", "objects"),
-                counted(world.asset_count(), "asset", "assets")
-            ));
+            let objects = counted(world.object_count(), "object", "objects");
+            ui.horizontal(|ui| {
+                ui.weak(format!("{objects} of {}", counted(world.asset_count(), "asset", "assets")));
+                ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+                    Command::BakeGroups.plain_button(ui, requests)
+                });
+            });
         }
         if let Some(fault) = document.fault() {
             ui.label(RichText::new(fault).color(colors(ui).error));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use eframe::egui::{Button, Label, Ui};
+use eframe::egui::{Button, TextStyle, Ui};
 use lodscope_bake::settings::Platform;
 use lodscope_base::cancel::Task;
 use lodscope_base::human::{bytes, count, number, percent, rounded};
@@ -11,7 +11,7 @@ use lodscope_scene::budget::{Fit, tolerance_within};
 use lodscope_scene::{FrameStats, Moment, Review, Scene};
 
 use crate::canvas::wake;
-use crate::widgets::{cell, count_box, figure, heading, progress_bar};
+use crate::widgets::{cell, count_box, figure, fitted_name, heading, progress_bar};
 
 const ASSETS_LISTED: usize = 12;
 
@@ -101,7 +101,9 @@ impl Planner {
         let cost = |&(prop, prop_triangles, at): &(usize, u64, Moment)| {
             let share = prop_triangles as f64 / triangles.max(1) as f64;
             let row = |ui: &mut Ui| {
-                cell(ui, |ui| ui.add(Label::new(review.setup.props[prop].name()).truncate()));
+                let name_of = |prop: usize| Some(review.setup.props.get(prop)?.name());
+                cell(ui, |ui| ui.label(fitted_name(ui, TextStyle::Body, prop, name_of)))
+                    .on_hover_text(review.setup.props[prop].name());
                 progress_bar(ui, share as f32, 70.0).on_hover_text(percent(share));
                 figure(ui, 70.0, count(prop_triangles as usize));
                 ui.small_button("Show")

@@ -1,6 +1,6 @@
 //! What a scene holds, and the rules that it is judged by.
 
-use eframe::egui::{Align, Button, Label, Layout, RichText, TextEdit, Ui};
+use eframe::egui::{Align, Button, Label, Layout, RichText, TextEdit, TextStyle, Ui};
 use lodscope_bake::settings::{MAX_PROFILES, Profile, SelectionSettings};
 use lodscope_base::human::counted;
 use lodscope_base::quantity::Unit;
@@ -12,7 +12,7 @@ use crate::command::{Command, Request};
 use crate::figures::{FOV, profile_editor, sides};
 use crate::panels::{FADE, HYSTERESIS, PIXEL_ERROR};
 use crate::theme::colors;
-use crate::widgets::{Icon, Setting, cell, count_box, dot, heading, icon_button};
+use crate::widgets::{Icon, Setting, cell, count_box, dot, fitted_name, heading, icon_button};
 
 fn length(name: &'static str, help: &'static str, least: f64) -> Setting<'static> {
     Setting {
@@ -77,7 +77,8 @@ pub(crate) fn contents(ui: &mut Ui, document: &SceneDocument, scene: &mut Scene,
             );
             tune_button(ui, document, prop, "Open", requests);
             ui.weak(counted(end - first, "object", "objects"));
-            ui.add(Label::new(&prop.reference).truncate());
+            let name_of = |index: usize| Some(&setup.props.get(index)?.reference);
+            ui.label(fitted_name(ui, TextStyle::Body, index, name_of)).on_hover_text(&prop.reference);
         });
     }
 }

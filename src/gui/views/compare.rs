@@ -23,7 +23,7 @@ use crate::widgets::{choice, color_scale};
 
 const CAPTION_HEIGHT: f32 = 42.0;
 /// Captions are cut short in a narrower view.
-const CAPTION_WIDTH: f32 = 170.0;
+const CAPTION_WIDTH: f32 = 205.0;
 const GAP: f32 = 2.0;
 const PINNED: &str = "Pinned";
 
@@ -404,7 +404,7 @@ fn grid(area: Rect, count: usize, outline: Vec2) -> Vec<Rect> {
     let size = |columns: usize| (area.size() + Vec2::splat(GAP)) / vec2(columns as f32, count.div_ceil(columns) as f32);
     let merit = |&columns: &usize| {
         let size = size(columns);
-        ((size - vec2(0.0, CAPTION_HEIGHT)) / outline).min_elem() * (size.x / CAPTION_WIDTH).min(1.0)
+        ((size - vec2(0.0, CAPTION_HEIGHT)) / outline).min_elem() * (size.x / CAPTION_WIDTH).min(1.0).powi(8)
     };
     let columns = (1..=count).max_by(|a, b| merit(a).total_cmp(&merit(b))).unwrap_or(1);
     let rows = count.div_ceil(columns);

@@ -1,7 +1,9 @@
 //! Single algorithms on tiny inputs. They are tested here, so that no optimised crate is compiled a second time.
 
+mod arrangement;
 mod descent;
 mod distances;
+mod features;
 mod files;
 mod geometry;
 mod human;
