@@ -126,7 +126,7 @@ impl Chain {
     pub(super) fn of(outcomes: Vec<LevelOutcome>, source: &Source, settings: &BakeSettings, quality: Quality) -> Self {
         let mut chain = Self { quality, ..Self::empty() };
         for LevelOutcome { request, level, reason, planned_px, missed, is_fused_by_auto, obstacle, times } in outcomes {
-            let is_planned = settings.levels[request].is_planned();
+            let is_planned = settings.levels[request].is_optional();
             match settings.technique(request) {
                 Technique::Auto if chain.kept_materials.is_some() => {}
                 Technique::Auto => {

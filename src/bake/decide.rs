@@ -395,7 +395,9 @@ impl Decider<'_> {
                 let point = cheapest_at(&points, f64::from(size_px) * SIZE_MARGIN);
                 let is_cut =
                     step.options != settings.plain_options(source.asset()) || settings.levels[request].has_cuts();
-                let Some(point) = point.filter(|point| is_cut || saves_enough(point.counts(), before.counts())) else {
+                let Some(point) = point.filter(|point| {
+                    is_cut || settings.levels[request].required || saves_enough(point.counts(), before.counts())
+                }) else {
                     return Ok(Err(SAVES_TOO_LITTLE.to_owned()));
                 };
                 let reason = format!("It costs least of what looks right at {size_px} px: {}.", describe(&point));

@@ -4,12 +4,8 @@ use lodscope_asset::Counts;
 use lodscope_measure::select::{Selector, Threshold};
 
 use super::chain::Chain;
-use super::decide::SIZE_MARGIN;
 use super::source::Source;
-use crate::settings::{DISTANCE, SCREEN_COVERAGE, SelectionMode, SelectionSettings, Target, Tuning};
-
-/// A level of a set size is made for a quarter of an octave more, since its curve is only an estimate.
-const SIZE_SAFETY: f64 = 1.189;
+use crate::settings::{DISTANCE, SCREEN_COVERAGE, SelectionMode, Target, Tuning};
 
 /// A chain as it is shown. Its levels are counted from 1, since level 0 is the source.
 #[derive(Clone, Copy)]
@@ -91,14 +87,12 @@ impl ShownChain<'_> {
         })
     }
 
-    /// Makes an entry take over at a size on screen, with as few triangles as look right there.
-    pub fn set_size(&self, tuning: &mut Tuning, request: usize, size_px: f64) {
-        let (selector, distance) = (self.selector, self.distance_at_size(size_px));
-        let gap = (distance / self.lod_bias - selector.radius()).max(selector.radius() / 50.0);
-        let error = gap * selector.tolerance().error_px / selector.lens().px_per_unit();
-        let aimed_px = SelectionSettings::size_at_error(error, selector.radius()) * SIZE_SAFETY / SIZE_MARGIN;
+    /// Makes an entry take over at a size on screen, with a level that is made for `aimed_px`. The two differ by as much
+    /// as the asset's curve is off.
+    pub fn set_size(&self, tuning: &mut Tuning, request: usize, size_px: f64, aimed_px: f64) {
         tuning.retarget(request, Target::screen(aimed_px));
-        self.move_switch(tuning, request, distance);
+        tuning.bake.levels[request].required = true;
+        self.move_switch(tuning, request, self.distance_at_size(size_px));
     }
 
     /// Adds a level of a number of triangles, in its place among the others.

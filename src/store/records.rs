@@ -92,7 +92,7 @@ pub fn saved_chain(stored: &Stored, source: &Source) -> Option<Chain> {
             request: Some(request),
             level,
             metric: record.error_metric?,
-            is_planned: settings.levels[request].is_planned(),
+            is_planned: settings.levels[request].is_optional(),
             least_error: record.error,
             is_autos_choice: false,
             reason: record.reason.clone().unwrap_or_default(),

@@ -2,7 +2,9 @@
 
 use eframe::egui::{Event, Key, Modifiers, PointerButton, Pos2, Role, vec2};
 use egui_kittest::kittest::{NodeT, Queryable};
-use lodscope_bake::settings::Target;
+use lodscope_bake::ShownChain;
+use lodscope_bake::settings::{BakeSettings, Target};
+use lodscope_document::Document;
 use lodscope_gui::render::DrawStyle;
 use lodscope_measure::select::Selector;
 use lodscope_test_support::*;
@@ -57,8 +59,7 @@ fn a_held_slider_shows_its_edges_on_every_level_with_what_it_buys_and_costs() {
         let middle = corner.face.centroid();
         [corner.position.x + (middle.y * 3.0 + (middle.x * 9.0).sin() * 0.4).floor() * 4.0, corner.position.z]
     };
-    folder
-        .write("ball.glb", glb(&asset(grid(96, 48, globe).with(lodscope_asset::Semantic::Uv(0), chart).build())));
+    folder.write("ball.glb", glb(&asset(grid(96, 48, globe).with(lodscope_asset::Semantic::Uv(0), chart).build())));
     let mut window = Window::open(&[folder.at("ball.glb")]);
     let marked = |window: &Window| {
         let views = window.0.state().views();
@@ -66,8 +67,15 @@ fn a_held_slider_shows_its_edges_on_every_level_with_what_it_buys_and_costs() {
     };
     assert_eq!(marked(&window), 0);
     let at = window.hold("Seam penalty", 0.97);
-    let [kept, kept_if_off, more_triangles] = window.numbers_in("if off), ")[..] else { panic!() };
-    assert!(kept > kept_if_off && more_triangles > 0.0 && window.shows("more triangles") && window.shows("% lost"));
+    let [kept, kept_if_off, _] = window.numbers_in("if off), ")[..] else { panic!() };
+    assert!(kept > kept_if_off + 10.0 && window.shows("% lost"), "{kept}% against {kept_if_off}%");
+    let Document { source, .. } = window.document();
+    let [on, off] = [window.document().tuning().bake.seam_penalty, 1.0].map(|seam_penalty| {
+        let chain = bake(source, &BakeSettings { seam_penalty, ..Default::default() });
+        let selector = &chain.selector_for(source, &Default::default());
+        ShownChain { chain: &chain, selector, lod_bias: 1.0 }.mean_counts(source)[0]
+    });
+    assert!(window.shows(&lodscope_base::human::change(on / off, "triangles")));
     assert_eq!(marked(&window), window.triangles().len() + 1);
     window.0.drop_at(at);
     window.settle();
@@ -150,7 +158,9 @@ fn a_level_that_is_set_to_a_size_is_listed_at_that_size() {
     window.click("Set the size of level 2");
     assert!(matches!(window.document().tuning().bake.targets()[1], Target::Screen(_)) && window.triangles() == planned);
     window.type_value("Level 2 size", &size_px.to_string());
-    assert!(window.shows(&format!(" {size_px} px across")) && window.selector().cost_px(2) <= 2.0);
+    let sized = window.triangles();
+    assert!(window.shows(&format!(" {size_px} px across")), "{planned:?} to {sized:?}");
+    assert!(sized[0] == planned[0] && (planned[2]..planned[1]).contains(&sized[1]), "{planned:?} to {sized:?}");
 }
 
 #[test]

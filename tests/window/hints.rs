@@ -27,8 +27,9 @@ fn a_static_vehicle_keeps_its_wheels_and_paint_in_one_click_and_is_not_offered_a
             .all(|text| !window.shows(text))
     );
     window.push("Static");
+    assert!(window.shows("Atlas"));
     window.push("Keep 5 turning parts and the paint");
-    assert!(window.shows("But for 5 parts and 1 material") && !window.shows("turning part") && window.shows("Atlas"));
+    assert!(window.shows("But for 5 parts and 1 material") && !window.shows("turning part"));
 }
 
 #[test]

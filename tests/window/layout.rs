@@ -50,7 +50,7 @@ fn seven_levels_fit_from_1280_by_720_up() {
                 .iter()
                 .all(|label| side.contains_rect(rect_of(&window, label)))
         );
-        let table = Rect::from_x_y_ranges(0.0..=rect_of(&window, "Error plot").left() - 10.0, views.bottom()..=foot);
+        let table = Rect::from_x_y_ranges(0.0..=rect_of(&window, "Distance").left() - 10.0, views.bottom()..=foot);
         for tab in ["Errors", "Switches", "Platforms", "Costs"] {
             window.push(tab);
             assert_within(&window, table, false, tab);

@@ -109,7 +109,7 @@ fn tune_shows_where_a_value_comes_from_and_follows_the_project() {
 #[test]
 fn the_window_previews_an_engines_rule_and_exports_for_it() {
     let (folder, mut window) = crate::interface::hero();
-    window.choose("Rule", "Unity");
+    window.choose("Plot options", "Unity's rule");
     window.wait_for(|window| window.shows("Unity has no hysteresis").then_some(()));
     window.push("Export…");
     window.push("Godot");

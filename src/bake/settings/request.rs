@@ -69,6 +69,9 @@ pub struct LevelRequest {
     /// The bounding diameter in pixels at which it is to look right. It is left out if it is not worth having.
     #[serde(skip_serializing_if = "Option::is_none")]
     screen_px: Option<u32>,
+    /// With `screen_px`: the level stays in the chain even where it saves little. The window sets it with a level's size.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub required: bool,
     /// The level of this number in the plan for the asset, counted from 1. Any other target or kind takes its place.
     #[serde(skip_serializing_if = "Option::is_none")]
     planned: Option<usize>,
@@ -193,9 +196,14 @@ impl LevelRequest {
         self.kinds().next().unwrap_or(LevelKind::Baked)
     }
 
-    /// Whether the level is planned or set by `screen_px`, and so is kept only if it saves enough.
+    /// Whether its level is chosen from the asset's curves, by the plan or for a size on screen.
     pub fn is_planned(&self) -> bool {
         matches!(self.target(), Some(Target::Screen(_) | Target::Planned(_)))
+    }
+
+    /// Whether its level is left out where it is not worth having.
+    pub fn is_optional(&self) -> bool {
+        self.is_planned() && !self.required
     }
 
     pub(crate) fn has_cuts(&self) -> bool {
@@ -211,6 +219,7 @@ impl LevelRequest {
             triangles,
             error,
             screen_px,
+            required,
             planned,
             technique,
             file,
@@ -225,6 +234,7 @@ impl LevelRequest {
             triangles,
             error,
             screen_px,
+            required,
             planned,
             technique,
             file,
@@ -254,6 +264,7 @@ impl LevelRequest {
         self.triangles = None;
         self.error = None;
         self.screen_px = None;
+        self.required = false;
         self.planned = None;
     }
 

@@ -50,6 +50,17 @@ fn doubled(bake: &BakeSettings, entry: &ChainEntry) -> Option<(&'static str, Rem
     Some(("More triangles", Remedy::Replace(entry.request?, request.into())))
 }
 
+/// A level of a set size, made for so many times the size that it was made for.
+fn sharpened(entry: &LevelRequest, factor: f64) -> Option<LevelRequest> {
+    /// The step between two levels that a curve offers.
+    const LEAST_FACTOR: f64 = 1.2;
+    let Some(Target::Screen(aimed_px)) = entry.target().filter(|_| entry.required) else { return None };
+    let mut entry = entry.clone();
+    entry.set_target(Target::screen(f64::from(aimed_px) * factor.max(LEAST_FACTOR)));
+    entry.required = true;
+    Some(entry).filter(|entry| entry.target() != Some(Target::Screen(aimed_px)))
+}
+
 /// A remedy is on offer only while the levels are those of the settings.
 pub(crate) fn gather(document: &Document, figures: &[Figures]) -> Vec<Advice> {
     let baked = document.baking.latest();
@@ -81,7 +92,12 @@ pub(crate) fn gather(document: &Document, figures: &[Figures]) -> Vec<Advice> {
                     "LOD {level} was set to take over where its error is {} px, which is over the pixel error.",
                     number(error_px)
                 ),
-                remedy: Some(("Move it back", Remedy::ResetSwitch(request))),
+                remedy: Some(
+                    sharpened(&bake.levels[request], error_px / document.selection().pixel_error)
+                        .map_or(("Move it back", Remedy::ResetSwitch(request)), |entry| {
+                            ("More triangles", Remedy::Replace(request, entry.into()))
+                        }),
+                ),
             });
         }
         let part = dropped_cause(document, entry).filter(|_| is_current);

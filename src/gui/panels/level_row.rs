@@ -1,7 +1,7 @@
 //! One entry of `bake.levels` in the side panel: what sets its level, and the slider for that.
 
-use eframe::egui::{Button, Label, RichText, Ui};
-use lodscope_bake::settings::{self, LevelKind, Target, Tuning};
+use eframe::egui::{Button, Id, Label, RichText, Ui};
+use lodscope_bake::settings::{self, LevelKind, SelectionSettings, Target, Tuning};
 use lodscope_bake::{ChainEntry, ShownChain};
 use lodscope_base::human::rounded;
 use lodscope_base::quantity::Unit;
@@ -35,7 +35,7 @@ impl TargetKind {
             Self::Size => [
                 "Size",
                 "A size on screen",
-                "This level takes over where the asset is this many pixels across, and is as cheap as looks right there.",
+                "This level takes over where the asset is this many pixels across, and its triangles follow.",
             ],
             Self::Ratio => [
                 "Ratio",
@@ -164,11 +164,21 @@ impl LevelRow<'_> {
             .map(|place| selector.switches()[place + 1].refine_distance)
             .filter(|&distance| distance > 0.0)
             .unwrap_or_else(|| selector.radius() + self.document.selection().projection().clearance(error));
-        self.shown.set_size(tuning, self.request, self.shown.distance_at_size(distance).round().max(1.0));
         // A planned level stays the very level that it is, until its slider moves.
-        if let Some(planned_px) = self.level().and_then(|(entry, _)| entry.planned_px) {
-            tuning.bake.levels[self.request].set_target(Target::screen(planned_px.floor()));
-        }
+        let planned_px = self.level().and_then(|(entry, _)| entry.planned_px).map(f64::floor);
+        let aimed_px = planned_px.unwrap_or_else(|| SelectionSettings::size_at_error(error, selector.radius()));
+        self.shown.set_size(tuning, self.request, self.shown.distance_at_size(distance).round().max(1.0), aimed_px);
+    }
+
+    /// The level's aim follows its size in proportion. The proportion is remembered, since an aim is a whole number
+    /// and would not follow a slow drag.
+    fn resize(&self, ui: &Ui, tuning: &mut Tuning, aimed_px: u32, [from_px, to_px]: [f64; 2]) {
+        let id = Id::unique(("aim per size", self.request));
+        let known = ui.data(|data| data.get_temp::<f64>(id));
+        let still_holds = |aim_per_size: &f64| Target::screen(from_px * aim_per_size) == Target::Screen(aimed_px);
+        let aim_per_size = known.filter(still_holds).unwrap_or(f64::from(aimed_px) / from_px);
+        ui.data_mut(|data| data.insert_temp(id, aim_per_size));
+        self.shown.set_size(tuning, self.request, to_px, to_px * aim_per_size);
     }
 
     fn value(&self, ui: &mut Ui, tuning: &mut Tuning) {
@@ -188,7 +198,7 @@ impl LevelRow<'_> {
         let (shown, span, limits, unit) = match (target, self.shown.size_set_px(tuning, self.request)) {
             (Target::Screen(_), Some(size_px)) => {
                 let [least, most] = [settings::SCREEN_PX.start(), settings::SCREEN_PX.end()].map(|&px| f64::from(px));
-                (size_px.round(), 2.0 * least..=most, least..=most, Unit::Pixels)
+                (size_px.round().max(1.0), 2.0 * least..=most, least..=most, Unit::Pixels)
             }
             (Target::Screen(_) | Target::Planned(_), _) => return self.size_button(ui, tuning),
             (Target::Error(error), _) => (
@@ -205,12 +215,12 @@ impl LevelRow<'_> {
         let mut value = shown;
         Setting { name, help, span, limits, logarithmic: true, unit }.controls_before(ui, &mut value, 2);
         let entry = &mut tuning.bake.levels[self.request];
-        match kind {
+        match target {
             _ if value == shown => {}
-            TargetKind::Plan | TargetKind::Size => self.shown.set_size(tuning, self.request, value.round()),
-            TargetKind::Ratio => entry.set_target(Target::Ratio(value)),
-            TargetKind::Triangles => entry.set_target(Target::Triangles(value.round() as usize)),
-            TargetKind::Error => entry.set_target(Target::Error(value / mm_per_unit)),
+            Target::Screen(aimed_px) => self.resize(ui, tuning, aimed_px, [shown, value.round()]),
+            Target::Ratio(_) => entry.set_target(Target::Ratio(value)),
+            Target::Triangles(_) | Target::Planned(_) => entry.set_target(Target::Triangles(value.round() as usize)),
+            Target::Error(_) => entry.set_target(Target::Error(value / mm_per_unit)),
         }
     }
 
