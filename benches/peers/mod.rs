@@ -30,9 +30,6 @@ type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
 struct Arguments {
     /// Meshes to compare looks and errors on, at any depth. Without it, only times are compared
     folder: Option<PathBuf>,
-    /// The folder of `contest.py`, which compares the looks
-    #[arg(long)]
-    judge: Option<PathBuf>,
     /// The mesh to compare times on [default: a generated one of 100,000 triangles]
     #[arg(long)]
     timed: Option<PathBuf>,
@@ -75,10 +72,8 @@ pub(crate) fn run() -> Fallible<()> {
     if wants(Suite::Groups) {
         groups::run(scratch.path())?;
     }
-    if let Some((folder, judge)) =
-        arguments.folder.as_ref().zip(arguments.judge.as_ref()).filter(|_| wants(Suite::Look))
-    {
-        look::run(folder, judge, scratch.path())?;
+    if let Some(folder) = arguments.folder.as_ref().filter(|_| wants(Suite::Look)) {
+        look::run(folder, scratch.path())?;
     }
     if let Some(folder) = arguments.folder.as_ref().filter(|_| wants(Suite::Errors)) {
         quality::run(folder, scratch.path())?;
