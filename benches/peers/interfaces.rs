@@ -143,7 +143,7 @@ fn views(manifest: &Path, triangles: usize) -> Fallible<Times> {
     }
     time("Pop: the verdict on every switch", &mut || {
         for (pair, level) in chain.drawn.windows(2).zip(1..) {
-            let cameras = PopCamera::round_switch(&selector, level, DQuat::IDENTITY);
+            let cameras = PopCamera::around_switch(&selector, level, DQuat::IDENTITY);
             std::hint::black_box(pop::switch_flip([pair[0].subject(), pair[1].subject()], &cameras));
         }
     });

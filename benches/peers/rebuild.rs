@@ -15,7 +15,7 @@ pub(crate) fn run(scratch: &Path) -> Fallible<()> {
     let folders = [scratch.join("library")];
     for index in 0..100 {
         let bytes = LevelFormat::Glb.write(&generated(500 + index * 10)?, &Links::default())?;
-        store::write_whole(&folders[0].join(format!("{index}.glb")), bytes, &Task::default())?;
+        store::write_atomically(&folders[0].join(format!("{index}.glb")), bytes, &Task::default())?;
     }
     let batch = Batch::default();
 

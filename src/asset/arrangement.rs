@@ -149,7 +149,7 @@ pub fn vehicle(asset: &Asset) -> Option<Vehicle> {
     };
     let draws = asset.drawing_nodes();
     let named = Vec::from_iter((0..draws.len()).filter(|&node| draws[node] && turns(node)));
-    let is_turned = asset.below(&named);
+    let is_turned = asset.subtree_mask(&named);
     // A part that is kept apart takes those below it along.
     let is_top =
         |&&(node, parent): &&(usize, Option<usize>)| is_turned[node] && !parent.is_some_and(|above| is_turned[above]);

@@ -43,7 +43,7 @@ fn bending_joints(asset: &Asset) -> BTreeSet<usize> {
         let mut joints: BTreeSet<_> = scene.skins[skin].joints.iter().map(|joint| joint.node).collect();
         // Turning the root turns the whole skin, and bends nothing.
         if let Some(&(top, _)) = asset.hierarchy().iter().find(|(node, _)| joints.contains(node)) {
-            let is_below = asset.below(&[top]);
+            let is_below = asset.subtree_mask(&[top]);
             if joints.iter().all(|&joint| is_below[joint]) {
                 joints.remove(&top);
             }

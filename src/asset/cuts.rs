@@ -112,7 +112,7 @@ pub fn static_nodes(asset: &Asset) -> Vec<bool> {
     // Extensions can move nodes with no clip in the file, as they do an avatar's bones.
     let driven = remap::used_by_extensions(scene, ObjectKind::Node);
     let joints = scene.skins.iter().flat_map(|skin| &skin.joints).map(|joint| joint.node);
-    let changes = asset.below(&animated.chain(joints).chain(hideable).chain(driven).collect::<Vec<_>>());
+    let changes = asset.subtree_mask(&animated.chain(joints).chain(hideable).chain(driven).collect::<Vec<_>>());
     let mut is_static = vec![false; scene.nodes.len()];
     for placement in asset.placements() {
         let primitives = &asset.meshes()[placement.mesh].primitives;

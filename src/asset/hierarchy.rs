@@ -38,7 +38,7 @@ pub(crate) fn parents_first(nodes: &[Node]) -> Result<Vec<(usize, Option<usize>)
 }
 
 pub(crate) fn placements(scene: &Scene, order: &[(usize, Option<usize>)]) -> Vec<Placement> {
-    let shown = below(order, scene.roots());
+    let shown = subtree_mask(order, scene.roots());
     let mut placements = Vec::new();
     for &(node, _) in order {
         if let Some(mesh) = scene.nodes[node].mesh.filter(|_| shown[node]) {
@@ -51,7 +51,7 @@ pub(crate) fn placements(scene: &Scene, order: &[(usize, Option<usize>)]) -> Vec
     placements
 }
 
-pub(crate) fn below(order: &[(usize, Option<usize>)], tops: &[usize]) -> Vec<bool> {
+pub(crate) fn subtree_mask(order: &[(usize, Option<usize>)], tops: &[usize]) -> Vec<bool> {
     let mut is_below = vec![false; order.len()];
     for &top in tops {
         is_below[top] = true;

@@ -38,7 +38,7 @@ fn still_nodes(level: &Asset) -> Vec<bool> {
         })
     };
     let animated_materials = Vec::from_iter((0..level.scene().materials.len()).map(is_animated));
-    let is_driven = level.below(&Vec::from_iter(targets().filter_map(ChannelTarget::node)));
+    let is_driven = level.subtree_mask(&Vec::from_iter(targets().filter_map(ChannelTarget::node)));
     let mut is_still = cuts::static_nodes(level);
     for (placement, primitive) in level.placed_primitives() {
         is_still[placement.node] &=
@@ -191,7 +191,7 @@ fn pruned(asset: &Asset) -> Result<Asset, Invalid> {
 /// none.
 pub fn other_nodes(level: &Asset) -> Result<Option<Asset>, Invalid> {
     let tops = moving_tops(level, &still_nodes(level));
-    let is_shown = level.below(level.scene().roots());
+    let is_shown = level.subtree_mask(level.scene().roots());
     let mut builder = AssetBuilder::from(level);
     let mut keep = Vec::new();
     for (index, node) in builder.scene.nodes.iter_mut().enumerate() {

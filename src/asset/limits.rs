@@ -3,7 +3,7 @@
 use lodscope_base::error::{Invalid, ensure};
 use lodscope_base::human::count;
 
-use super::hierarchy::below;
+use super::hierarchy::subtree_mask;
 use super::{Mesh, Primitive, Scene};
 
 /// Triangles are counted with instances expanded, as they are measured and drawn.
@@ -33,7 +33,7 @@ pub(super) fn check(scene: &Scene, meshes: &[Mesh], order: &[(usize, Option<usiz
     }
     within(depths.into_iter().max().unwrap_or(0), "nodes one below another", MAX_NODE_DEPTH)?;
 
-    let is_shown = below(order, scene.roots());
+    let is_shown = subtree_mask(order, scene.roots());
     let total = |size: fn(&Primitive) -> usize| {
         let sizes: Vec<usize> = meshes.iter().map(|mesh| mesh.primitives.iter().map(size).sum()).collect();
         let shown = scene.nodes.iter().zip(&is_shown).filter(|(_, is_shown)| **is_shown);

@@ -177,7 +177,7 @@ impl Merger<'_> {
         let meshes = self.import_meshes(level);
         let draws = level.drawing_nodes();
         let twins = twins(level, self.source);
-        let mut is_copied = level.below(scene.roots());
+        let mut is_copied = level.subtree_mask(scene.roots());
         let mut copies = vec![0; scene.nodes.len()];
         let mut copy_of_twin = HashMap::default();
         for &(node, parent) in level.hierarchy() {
@@ -211,7 +211,7 @@ impl Merger<'_> {
     /// with the finest level. A camera or a light whose node the level lacks gets one under `root`.
     fn copy_attachments(&mut self, root: usize, mut copy_of_twin: HashMap<usize, usize>) {
         let source = self.source;
-        let is_shown = source.below(source.scene().roots());
+        let is_shown = source.subtree_mask(source.scene().roots());
         let shown = || {
             source
                 .scene()

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use lodscope_base::error::{Invalid, ensure};
 use lodscope_base::geometry::{Aabb, Sphere, Surface};
 
-use super::hierarchy::{below, labels, material_names, node_names, parents_first, placements};
+use super::hierarchy::{labels, material_names, node_names, parents_first, placements, subtree_mask};
 use super::largest::largest_locals;
 use super::limits::MAX_COORDINATE;
 use super::roles::roles;
@@ -203,8 +203,8 @@ impl Asset {
     }
 
     /// For each node, whether it is one of `tops` or lies below one.
-    pub fn below(&self, tops: &[usize]) -> Vec<bool> {
-        below(self.hierarchy(), tops)
+    pub fn subtree_mask(&self, tops: &[usize]) -> Vec<bool> {
+        subtree_mask(self.hierarchy(), tops)
     }
 
     fn primitives_at<'a>(
@@ -268,7 +268,7 @@ impl Asset {
     }
 
     /// The encoded bytes of each image that `other` does not have too.
-    pub fn images_besides(&self, other: Option<&Self>) -> impl Iterator<Item = &[u8]> {
+    pub fn images_not_in(&self, other: Option<&Self>) -> impl Iterator<Item = &[u8]> {
         let shared = other.map_or(&[][..], |other| &other.scene().images);
         let unshared = self.scene().images.iter().filter(|image| shared.iter().all(|known| known.key() != image.key()));
         unshared.filter_map(|image| Some(&**image.bytes()?))
@@ -276,12 +276,12 @@ impl Asset {
 
     /// The GPU memory of the images that `other` does not have too.
     pub fn texture_bytes(&self, other: Option<&Self>) -> usize {
-        self.images_besides(other).map(super::images::gpu_bytes).sum()
+        self.images_not_in(other).map(super::images::gpu_bytes).sum()
     }
 
     /// The longest side of any of its images.
     pub fn largest_texture_px(&self) -> u32 {
-        self.images_besides(None).filter_map(super::images::size_px).flatten().max().unwrap_or(0)
+        self.images_not_in(None).filter_map(super::images::size_px).flatten().max().unwrap_or(0)
     }
 
     /// The drawn triangles in asset space.

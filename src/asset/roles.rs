@@ -1,6 +1,6 @@
 //! Which nodes a player sees.
 
-use super::hierarchy::below;
+use super::hierarchy::subtree_mask;
 use super::names::{HelperScope, helper_scope};
 use super::{ChannelTarget, ObjectKind, Placement, Scene};
 
@@ -23,8 +23,8 @@ pub(super) fn roles(
     let nodes = 0..names.len();
     let scopes: Vec<_> = names.iter().map(|name| helper_scope(name)).collect();
     let helper_trees: Vec<_> = nodes.clone().filter(|&node| scopes[node] == Some(HelperScope::Subtree)).collect();
-    let is_in_helper_tree = below(order, &helper_trees);
-    let is_hidden = below(order, &always_hidden(scene));
+    let is_in_helper_tree = subtree_mask(order, &helper_trees);
+    let is_hidden = subtree_mask(order, &always_hidden(scene));
     let role = |node: usize| {
         if is_in_helper_tree[node] || scopes[node].is_some() {
             Role::Helper

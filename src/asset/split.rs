@@ -20,7 +20,7 @@ pub fn levels(asset: Asset) -> Result<Vec<Asset>, Invalid> {
 
 /// Each shown node that has coarser levels, with the nodes that replace it.
 fn groups(asset: &Asset) -> Vec<(usize, Vec<usize>)> {
-    let is_shown = asset.below(asset.scene().roots());
+    let is_shown = asset.subtree_mask(asset.scene().roots());
     let mut groups = Vec::new();
     for (index, node) in asset.scene().nodes.iter().enumerate() {
         let coarser: Vec<_> = node.coarser_levels.iter().copied().filter(|&node| !is_shown[node]).collect();
@@ -39,11 +39,11 @@ fn level_of_groups(asset: &Asset, groups: &[(usize, Vec<usize>)], level: usize) 
     }
     let (replaced, replacing): (Vec<_>, Vec<_>) = replacements.iter().copied().unzip();
     let unwanted: Vec<_> = groups.iter().flat_map(|(_, coarser)| coarser).copied().chain(replaced).collect();
-    let is_unwanted = asset.below(&unwanted);
-    let is_replacing = asset.below(&replacing);
+    let is_unwanted = asset.subtree_mask(&unwanted);
+    let is_replacing = asset.subtree_mask(&replacing);
     let keep: Vec<_> = (0..is_unwanted.len()).map(|node| !is_unwanted[node] || is_replacing[node]).collect();
     let tops = if level == 0 { groups.iter().map(|group| group.0).collect() } else { replacing };
-    subset(&unhide_level(asset, &asset.below(&tops))?, &keep, &replacements)
+    subset(&unhide_level(asset, &asset.subtree_mask(&tops))?, &keep, &replacements)
 }
 
 /// Unhides a level whose meshes are all hidden. Artists hide the levels that they are not working on.
@@ -53,7 +53,7 @@ fn unhide_level(asset: &Asset, is_in_level: &[bool]) -> Result<Asset, Invalid> {
         |node: usize| asset.scene().nodes[node].mesh.is_some() && is_in_level[node] && !asset.is_helper(node);
     let hidden: Vec<_> =
         (0..must_show.len()).filter(|&node| asset.scene().nodes[node].visible == Some(false)).collect();
-    let is_hidden = asset.below(&hidden);
+    let is_hidden = asset.subtree_mask(&hidden);
     if hidden.is_empty() || (0..must_show.len()).any(|node| is_wanted(node) && !is_hidden[node]) {
         return Ok(asset.clone());
     }
@@ -136,7 +136,7 @@ pub fn props(asset: &Asset) -> Vec<String> {
 pub fn prop(asset: &Asset, name: &str) -> Result<Asset, Invalid> {
     let nodes = 0..asset.scene().nodes.len();
     let mut tops: Vec<_> = nodes.clone().filter(|&node| prop_name(asset, node) == without_level(name)).collect();
-    let drawn = asset.below(&tops);
+    let drawn = asset.subtree_mask(&tops);
     if !asset.placements().iter().any(|placement| drawn[placement.node]) {
         return Err(invalid!("it has no node \"{name}\" that draws anything"));
     }
@@ -148,5 +148,5 @@ pub fn prop(asset: &Asset, name: &str) -> Result<Asset, Invalid> {
                 .is_some_and(|hint| !hint.trim_end_matches(|c: char| !c.is_alphabetic()).contains(['-', '_', '$']))
     };
     tops.extend(nodes.filter(|&node| asset.is_helper(node) && is_named_after(asset.node_name(node))));
-    subset(asset, &asset.below(&tops), &[])
+    subset(asset, &asset.subtree_mask(&tops), &[])
 }

@@ -20,7 +20,7 @@ pub fn under_root(asset: &Asset, root: Node) -> Result<Asset, Invalid> {
             IndexSet::<usize>::from_iter(scene.root_sets[index].nodes.clone()).into_iter().collect();
         // Scenes may share roots, but a node has one parent.
         if children.iter().any(|&node| has_parent[node]) {
-            children = builder.copy_trees(&children, &asset.below(&children));
+            children = builder.copy_trees(&children, &asset.subtree_mask(&children));
         } else {
             for &node in &children {
                 has_parent[node] = true;

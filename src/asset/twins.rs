@@ -25,7 +25,7 @@ pub fn twins(level: &Asset, source: &Asset) -> Vec<Option<usize>> {
 pub fn holders(level: &Asset, source: &Asset) -> Vec<usize> {
     let twins = twins(level, source);
     let root = source.scene().roots().first().copied().unwrap_or(0);
-    let is_shown = source.below(source.scene().roots());
+    let is_shown = source.subtree_mask(source.scene().roots());
     let mut holders = vec![root; twins.len()];
     for &(node, parent) in level.hierarchy() {
         holders[node] =

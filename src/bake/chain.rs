@@ -324,7 +324,7 @@ impl Chain {
         let levels = levels.map(|(level, draw_mesh)| Renderable { draw_mesh, materials: &level.materials });
         let all = Vec::from_iter([source.renderable()].into_iter().chain(levels));
         let flip = |level: usize| {
-            let cameras = PopCamera::round_switch(selector, level, asset_from_world);
+            let cameras = PopCamera::around_switch(selector, level, asset_from_world);
             (selector.switches()[level].refine_distance > 0.0)
                 .then(|| switch_flip([all[level - 1], all[level]], &cameras))
         };

@@ -17,7 +17,7 @@ pub(super) fn apply(cuts: &Cuts, asset: &Asset) -> Result<Asset, Invalid> {
     if !dropped.is_empty() {
         // Collision shapes and sockets below a part are still needed.
         let is_dropped: Vec<_> = asset
-            .below(&dropped)
+            .subtree_mask(&dropped)
             .into_iter()
             .enumerate()
             .map(|(node, is_below)| is_below && !asset.is_helper(node))
@@ -75,7 +75,7 @@ pub(super) fn cut(source: &Source, level: Arc<Level>, cuts: &Cuts) -> Result<Arc
     let plain = apply(cuts, &level.asset)?;
     let (asset, origin) = match with_palettes(cuts, &level.asset, &plain)? {
         Some(painted) => (painted, Origin::Palette),
-        None => (plain, Origin::Baked),
+        None => (plain, Origin::Reduced),
     };
     let has_new_materials = cuts.drop_normal_maps || origin == Origin::Palette;
     let materials =

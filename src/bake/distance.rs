@@ -7,7 +7,7 @@ use lodscope_asset::{Asset, LocalPose};
 use lodscope_base::cancel::{Cancelled, Task, once};
 use lodscope_base::geometry::{Aabb, Bvh, Surface, WideVec3};
 use lodscope_measure::{
-    Faces, Hausdorff, Occlusion, ROUNDING, Ties, Visibility, good_enough, hausdorff_above, stray_faces,
+    Faces, Hausdorff, Occlusion, ROUNDING, Ties, Visibility, faces_beyond, good_enough, hausdorff_above,
 };
 use rayon::prelude::*;
 
@@ -167,7 +167,7 @@ impl Pair<'_> {
         // Rays cost more than distances, so they are cast only from the faces that would raise the bound.
         let mut found = between(bvhs, [seen, &[]], known, task)?;
         let known = known.max(found.lower);
-        let (strays, bound) = stray_faces(Faces { bvh: bvhs[1], faces: all }, bvhs[0], known, task)?;
+        let (strays, bound) = faces_beyond(Faces { bvh: bvhs[1], faces: all }, bvhs[0], known, task)?;
         found.upper = found.upper.max(bound);
         let [seen_strays, unseen_strays] = occlusion.partition(bvhs[1], &strays, task)?;
         Ok((found.max(between(bvhs, [&[], &seen_strays], known, task)?), unseen_strays))

@@ -24,8 +24,8 @@ pub(super) fn static_draw_calls(source: &Source, settings: &BakeSettings, materi
     let options = settings.options(asset, &BTreeSet::new());
     let is_merged = cuts::mergeable_nodes(asset);
     let may_merge = source.may_merge_nodes();
-    let leaders = palette::leaders(asset, &options.kept_materials);
-    let drawn_with = |material: usize| if materials == Materials::InPalettes { leaders[material] } else { material };
+    let group_of = palette::palette_groups(asset, &options.kept_materials);
+    let drawn_with = |material: usize| if materials == Materials::InPalettes { group_of[material] } else { material };
     let draw = |(placement, primitive): (&Placement, &Primitive)| {
         let stays = !may_merge || !is_merged[placement.node] || options.node(placement.node).is_apart;
         let is_kept = |&material: &usize| !is_baked || options.kept_materials.contains(&material);

@@ -99,7 +99,7 @@ pub(super) fn fitted(
 fn whole(source: &Source) -> Result<ChainEntry, BakeError> {
     let make = || {
         let (asset, materials) = (source.asset().clone(), source.materials.clone());
-        Ok::<_, BakeError>(Arc::new(Level::new(asset, materials, Origin::Baked.into(), Occluders::None)))
+        Ok::<_, BakeError>(Arc::new(Level::new(asset, materials, Origin::Reduced.into(), Occluders::None)))
     };
     Ok(ChainEntry {
         request: None,

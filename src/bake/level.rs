@@ -309,7 +309,7 @@ impl Level {
 
     /// The GPU memory of the textures that the level has and `source` does not.
     pub fn texture_bytes(&self, source: &Asset) -> usize {
-        if self.origin() == Origin::Baked { 0 } else { self.asset.texture_bytes(Some(source)) }
+        if self.origin() == Origin::Reduced { 0 } else { self.asset.texture_bytes(Some(source)) }
     }
 
     pub fn reduction(&self) -> Option<&Reduction> {

@@ -76,7 +76,7 @@ impl PopSearch<'_> {
             None => (self.source.draw_mesh.clone(), self.source.materials.clone()),
         };
         let pair = [level - 1, level].map(draw);
-        let cameras = PopCamera::round_switch(shown.selector, level, self.tuning.units.upright().inverse());
+        let cameras = PopCamera::around_switch(shown.selector, level, self.tuning.units.upright().inverse());
         let renderables = pair.each_ref().map(|(draw_mesh, materials)| Renderable { draw_mesh, materials });
         SwitchScore { flip: switch_flip(renderables, &cameras), error_px: shown.selector.cost_px(level) }
     }

@@ -166,7 +166,7 @@ impl<'a> Reducer<'a> {
             _ => None,
         };
         let reduced = Some((goal, reduction.into()));
-        let made = Making { quality: Some(self.quality), missed, reduced, ..Origin::Baked.into() };
+        let made = Making { quality: Some(self.quality), missed, reduced, ..Origin::Reduced.into() };
         Level::new(asset, self.source.materials.clone(), made, self.options.occluders.clone())
     }
 

@@ -387,7 +387,7 @@ impl Source {
     /// The part of a level's appearance error that comes from UV sets which no rendered image shows.
     pub(super) fn uv_slide(&self, level: &Level) -> f64 {
         let sets = match level.origin() {
-            Origin::Baked => 0..=u32::MAX,
+            Origin::Reduced => 0..=u32::MAX,
             Origin::Palette => 1..=u32::MAX,
             Origin::Rebaked if let Some(lightmap) = self.lightmap() => 1..=lightmap.last_set,
             // Any other level has a UV layout of its own.

@@ -6,7 +6,7 @@ use lodscope_base::human::count;
 use lodscope_reduce::simplify::Quality;
 use lodscope_scene::export::SceneTarget;
 use lodscope_scene::{self as scene};
-use lodscope_store::export::{Among, Exported, LOD_BIAS, Options, export_among, export_scripts, record_ending};
+use lodscope_store::export::{BatchPlace, Exported, LOD_BIAS, Options, export_in_batch, export_scripts, record_ending};
 use lodscope_store::{
     Fault, Shard, Work, export_stem, exports, finish_interrupted_below, gather, is_manifest, manifest_of, provenance,
     texture_pool,
@@ -60,7 +60,7 @@ fn export_one(
     out: &Path,
     Arguments { target, platform, chains, .. }: &Arguments,
     options: Options,
-    among: Option<Among>,
+    place: Option<BatchPlace>,
 ) -> Result<Exported, CommandError> {
     Ok(match target {
         _ if scene::is_scene(path) => {
@@ -76,7 +76,7 @@ fn export_one(
         _ if chains.is_some() => {
             Err(FileError::new(path, "--chains is for a scene: name the folder of chains itself"))?
         }
-        SceneTarget::Engine(_) => export_among(path, out, options, among, &task())?,
+        SceneTarget::Engine(_) => export_in_batch(path, out, options, place, &task())?,
         SceneTarget::Tiles => {
             Err(FileError::new(path, "only a scene is exported as tiles: use `lodscope tiles` for a mesh"))?
         }
@@ -164,8 +164,8 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
             let cause = format!("{} is exported under the same name: rename one of them", first.display());
             return Err(FileError::new(path, cause).into());
         }
-        let among = Among { depth: below.components().count(), selection: None };
-        export_one(path, &out.join(below), arguments, options, Some(among))
+        let place = BatchPlace { depth: below.components().count(), selection: None };
+        export_one(path, &out.join(below), arguments, options, Some(place))
     };
     let (mut exports, mut errors, mut exit) = (Vec::new(), Vec::new(), Exit::Done);
     for outcome in failures

@@ -96,7 +96,7 @@ fn summary(review: &Review, changes: &[BaselineChange]) -> String {
         text += &format!("{path} on {profile}: {figure} {} -> {}\n", number(*before), number(*now));
     }
     for finding in &review.findings {
-        text += &format!("{:?}: {} ({})\n", finding.verdict, finding.message, report::whereabouts(review, finding));
+        text += &format!("{:?}: {} ({})\n", finding.verdict, finding.message, report::location(review, finding));
     }
     text + if review.passed() { "Passed.\n" } else { "Failed.\n" }
 }

@@ -54,7 +54,7 @@ impl Footprint {
             ..Links::default()
         };
         let own_images =
-            level.asset.images_besides(Some(source.asset())).filter(|_| texture_bytes > 0).map(|bytes| bytes.len());
+            level.asset.images_not_in(Some(source.asset())).filter(|_| texture_bytes > 0).map(|bytes| bytes.len());
         let file_bytes = format.write(&level.asset, &links).map_or(0, |bytes| bytes.len()) + own_images.sum::<usize>();
         Self { texture_bytes, file_bytes }
     }

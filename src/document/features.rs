@@ -34,7 +34,7 @@ impl Feature {
     fn is_in(self, level: &Level) -> bool {
         match level.origin().technique() {
             Some(Technique::Rebake | Technique::Proxy) => self != Self::Seams,
-            _ => matches!(level.origin(), Origin::Baked | Origin::Palette),
+            _ => matches!(level.origin(), Origin::Reduced | Origin::Palette),
         }
     }
 }

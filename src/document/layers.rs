@@ -176,7 +176,7 @@ impl DrawableLevel {
             |&kind| (kind, Arc::new(once(&self.edges, || MarkedEdges::new(asset)).lines(kind, asset, pose, origin)));
         let picked = |label: &String| {
             let is_named = |&node: &usize| without_level(asset.label(node)) == without_level(label);
-            let below = asset.below(&(0..asset.hierarchy().len()).filter(is_named).collect::<Vec<_>>());
+            let below = asset.subtree_mask(&(0..asset.hierarchy().len()).filter(is_named).collect::<Vec<_>>());
             Arc::new(DrawMesh::of_nodes(asset, pose, origin, |node| below[node]))
         };
         Layers {

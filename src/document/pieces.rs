@@ -89,7 +89,7 @@ impl Pieces {
             let Cut { hierarchy: Shared(hierarchy), pieces, coloring } = &own;
             let asset = match coloring {
                 PieceColoring::Shaded => hierarchy.asset(pieces),
-                _ => hierarchy.painted(pieces, |piece| color(hierarchy, piece, *coloring)),
+                _ => hierarchy.colored_asset(pieces, |piece| color(hierarchy, piece, *coloring)),
             };
             DrawMesh::new(&asset, asset.rest_pose(), center).into()
         };

@@ -184,7 +184,7 @@ fn keep(orders: Receiver<(PathBuf, Option<Serializer>)>, faults: &Sender<FileErr
         if let Err(fault) = contents()
             .map_err(std::io::Error::from)
             .in_file(&path)
-            .and_then(|bytes| store::write_whole(&path, bytes, &Task::default()))
+            .and_then(|bytes| store::write_atomically(&path, bytes, &Task::default()))
         {
             _ = faults.send(fault);
         }

@@ -82,7 +82,7 @@ fn write_sample(sample: Sample, manifest_path: &Path, task: &Task) -> Result<Sou
     store::require_storable(manifest_path, [&path])?;
     let bytes = sample.bytes().in_file(&path)?;
     if !path.exists() {
-        store::write_whole(&path, bytes.into(), task)?;
+        store::write_atomically(&path, bytes.into(), task)?;
     } else if files::read(&path)? != *bytes {
         return Err(FileError::new(&path, "the sample would be saved here, but another file is: choose another name"));
     }

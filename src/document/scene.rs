@@ -237,7 +237,7 @@ impl SceneDocument {
                     .and_then(|chains| World::read(&scene, &path, &chains, &known, task))
                     .map_err(|error| error.to_string())?;
                 for chain in world.props.iter().flat_map(|prop| &prop.chain) {
-                    _ = chain.looks();
+                    _ = chain.level_meshes();
                 }
                 Ok(Arc::new(world))
             }
@@ -309,7 +309,7 @@ impl SceneDocument {
             }
             let bytes = json::with_comments_of(&files::text_of(&from), scene.to_json()).into_bytes();
             let hash = files::hash(&bytes);
-            Ok(store::write_whole(&to, bytes, task).map(|()| SavedScene(to, scene, hash))?)
+            Ok(store::write_atomically(&to, bytes, task).map(|()| SavedScene(to, scene, hash))?)
         }
     }
 

@@ -270,7 +270,7 @@ impl Session {
         let Some(document) = &self.document else { return };
         let preset = Preset::of(&store::preset_name(&path), document.tuning(), document.source.bounds.radius);
         self.start_background_task(move |task| {
-            Ok(store::write_whole(&path, preset.to_json().into(), task)
+            Ok(store::write_atomically(&path, preset.to_json().into(), task)
                 .map(|()| BackgroundResult::WrotePreset(files::real(&path)))?)
         });
     }

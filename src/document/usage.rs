@@ -60,7 +60,7 @@ impl Usage {
             }
         }
         let is_named = |&node: &usize| level.is_some_and(|level| level.cuts.drop_parts.contains(source.label(node)));
-        let is_dropped = source.below(&Vec::from_iter((0..by_node.len()).filter(is_named)));
+        let is_dropped = source.subtree_mask(&Vec::from_iter((0..by_node.len()).filter(is_named)));
         let drawn = |count: usize, is_elsewhere: bool| {
             if count == 0 && is_elsewhere { Drawn::Elsewhere } else { Drawn::Triangles(count) }
         };

@@ -59,7 +59,7 @@ pub fn good_enough(known: f64, diagonal: f64) -> f64 {
 }
 
 /// The faces that may be farther from `to` than `known`, and a bound for all the others.
-pub fn stray_faces(from: Faces, to: &Bvh, known: f64, task: &Task) -> Result<(Vec<u32>, f64), Cancelled> {
+pub fn faces_beyond(from: Faces, to: &Bvh, known: f64, task: &Task) -> Result<(Vec<u32>, f64), Cancelled> {
     let diagonal = from.bvh.diagonal().max(to.diagonal());
     let direction = Direction::probe(from, to, known, task)?;
     let limit = good_enough(known, diagonal);

@@ -25,7 +25,7 @@ pub use appearance::{Appearance, LEAST_JUDGED_PX, Likeness, Windows, appearance}
 pub use clip::{ConnectedSurface, uncovered};
 pub use directed::{Directed, SubTriangle, directed};
 pub use gauge::Gauge;
-pub use hausdorff::{Faces, ROUNDING, good_enough, hausdorff, hausdorff_above, stray_faces};
+pub use hausdorff::{Faces, ROUNDING, faces_beyond, good_enough, hausdorff, hausdorff_above};
 pub use search::Hausdorff;
 pub use statistics::{Statistics, even_weights, statistics};
 pub use ties::Ties;

@@ -222,7 +222,7 @@ struct FaceTraits {
 fn face_traits(asset: &Asset, removable: &BTreeSet<usize>, movable: &Movable) -> Vec<FaceTraits> {
     let nodes = &asset.scene().nodes;
     let hideable: Vec<_> = (0..nodes.len()).filter(|&node| nodes[node].visible.is_some()).collect();
-    let may_vanish = asset.below(&hideable);
+    let may_vanish = asset.subtree_mask(&hideable);
     let mut traits = Vec::new();
     for (placement, primitive) in asset.placed_primitives() {
         let materials = || primitive.all_materials().filter_map(|index| asset.resolved_materials().get(index));

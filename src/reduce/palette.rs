@@ -19,7 +19,7 @@ fn rest_of(material: &Material) -> Material {
 }
 
 /// For each material, the first material that it can share a palette with, or itself if there is none.
-pub fn leaders(asset: &Asset, kept: &BTreeSet<usize>) -> Vec<usize> {
+pub fn palette_groups(asset: &Asset, kept: &BTreeSet<usize>) -> Vec<usize> {
     let materials = &asset.scene().materials;
     let is_flat = |&index: &usize| {
         let material = &materials[index];
@@ -29,18 +29,18 @@ pub fn leaders(asset: &Asset, kept: &BTreeSet<usize>) -> Vec<usize> {
             && material.alpha == Alpha::Opaque
             && !kept.contains(&index)
     };
-    let mut leaders = Vec::from_iter(0..materials.len());
+    let mut group_of = Vec::from_iter(0..materials.len());
     // For each palette: the shared properties, its first material, and its material count.
     let mut palettes = Vec::<(Material, usize, usize)>::new();
     let most = Block::filling_page(materials.len()).capacity();
     for index in (0..materials.len()).filter(is_flat) {
         let rest = rest_of(&materials[index]);
         match palettes.iter_mut().find(|(other, _, count)| *other == rest && *count < most) {
-            Some((_, first, count)) => (leaders[index], *count) = (*first, *count + 1),
+            Some((_, first, count)) => (group_of[index], *count) = (*first, *count + 1),
             None => palettes.push((rest, index, 1)),
         }
     }
-    leaders
+    group_of
 }
 
 fn texel(material: &Material) -> Texel {
@@ -57,12 +57,13 @@ fn texel(material: &Material) -> Texel {
 /// Replaces flat materials with palettes, and joins the primitives of a mesh that then share one. None if no two
 /// materials can share a palette.
 pub fn with_palettes(asset: &Asset, kept: &BTreeSet<usize>) -> Result<Option<Asset>, Invalid> {
-    let (materials, leaders) = (&asset.scene().materials, leaders(asset, kept));
+    let (materials, group_of) = (&asset.scene().materials, palette_groups(asset, kept));
     let mut builder = AssetBuilder::from(asset);
     // For each material: its palette material, and the UV of its swatch.
     let mut swatches = vec![None; materials.len()];
-    for leader in 0..materials.len() {
-        let members = Vec::from_iter((leader..materials.len()).filter(|&index| leaders[index] == leader));
+    for first_material in 0..materials.len() {
+        let members =
+            Vec::from_iter((first_material..materials.len()).filter(|&index| group_of[index] == first_material));
         if members.len() < 2 {
             continue;
         }
@@ -81,7 +82,7 @@ pub fn with_palettes(asset: &Asset, kept: &BTreeSet<usize>) -> Result<Option<Ass
             metallic_roughness_map: map("surface", |texel| texel.surface)?,
             emissive_map: if glows { map("emissive", |texel| texel.emissive)? } else { None },
             emissive: Vec3::splat(glows.into()),
-            ..rest_of(&materials[leader])
+            ..rest_of(&materials[first_material])
         };
         let palette = builder.add_material(palette);
         for (swatch, &member) in members.iter().enumerate() {

@@ -51,7 +51,7 @@ pub struct Face {
     /// The face's index in its primitive.
     pub index: u32,
     /// Whether a repair has reversed the face's winding.
-    pub is_turned: bool,
+    pub is_flipped: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -96,7 +96,7 @@ impl WeldedMesh {
                     vertices: face.map(|v| first_vertex + first_copies[v as usize]),
                     part,
                     index,
-                    is_turned: false,
+                    is_flipped: false,
                 };
                 faces.extend(posed.faces().zip(0..).map(face));
                 positions.extend(posed.positions());

@@ -112,7 +112,7 @@ impl<'a> Baker<'a> {
         let scale = self.world.objects[object].scale(chain);
         let records = &chain.stored.as_ref().expect("a chain that is read is on disk").manifest.levels;
         let is_fine = |record: &LevelRecord| {
-            matches!(record.origin, Some(Origin::Baked | Origin::Palette))
+            matches!(record.origin, Some(Origin::Reduced | Origin::Palette))
                 && record.error * scale <= FINE_SHARE * likely_m
         };
         let lod = chain.stand_in(fine_m / scale).max(records.iter().rposition(is_fine).unwrap_or(0));

@@ -38,7 +38,7 @@ fn nodes(layout: &lodscope_asset::Asset, catalog: &mut Catalog) -> Result<(Vec<O
     let mut objects = Vec::new();
     let mut unmatched = IndexSet::new();
     let draws = layout.drawing_nodes();
-    let mut is_open = layout.below(scene.roots());
+    let mut is_open = layout.subtree_mask(scene.roots());
     for &(index, parent) in layout.hierarchy() {
         is_open[index] &=
             parent.is_none_or(|parent| is_open[parent]) && (layout.role(index) == Role::Drawn || draws[index]);

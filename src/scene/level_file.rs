@@ -166,7 +166,7 @@ pub fn unpack(mesh: &Path, out: Option<&Path>, overwrite: bool, task: &Task) -> 
     } else {
         let (center, radius) = bulk_sphere(&props);
         let scene = Scene { layouts: vec![layout], paths: vec![departure(center, radius)], ..Scene::default() };
-        store::write_whole(&scene_path, scene.to_json().into(), task)?;
+        store::write_atomically(&scene_path, scene.to_json().into(), task)?;
     }
     warnings.extend((!levels[0].hidden_placements().is_empty()).then(|| "Its hidden meshes are left out.".to_owned()));
     warnings.extend((unused > 0).then(|| {

@@ -62,11 +62,11 @@ impl Placed {
 
     /// Metres per unit of the asset, along the object's most stretched axis.
     pub(super) fn scale(&self, chain: &PropChain) -> f64 {
-        largest_scale((self.world_from_object * chain.object_from_look()).matrix3)
+        largest_scale((self.world_from_object * chain.object_from_mesh()).matrix3)
     }
 
     pub(super) fn bounds(&self, chain: &PropChain) -> Sphere {
-        let center = (self.world_from_object * chain.object_from_look()).translation;
+        let center = (self.world_from_object * chain.object_from_mesh()).translation;
         Sphere { center, radius: chain.bounds.radius * self.scale(chain) }
     }
 }

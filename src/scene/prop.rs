@@ -54,7 +54,7 @@ pub struct PropChain {
     /// For a group, the file of its proxy.
     pub proxy_file: Option<PathBuf>,
     flips: Mutex<Vec<((usize, PopCamera), f64)>>,
-    looks: OnceLock<Vec<LevelMesh>>,
+    level_meshes: OnceLock<Vec<LevelMesh>>,
 }
 
 pub struct Prop {
@@ -77,7 +77,7 @@ impl PropChain {
         units: Units,
         bounds: Sphere,
         lods: Vec<LevelStats>,
-        looks: Vec<LevelMesh>,
+        level_meshes: Vec<LevelMesh>,
     ) -> Self {
         Self {
             selection,
@@ -88,7 +88,7 @@ impl PropChain {
             stored: None,
             proxy_file: None,
             flips: Mutex::default(),
-            looks: looks.into(),
+            level_meshes: level_meshes.into(),
         }
     }
 
@@ -103,7 +103,7 @@ impl PropChain {
     ) -> Self {
         let nothing = LevelStats { triangles: 0, draw_calls: 0, error: 0.0, texture_bytes: 0, ..proxy };
         let chain = Self::new(selection, Units::default(), bounds, vec![nothing, proxy], Vec::new());
-        Self { fingerprint: key, proxy_file: Some(file), looks: OnceLock::new(), ..chain }
+        Self { fingerprint: key, proxy_file: Some(file), level_meshes: OnceLock::new(), ..chain }
     }
 
     /// The slot that a level is counted in: its own number, or [`GROUP_SLOT`] for a group.
@@ -155,12 +155,12 @@ impl PropChain {
     }
 
     fn switch_cameras(&self, selector: &Selector, level: usize) -> [PopCamera; 3] {
-        PopCamera::round_switch(selector, level, self.units.upright().inverse())
+        PopCamera::around_switch(selector, level, self.units.upright().inverse())
     }
 
     /// The two levels of the switch to `level`, the finer first.
     fn pair(&self, level: usize) -> Option<[Renderable<'_>; 2]> {
-        let pair = self.looks().get(level - 1..=level)?;
+        let pair = self.level_meshes().get(level - 1..=level)?;
         Some([0, 1].map(|side| Renderable { draw_mesh: &pair[side].draw_mesh, materials: &pair[side].materials }))
     }
 
@@ -217,12 +217,12 @@ impl PropChain {
             bounds,
             lods,
             stored: Some(stored),
-            looks: OnceLock::new(),
+            level_meshes: OnceLock::new(),
         })
     }
 
-    /// The transform from the space of [`Self::looks`], which is centred on the bounds, to metres with Y up.
-    pub fn object_from_look(&self) -> DAffine3 {
+    /// The transform from the space of [`Self::level_meshes`], which is centred on the bounds, to metres with Y up.
+    pub fn object_from_mesh(&self) -> DAffine3 {
         self.units.world_from_asset() * DAffine3::from_translation(self.bounds.center)
     }
 
@@ -232,8 +232,8 @@ impl PropChain {
     }
 
     /// The mesh of each level, read on first use. A level that cannot be read is empty, and is among the prop's faults.
-    pub fn looks(&self) -> &[LevelMesh] {
-        once::<Vec<LevelMesh>>(&self.looks, || {
+    pub fn level_meshes(&self) -> &[LevelMesh] {
+        once::<Vec<LevelMesh>>(&self.level_meshes, || {
             let empty = || LevelMesh { draw_mesh: Arc::default(), materials: Arc::default() };
             if let Some(file) = &self.proxy_file {
                 let proxy = formats::read(file).map_or_else(
@@ -248,14 +248,14 @@ impl PropChain {
             }
             let Some(stored @ Stored { manifest, .. }) = &self.stored else { return Vec::new() };
             let mut shared = None::<(usize, Arc<MaterialSet>)>;
-            let look = |level: &LevelRecord| {
+            let read_mesh = |level: &LevelRecord| {
                 let Ok(import) = stored.read_level(level) else {
                     return empty();
                 };
                 let asset = &import.asset;
                 let images = import.asset.scene().images.len();
                 // Baked GLB levels list the same images, which need decoding only once.
-                let is_alike = level.origin == Some(Origin::Baked) && files::extension(level.file.as_ref()) == "glb";
+                let is_alike = level.origin == Some(Origin::Reduced) && files::extension(level.file.as_ref()) == "glb";
                 let materials = match shared.as_ref().filter(|shared| is_alike && shared.0 == images) {
                     Some((_, known)) if known.has_materials_of(asset) => known.clone(),
                     Some((_, known)) => Arc::new(known.shared_with(asset)),
@@ -268,7 +268,7 @@ impl PropChain {
                     materials,
                 }
             };
-            manifest.levels.iter().map(look).collect()
+            manifest.levels.iter().map(read_mesh).collect()
         })
     }
 }

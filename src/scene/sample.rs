@@ -131,7 +131,7 @@ pub fn town(plots: u32) -> Scene {
 /// Writes a file unless it exists, so that the user's changes stay.
 fn provide(path: PathBuf, bytes: impl FnOnce() -> Result<Vec<u8>, Invalid>) -> Result<PathBuf, FileError> {
     if !path.exists() {
-        store::write_whole(&path, bytes().in_file(&path)?, &Task::default())?;
+        store::write_atomically(&path, bytes().in_file(&path)?, &Task::default())?;
     }
     Ok(path)
 }

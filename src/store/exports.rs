@@ -176,5 +176,5 @@ pub(crate) fn write_alone(
             return Err(SaveError::in_the_way(path, &format!("it was made from {}", other.subject)));
         }
     }
-    Ok(super::whole_files::write_whole(path, bytes, task)?)
+    Ok(super::whole_files::write_atomically(path, bytes, task)?)
 }

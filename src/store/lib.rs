@@ -55,4 +55,4 @@ pub use stored::Stored;
 pub(crate) use transaction::is_interrupted;
 pub use transaction::{finish_interrupted, finish_interrupted_below};
 pub use walk::{manifests_below, walk};
-pub use whole_files::{ReportFile, write_whole};
+pub use whole_files::{ReportFile, write_atomically};

@@ -10,7 +10,7 @@ use super::destination::SaveError;
 use super::transaction::{OutputFile, Transaction};
 
 /// Replaces one file, so that it is never seen half written.
-pub fn write_whole(path: &Path, bytes: Vec<u8>, task: &Task) -> Result<(), FileError> {
+pub fn write_atomically(path: &Path, bytes: Vec<u8>, task: &Task) -> Result<(), FileError> {
     let name = path.file_name().and_then(|name| name.to_str());
     let name = name.ok_or_else(|| FileError::new(path, "this is not the name of a file in UTF-8"))?;
     let mut transaction = Transaction::open(path, task)?;
@@ -48,6 +48,6 @@ impl ReportFile<'_> {
 
     pub fn write(&self, bytes: Vec<u8>, inputs: &[PathBuf], task: &Task) -> Result<(), SaveError> {
         self.require_free(inputs)?;
-        Ok(write_whole(self.path, bytes, task)?)
+        Ok(write_atomically(self.path, bytes, task)?)
     }
 }

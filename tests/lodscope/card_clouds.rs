@@ -97,7 +97,7 @@ fn plants_are_known_by_their_leaves_and_nothing_else_is() {
 #[ignore = "slow"]
 fn a_static_plant_at_32_px_is_300_triangles_in_two_draws_that_look_like_it() {
     // A fern's few fronds are cards already.
-    for (plant, origin) in [(shrub(), Origin::Cards), (fern(), Origin::Baked)] {
+    for (plant, origin) in [(shrub(), Origin::Cards), (fern(), Origin::Reduced)] {
         let source = source(&plant);
         let chain = bake(&source, &static_chain());
         let size_px = |error: Option<f64>| SelectionSettings::size_at_error(error.unwrap(), source.bounds.radius);

@@ -51,7 +51,7 @@ fn with_no_flags_every_level_has_each_part_on_its_own_node_and_material() {
     let chain = bake(&source, &BakeSettings::default());
     assert!(chain.entries.len() >= 3 && chain.kept_materials.is_none());
     for level in chain.levels() {
-        assert!(level.origin() == Origin::Baked && level.asset.scene() == source.asset().scene());
+        assert!(level.origin() == Origin::Reduced && level.asset.scene() == source.asset().scene());
     }
     assert_parts_stand_alone(&source, &chain, &["Hull", "Turret", "Hatch", "Wheel0", "Wheel3"]);
 }
@@ -221,7 +221,7 @@ fn instances_keep_their_colours_in_a_baked_level_and_where_they_become_nodes() {
     let source = source(&scene.finish().unwrap());
     for technique in [None, Some(Technique::Proxy)] {
         let level = only_level(&source, &BakeSettings { technique, ..sizes(&[32], static_chain()) });
-        assert!(level.origin() != Origin::Baked && !part(&level.asset, "Ball 1").faces.is_empty());
+        assert!(level.origin() != Origin::Reduced && !part(&level.asset, "Ball 1").faces.is_empty());
         assert_eq!(level.asset.scene().nodes[1].instances, source.asset().scene().nodes[1].instances);
     }
 

@@ -231,7 +231,8 @@ fn a_far_fbx_keeps_its_detail_alone_as_a_parent_and_skinned() {
 /// The names of the nodes whose meshes are marked as hidden, by themselves or by an ancestor.
 fn hidden_meshes(asset: &Asset) -> Vec<&str> {
     let nodes = &asset.scene().nodes;
-    let is_hidden = asset.below(&Vec::from_iter((0..nodes.len()).filter(|&node| nodes[node].visible == Some(false))));
+    let is_hidden =
+        asset.subtree_mask(&Vec::from_iter((0..nodes.len()).filter(|&node| nodes[node].visible == Some(false))));
     let mut names: Vec<_> = (0..nodes.len())
         .filter(|&node| is_hidden[node] && nodes[node].mesh.is_some())
         .map(|node| asset.node_name(node))

@@ -53,7 +53,7 @@ fn auto_keeps_to_the_materials_where_baking_could_be_wrong_and_says_why() {
     let far = || BakeSettings { levels: vec![Target::Screen(32).into()], ..static_chain() };
     let reason = |asset: Asset, settings: &BakeSettings| {
         let chain = bake_at(Quality::Preview, &source(&asset), settings);
-        assert_eq!(chain.entries[0].level.origin(), Origin::Baked);
+        assert_eq!(chain.entries[0].level.origin(), Origin::Reduced);
         chain.kept_materials.clone().unwrap()
     };
     let changed = |change: fn(&mut AssetBuilder)| {

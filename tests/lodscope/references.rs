@@ -181,7 +181,7 @@ fn merged_levels_each_have_the_lights_and_further_scenes_stay() {
     let import = open("a.glb", glb(&merged));
     assert_eq!(import.artist_levels.len(), 2);
     for level in [&import.asset].into_iter().chain(&import.artist_levels) {
-        let is_shown = level.below(level.scene().roots());
+        let is_shown = level.subtree_mask(level.scene().roots());
         let has_light =
             |&node: &usize| level.scene().nodes[node].passthrough.extension("KHR_lights_punctual").is_some();
         let lights = (0..is_shown.len()).filter(|&node| is_shown[node]).filter(has_light);

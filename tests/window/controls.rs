@@ -63,7 +63,7 @@ fn a_held_slider_shows_its_edges_on_every_level_with_what_it_buys_and_costs() {
     let mut window = Window::open(&[folder.at("ball.glb")]);
     let marked = |window: &Window| {
         let views = window.0.state().views();
-        views.iter().filter(|view| view.items.iter().any(|item| matches!(item.look, DrawStyle::Marks(_)))).count()
+        views.iter().filter(|view| view.items.iter().any(|item| matches!(item.style, DrawStyle::Marks(_)))).count()
     };
     assert_eq!(marked(&window), 0);
     let at = window.hold("Seam penalty", 0.97);

@@ -23,7 +23,7 @@ fn the_cut_follows_the_camera_until_it_is_frozen() {
         (Key::Num5, "Write the hierarchy", "land.clusters.glb"),
     ] {
         window.press(Modifiers::NONE, key);
-        assert_eq!(window.0.state().views()[0].items[0].look, DrawStyle::VertexColors);
+        assert_eq!(window.0.state().views()[0].items[0].style, DrawStyle::VertexColors);
         let near = drawn(&window);
         window.wait_for(|window| window.0.query_by_label("Triangle plot").map(drop));
         let plot = window.0.get_by_label("Triangle plot").rect();

@@ -36,7 +36,7 @@ fn a_levels_technique_is_shown_and_changed_and_its_atlas_can_be_seen() {
     window.press(Modifiers::NONE, Key::Escape);
     window.push("Options");
     window.choose("Technique of the chain", "Reduce");
-    assert!(levels(&window).iter().all(|level| level.2 == Origin::Baked));
+    assert!(levels(&window).iter().all(|level| level.2 == Origin::Reduced));
     window.wait_for(|window| window.shows("No level has an atlas").then_some(()));
 }
 
@@ -59,7 +59,7 @@ fn the_four_sliders_work_on_a_planned_chain() {
     for (before, after) in &pairs[..2] {
         assert!((0.63..0.77).contains(&(*after as f64 / *before as f64)), "{planned:?} to {scaled:?}");
     }
-    assert!(scaled.last().unwrap().2 != Origin::Baked, "it keeps its techniques: {scaled:?}");
+    assert!(scaled.last().unwrap().2 != Origin::Reduced, "it keeps its techniques: {scaled:?}");
     window.press(Modifiers::COMMAND, Key::Z);
     assert_eq!(levels(&window), planned);
 }

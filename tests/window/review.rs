@@ -29,7 +29,8 @@ impl Window {
     }
 
     fn drawn_triangles(&self, view: usize) -> u64 {
-        let items = self.0.state().views().remove(view).items.into_iter().filter(|item| item.look != DrawStyle::Marker);
+        let items =
+            self.0.state().views().remove(view).items.into_iter().filter(|item| item.style != DrawStyle::Marker);
         items.map(|item| (item.draw_mesh.0.surface().faces.len() * item.instances.len()) as u64).sum()
     }
 }
@@ -55,7 +56,7 @@ fn the_window_draws_the_numbers_that_the_command_line_reports() {
     });
     assert!(colors[0] != colors[1] && colors[1] != colors[2]);
     window.choose("Colouring", "Shaded");
-    assert_eq!(window.0.state().views()[0].items[0].look, DrawStyle::Shaded);
+    assert_eq!(window.0.state().views()[0].items[0].style, DrawStyle::Shaded);
 
     let chart = window.0.get_by_label("Distribution").rect();
     let eye = |window: &Window| window.0.state().views()[0].camera.eye.z;

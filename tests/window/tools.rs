@@ -124,7 +124,7 @@ fn the_distance_is_scrubbed_on_the_plot_and_decides_the_transition() {
 fn the_heat_map_has_a_scale_and_a_key_flies_to_the_worst_spot() {
     let (_folder, mut window) = hero();
     window.choose("View mode", "Error heat map");
-    window.item(4, |item| item.look == DrawStyle::Heat);
+    window.item(4, |item| item.style == DrawStyle::Heat);
     let measured = *window.document().baking.latest().chain.entries[3].level.measured().unwrap();
     assert!(window.shows(&format!("{} · ", window.document().length(measured.surface_error))));
     window.0.hover_at(eframe::egui::Pos2::ZERO);
@@ -138,7 +138,7 @@ fn the_heat_map_has_a_scale_and_a_key_flies_to_the_worst_spot() {
 #[ignore = "slow"]
 fn every_view_mode_and_overlay_is_drawn_and_creases_follow_the_slider() {
     let (_folder, mut window) = hero();
-    for look in [
+    for style in [
         DrawStyle::Tinted,
         DrawStyle::Heat,
         DrawStyle::Normals,
@@ -152,18 +152,18 @@ fn every_view_mode_and_overlay_is_drawn_and_creases_follow_the_slider() {
         DrawStyle::Shaded,
     ] {
         window.key(Key::V);
-        window.item(1, |item| item.look == look);
+        window.item(1, |item| item.style == style);
     }
     window.push("Overlays");
     for name in ["Creases", "Seams", "Borders", "Health findings"] {
         window.push(name);
     }
     window.key(Key::Escape);
-    let creases = window.item(0, |item| item.look == DrawStyle::Marks(40.0));
+    let creases = window.item(0, |item| item.style == DrawStyle::Marks(40.0));
     window.wait_for(|window| (window.0.state().views()[0].items.len() == 5).then_some(()));
     window.type_value("Feature angle", "8");
     assert_eq!(
-        window.item(0, |item| item.look == DrawStyle::Marks(8.0)).draw_mesh.0.batches[0].positions,
+        window.item(0, |item| item.style == DrawStyle::Marks(8.0)).draw_mesh.0.batches[0].positions,
         creases.draw_mesh.0.batches[0].positions
     );
 }
@@ -195,7 +195,7 @@ fn an_animation_or_a_morph_target_is_scrubbed_and_played_on_all_levels() {
 fn a_missed_target_shows_its_cause_and_one_click_frees_it() {
     let (_folder, mut window) = open(&asset(grid(40, 40, hills).build()));
     window.choose("Presets", "Terrain tile");
-    let dots = window.item(4, |item| matches!(item.look, DrawStyle::Marks(_)));
+    let dots = window.item(4, |item| matches!(item.style, DrawStyle::Marks(_)));
     assert!(dots.draw_mesh.0.batches[0].positions.len() == 160 && window.shows("Held by the locked border"));
     window.click("Advice (");
     window.push("Unlock its border");
@@ -246,7 +246,7 @@ fn a_brush_stroke_is_one_undo_step_and_leaves_the_camera() {
     let eye = orbit.unwrap().camera().eye;
     assert!(dabs.len() > 3 && dabs.iter().all(|dab| DVec3::from(dab.at).dot(eye) > 0.0), "{dabs:?}");
     assert!(window.levels() != before && window.0.state().orbit() == orbit);
-    window.item(0, |item| item.look == DrawStyle::Paint && !item.draw_mesh.0.batches.is_empty());
+    window.item(0, |item| item.style == DrawStyle::Paint && !item.draw_mesh.0.batches.is_empty());
 
     window.push("Erase");
     window.type_value("Brush size", "100");

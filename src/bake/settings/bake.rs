@@ -213,7 +213,7 @@ impl BakeSettings {
     }
 
     /// Whether an entry of `levels` is merged or baked because its technique or a cut says so, static or not.
-    pub fn is_fused_by_name(&self, request: usize) -> bool {
+    pub fn is_explicitly_merged_or_baked(&self, request: usize) -> bool {
         let level = &self.levels[request];
         let is_merged = self.levels[..=request].iter().any(|level| level.merge_parts || level.merge_skinned);
         level.target().is_some() && (is_merged || self.technique(request).always_bakes_materials())
@@ -228,7 +228,7 @@ impl BakeSettings {
     }
 
     /// Clears `is_static`, and every technique and cut that bakes materials or merges static parts.
-    pub fn open_to_game_code(&mut self) {
+    pub fn clear_static(&mut self) {
         self.is_static = false;
         self.technique.take_if(|technique| technique.always_bakes_materials());
         for level in &mut self.levels {
@@ -272,7 +272,7 @@ impl BakeSettings {
         Self {
             levels: Vec::new(),
             planned_ratio: self.planned_ratio,
-            is_static: self.lets_auto_bake() || self.is_fused_by_name(request),
+            is_static: self.lets_auto_bake() || self.is_explicitly_merged_or_baked(request),
             keep_materials: self.keep_materials.clone(),
             technique: Some(self.technique(request)),
             texture_px: level.texture_px.or(self.texture_px),

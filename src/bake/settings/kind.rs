@@ -127,7 +127,8 @@ impl Rebuild {
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
     /// Reduced, with the source's materials.
-    Baked,
+    #[serde(rename = "baked")]
+    Reduced,
     /// The same, but those that are flat colours have become one, with a swatch for each.
     Palette,
     /// Reduced, with an atlas and a material of its own.
@@ -150,7 +151,7 @@ impl Origin {
     /// The technique that gives this origin. None for a level that has no target.
     pub fn technique(self) -> Option<Technique> {
         match self {
-            Self::Baked | Self::Palette => Some(Technique::Reduce),
+            Self::Reduced | Self::Palette => Some(Technique::Reduce),
             Self::Rebaked => Some(Technique::Rebake),
             Self::Proxy => Some(Technique::Proxy),
             Self::Cards => Some(Technique::Cards),
@@ -170,7 +171,7 @@ impl Origin {
 
     pub fn name(self) -> &'static str {
         match self {
-            Self::Baked => "Reduced",
+            Self::Reduced => "Reduced",
             Self::Palette => "Palette",
             Self::Rebaked => "Rebaked",
             Self::Proxy => "Proxy",

@@ -16,7 +16,7 @@ use lodscope_reduce::simplify::Quality;
 use lodscope_scene::audit::{Audit, AuditBaseline, AuditReport, AuditRequest, AuditRow, Comparison, USUAL_TOLERANCE};
 use lodscope_scene::report::Report;
 use lodscope_store as store;
-use lodscope_store::export::{self, Among, Options};
+use lodscope_store::export::{self, BatchPlace, Options};
 use lodscope_store::manifest::Preset;
 use lodscope_store::{Project, SaveError, texture_pool};
 
@@ -164,9 +164,10 @@ impl Library {
                     task.report(done as f32 / rows.len() as f32, format!("Exporting {}", row.label()));
                     task.check().in_file(&row.path)?;
                     let below = files::folder_of(row.name.as_ref());
-                    let among = Among { depth: below.components().count(), selection: None };
-                    warnings +=
-                        export::export_among(&row.path, &top.join(below), options, Some(among), task)?.warnings.len();
+                    let place = BatchPlace { depth: below.components().count(), selection: None };
+                    warnings += export::export_in_batch(&row.path, &top.join(below), options, Some(place), task)?
+                        .warnings
+                        .len();
                 }
                 if rows.iter().any(|row| row.name.contains('/')) {
                     export::export_scripts(&folder, &top, options, task)?;

@@ -99,7 +99,7 @@ impl Verdicts {
         };
         let asset_from_world = document.tuning().units.upright().inverse();
         let cameras =
-            (1..baked.drawn.len()).map(|level| PopCamera::round_switch(&selector, level, asset_from_world)).collect();
+            (1..baked.drawn.len()).map(|level| PopCamera::around_switch(&selector, level, asset_from_world)).collect();
         let subject: Subject = (baked.drawn.clone(), cameras);
         let (levels, cameras) = subject.clone();
         let work = move |task: &Task| {

@@ -52,7 +52,7 @@ enum List {
 
 fn rows(asset: &Asset) -> Vec<OutlinerRow> {
     let counts = Usage::new(asset, None).nodes;
-    let in_scene = asset.below(asset.scene().roots());
+    let in_scene = asset.subtree_mask(asset.scene().roots());
     let mut depths = vec![0; counts.len()];
     let row = |&(node, parent): &(usize, Option<usize>)| {
         let is_listed = in_scene[node]

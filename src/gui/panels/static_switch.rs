@@ -13,7 +13,7 @@ const HELP: &str = "Tick it if the game never moves, hides or recolours this ass
 /// `origin` ends its tooltip.
 pub(super) fn show(ui: &mut Ui, document: &Document, bake: &mut BakeSettings, origin: &str) {
     let baked = document.baking.latest();
-    let is_fused = |request: usize| request < bake.levels.len() && bake.is_fused_by_name(request);
+    let is_fused = |request: usize| request < bake.levels.len() && bake.is_explicitly_merged_or_baked(request);
     let entries = baked.chain.entries.iter().zip(1..);
     let fused: Vec<_> =
         entries.filter(|own| own.0.request.is_some_and(is_fused)).map(|own| own.1.to_string()).collect();
@@ -38,7 +38,7 @@ pub(super) fn show(ui: &mut Ui, document: &Document, bake: &mut BakeSettings, or
         if ui.checkbox(&mut bake.is_static, "Static").on_hover_text(format!("{HELP}{origin}")).changed()
             && !bake.is_static
         {
-            bake.open_to_game_code();
+            bake.clear_static();
         }
         ui.add(Label::new(RichText::new(note).small().color(color)).wrap()).on_hover_text(HELP);
     });

@@ -88,7 +88,7 @@ impl RenderPasses {
         {
             for (item, instances) in &items {
                 for (index, batch) in item.draw_mesh.0.batches.iter().enumerate() {
-                    let batch_pass = match item.look {
+                    let batch_pass = match item.style {
                         DrawStyle::Shaded if item.materials.0.material(batch.material).is_blended() => {
                             RenderPass::SeeThrough
                         }
@@ -98,7 +98,7 @@ impl RenderPasses {
                     };
                     let is_due = match pass {
                         RenderPass::Wires => {
-                            view.wireframe && item.look.has_wireframe() && batch.topology == Topology::Triangles
+                            view.wireframe && item.style.has_wireframe() && batch.topology == Topology::Triangles
                         }
                         RenderPass::Dense => batch_pass == RenderPass::SeeThrough,
                         _ => pass == batch_pass,
@@ -152,8 +152,8 @@ impl RenderPasses {
         let materials = &item.materials.0;
         let batch = &draw_mesh.batches[index];
         let material = materials.material(draw_mesh.batches[index].material);
-        let maps = if pass == RenderPass::Wires { Vec::new() } else { maps(item.look, batch, material, materials) };
-        let mut features = features(pass, item.look, batch, material, &maps);
+        let maps = if pass == RenderPass::Wires { Vec::new() } else { maps(item.style, batch, material, materials) };
+        let mut features = features(pass, item.style, batch, material, &maps);
         let weights = |set: usize| [("color", &batch.colors), ("second_color", &batch.second_colors)][set];
         let wind = view.wind.filter(|wind| !weights(wind.color_set).1.is_empty());
         features.extend(wind.map(|wind| format!("WIND_WEIGHT {}[{}]", weights(wind.color_set).0, wind.channel)));
@@ -182,7 +182,7 @@ impl RenderPasses {
                 program.use_uniform_if_required(&(uniform + "_transform"), mat3(map.transform.into()));
             }
         }
-        set_uniforms(program, view, area, material, item.look);
+        set_uniforms(program, view, area, material, item.style);
         let gpu = &mut self
             .batches
             .get(draw_mesh, || draw_mesh.batches.iter().map(|batch| GpuBatch::new(context, batch)).collect())[index];
@@ -190,7 +190,7 @@ impl RenderPasses {
             gpu.ensure_edges(context, batch);
         }
 
-        let cull = if material.double_sided || item.look == DrawStyle::Heat {
+        let cull = if material.double_sided || item.style == DrawStyle::Heat {
             Cull::None
         } else if item.instances[0].world_from_mesh.matrix3.determinant() < 0.0 {
             Cull::Front
@@ -231,12 +231,12 @@ impl RenderPasses {
                 }
             }
             // Draw the front faces last, so that they win where two faces lie back to back.
-            _ if item.look == DrawStyle::BackFaces => {
+            _ if item.style == DrawStyle::BackFaces => {
                 for cull in [Cull::Front, Cull::Back] {
                     draw(RenderStates { cull, ..solid }, batch.topology, &gpu.elements);
                 }
             }
-            _ if item.look == DrawStyle::Silhouette => {
+            _ if item.style == DrawStyle::Silhouette => {
                 draw(RenderStates { blend: BRIGHTER, cull, ..OVER_EVERYTHING }, batch.topology, &gpu.elements)
             }
             _ => draw(solid, batch.topology, &gpu.elements),
@@ -249,12 +249,12 @@ type Map<'a> = (&'static str, TextureMap, &'a image::RgbaImage);
 
 /// The material's maps that can be drawn on this batch.
 fn maps<'a>(
-    look: DrawStyle,
+    style: DrawStyle,
     batch: &DrawBatch,
     material: &ResolvedMaterial,
     materials: &'a MaterialSet,
 ) -> Vec<Map<'a>> {
-    let is_shaded = look == DrawStyle::Shaded;
+    let is_shaded = style == DrawStyle::Shaded;
     let is_cut_out = material.alpha != Alpha::Opaque;
     let wanted = [
         ("BASE_MAP", material.base_color_map.filter(|_| is_shaded || is_cut_out)),
@@ -272,7 +272,7 @@ fn maps<'a>(
 
 fn features(
     pass: RenderPass,
-    look: DrawStyle,
+    style: DrawStyle,
     batch: &DrawBatch,
     material: &ResolvedMaterial,
     maps: &[Map],
@@ -285,22 +285,22 @@ fn features(
         ("TANGENTS", !batch.tangents.is_empty() && !batch.normals.is_empty()),
         ("COLORS", !batch.colors.is_empty()),
         ("UVS", !batch.uvs[0].is_empty()),
-        ("TINTED", look != DrawStyle::Shaded),
-        ("UNLIT", matches!(look, DrawStyle::Marker | DrawStyle::Silhouette) || batch.topology != Topology::Triangles),
-        ("SHOW_NORMALS", look == DrawStyle::Normals && batch.topology == Topology::Triangles),
-        ("SHOW_CHECKER", look == DrawStyle::Checker),
-        ("SHOW_COLORS", look == DrawStyle::VertexColors),
-        ("SHOW_BACKS", look == DrawStyle::BackFaces),
-        ("SHOW_HEAT", look == DrawStyle::Heat),
-        ("PAINT", look == DrawStyle::Paint),
+        ("TINTED", style != DrawStyle::Shaded),
+        ("UNLIT", matches!(style, DrawStyle::Marker | DrawStyle::Silhouette) || batch.topology != Topology::Triangles),
+        ("SHOW_NORMALS", style == DrawStyle::Normals && batch.topology == Topology::Triangles),
+        ("SHOW_CHECKER", style == DrawStyle::Checker),
+        ("SHOW_COLORS", style == DrawStyle::VertexColors),
+        ("SHOW_BACKS", style == DrawStyle::BackFaces),
+        ("SHOW_HEAT", style == DrawStyle::Heat),
+        ("PAINT", style == DrawStyle::Paint),
         ("MARKS", pass == RenderPass::Marks),
-        ("ALPHA", material.alpha != Alpha::Opaque || (look == DrawStyle::Shaded && material.is_blended())),
+        ("ALPHA", material.alpha != Alpha::Opaque || (style == DrawStyle::Shaded && material.is_blended())),
     ];
     let flags = flags.into_iter().filter(|(_, is_on)| *is_on).map(|(name, _)| name.to_owned());
     flags.chain(maps.iter().map(|(name, map, _)| format!("{name} v_uv{}", map.uv_set))).collect()
 }
 
-fn set_uniforms(program: &Program, view: &View, area: Viewport, material: &ResolvedMaterial, look: DrawStyle) {
+fn set_uniforms(program: &Program, view: &View, area: Viewport, material: &ResolvedMaterial, style: DrawStyle) {
     let camera = view.camera;
     let clip_from_eye = camera.clip_from_eye(area.aspect().into(), view.near, view.far);
     program.use_uniform("clip_from_eye", three_d::Mat4::from(clip_from_eye.as_mat4().to_cols_array_2d()));
@@ -309,16 +309,16 @@ fn set_uniforms(program: &Program, view: &View, area: Viewport, material: &Resol
     let ahead = DVec3::Y.cross(camera.right());
     let lights = DMat3::from_cols(right, DVec3::Y, -ahead).as_mat3();
     program.use_uniform_if_required("world_from_rig", mat3(lights));
-    let opacity = material.base_color.w * if look == DrawStyle::Shaded { material.glass_opacity() } else { 1.0 };
+    let opacity = material.base_color.w * if style == DrawStyle::Shaded { material.glass_opacity() } else { 1.0 };
     program.use_uniform_if_required("base_color", three_d::Vec4::from(material.base_color.with_w(opacity).to_array()));
     program.use_uniform_if_required("occlusion_strength", material.occlusion_strength);
     program.use_uniform_if_required("emissive", vec3(material.emissive));
-    program.use_uniform_if_required("exposure", if look == DrawStyle::Shaded { view.exposure } else { 1.0 });
+    program.use_uniform_if_required("exposure", if style == DrawStyle::Shaded { view.exposure } else { 1.0 });
     program.use_uniform_if_required("metallic", material.metallic);
     program.use_uniform_if_required("roughness", material.roughness);
     program.use_uniform_if_required("normal_scale", material.normal_scale);
-    program.use_uniform_if_required("least_marked", if let DrawStyle::Marks(least) = look { least } else { 0.0 });
-    if look == DrawStyle::Heat && program.requires_uniform("heat") {
+    program.use_uniform_if_required("least_marked", if let DrawStyle::Marks(least) = style { least } else { 0.0 });
+    if style == DrawStyle::Heat && program.requires_uniform("heat") {
         program.use_uniform_array(
             "heat",
             &lodscope_base::palette::HEAT.map(|color| vec3(glam::U8Vec3::from(color).as_vec3() / 255.0)),

@@ -59,7 +59,7 @@ pub struct GroundGrid {
 pub struct DrawItem {
     pub draw_mesh: Shared<DrawMesh>,
     pub materials: Shared<MaterialSet>,
-    pub look: DrawStyle,
+    pub style: DrawStyle,
     pub instances: Vec<DrawInstance>,
 }
 

@@ -4,7 +4,7 @@ use eframe::egui::{Align, Label, Layout, RichText, Ui};
 use lodscope_base::files;
 use lodscope_base::human::counted;
 use lodscope_document::SceneDocument;
-use lodscope_scene::report::whereabouts;
+use lodscope_scene::report::location;
 use lodscope_scene::{FindingKind, Moment, Prop, Review, Scene, Verdict};
 
 use super::viewport::{CameraMode, PreparedFrame};
@@ -91,7 +91,7 @@ pub(crate) fn list(
             });
         });
         ui.add(Label::new(&finding.message).wrap());
-        ui.add(Label::new(RichText::new(whereabouts(review, finding)).small().weak()).truncate());
+        ui.add(Label::new(RichText::new(location(review, finding)).small().weak()).truncate());
         ui.separator();
     }
     if review.findings.len() > MAX_LISTED {

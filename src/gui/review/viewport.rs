@@ -120,7 +120,7 @@ impl PreparedFrame {
             let scene_instance = setup.instances[instance];
             let color = U8Vec3::from(color).as_vec3() / 255.0;
             let placed = setup.world.objects[scene_instance.object].world_from_object;
-            let world_from_mesh = placed * chain.object_from_look();
+            let world_from_mesh = placed * chain.object_from_mesh();
             let distance = scene_instance.center.distance(frame_camera.camera.eye);
             groups
                 .entry((prop, level, placed.matrix3.determinant() < 0.0))
@@ -144,13 +144,13 @@ impl PreparedFrame {
             draw_calls += chain.lods[level].draw_calls;
             depth = depth.max(distance + setup.radius(instance));
         }
-        let look = if request.coloring == ObjectColoring::Shaded { DrawStyle::Shaded } else { DrawStyle::Tinted };
+        let style = if request.coloring == ObjectColoring::Shaded { DrawStyle::Shaded } else { DrawStyle::Tinted };
         let item = |((prop, level, _), instances): ((usize, usize, bool), _)| {
-            let mesh = &setup.chain(prop).looks()[level];
+            let mesh = &setup.chain(prop).level_meshes()[level];
             DrawItem {
                 draw_mesh: Shared(mesh.draw_mesh.clone()),
                 materials: Shared(mesh.materials.clone()),
-                look,
+                style,
                 instances,
             }
         };
@@ -158,7 +158,7 @@ impl PreparedFrame {
         items.extend(items.first().map(|first| DrawItem {
             draw_mesh: Shared(disc),
             materials: first.materials.clone(),
-            look: DrawStyle::Marker,
+            style: DrawStyle::Marker,
             instances: discs,
         }));
         let floor = setup.world.objects[..setup.world.object_count()]

@@ -157,15 +157,15 @@ impl Display {
         source: LevelLayers,
     ) -> Vec<DrawItem> {
         let world_from_mesh = DAffine3::from_quat(document.tuning().units.upright());
-        let item_of = |parts: LevelLayers, draw_mesh: &Arc<DrawMesh>, look, color| DrawItem {
+        let item_of = |parts: LevelLayers, draw_mesh: &Arc<DrawMesh>, style, color| DrawItem {
             draw_mesh: Shared(draw_mesh.clone()),
             materials: Shared(parts.drawn.materials.clone()),
-            look,
+            style,
             instances: vec![DrawInstance { world_from_mesh, color: to_vec3(color) }],
         };
-        let item = |draw_mesh: &Arc<DrawMesh>, look, color| item_of(level, draw_mesh, look, color);
+        let item = |draw_mesh: &Arc<DrawMesh>, style, color| item_of(level, draw_mesh, style, color);
         let posed = level.posed();
-        let plain = |look| vec![item(posed, look, marks::CLAY)];
+        let plain = |style| vec![item(posed, style, marks::CLAY)];
         let mut items = match (self.mode, level.layers.and_then(|layers| layers.heat.as_ref())) {
             (ViewMode::Textured, _) => plain(DrawStyle::Shaded),
             (ViewMode::Heat, Some(heat)) => {
@@ -201,7 +201,7 @@ impl Display {
             (layers.protected.as_ref().filter(|_| wanted.mask.is_some()), DrawStyle::Paint, marks::PROTECTED),
             (layers.held.as_ref().filter(|_| wanted.held), DrawStyle::Marks(-1.0), marks::HELD),
         ];
-        items.extend(others.into_iter().filter_map(|(draw_mesh, look, color)| Some(item(draw_mesh?, look, color))));
+        items.extend(others.into_iter().filter_map(|(draw_mesh, style, color)| Some(item(draw_mesh?, style, color))));
         for (kind, lines) in layers.edges.iter().filter(|(kind, _)| wanted.edges.contains(kind)) {
             let least = if *kind == EdgeKind::Crease { level.feature_angle_deg as f32 } else { -1.0 };
             items.push(item(lines, DrawStyle::Marks(least), about(*kind).1));
@@ -218,10 +218,10 @@ pub(crate) fn feature_items(
     HeldFeatures { feature, found }: HeldFeatures,
 ) -> (Vec<DrawItem>, Vec<(Color32, String)>) {
     let world_from_mesh = DAffine3::from_quat(document.tuning().units.upright());
-    let item = |draw_mesh: &Arc<DrawMesh>, look, color| DrawItem {
+    let item = |draw_mesh: &Arc<DrawMesh>, style, color| DrawItem {
         draw_mesh: Shared(draw_mesh.clone()),
         materials: Shared(drawn.materials.clone()),
-        look,
+        style,
         instances: vec![DrawInstance { world_from_mesh, color: to_vec3(color) }],
     };
     let mut items = vec![item(&drawn.draw_mesh, DrawStyle::Tinted, marks::DARK_CLAY)];

@@ -163,17 +163,17 @@ impl Flight {
         ui: &Ui,
         document: &Document,
         disc: &Arc<DrawMesh>,
-        look: DrawStyle,
+        style: DrawStyle,
         aspect: f64,
     ) -> (View, Vec<LevelCount>) {
         let radius = document.source.bounds.radius;
         let spacing = self.field.spacing();
         let colors = colors(ui);
         let floor = DVec3::NEG_Y * (document.size().y / 2.0 + radius * 0.02);
-        let item = |draw_mesh: &Arc<DrawMesh>, materials: &Arc<_>, look| DrawItem {
+        let item = |draw_mesh: &Arc<DrawMesh>, materials: &Arc<_>, style| DrawItem {
             draw_mesh: Shared(draw_mesh.clone()),
             materials: Shared(Arc::clone(materials)),
-            look,
+            style,
             instances: Vec::new(),
         };
         let mut levels: Vec<_> = document
@@ -181,7 +181,7 @@ impl Flight {
             .measured()
             .drawn
             .iter()
-            .map(|drawn| item(&drawn.draw_mesh, &drawn.materials, look))
+            .map(|drawn| item(&drawn.draw_mesh, &drawn.materials, style))
             .collect();
         // An object at its last level is a few pixels across, so a disc beneath each shows its colour from afar.
         let mut discs = item(disc, &document.source.materials, DrawStyle::Marker);

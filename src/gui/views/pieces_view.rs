@@ -166,7 +166,7 @@ impl PiecesView {
         let item = DrawItem {
             draw_mesh: Shared(draw_mesh.clone()),
             materials: Shared(source.materials.clone()),
-            look: if cut.coloring == PieceColoring::Shaded { DrawStyle::Shaded } else { DrawStyle::VertexColors },
+            style: if cut.coloring == PieceColoring::Shaded { DrawStyle::Shaded } else { DrawStyle::VertexColors },
             instances: vec![DrawInstance {
                 world_from_mesh: DAffine3::from_quat(document.tuning().units.upright()),
                 color: Vec3::ONE,

@@ -79,7 +79,7 @@ impl PopCamera {
     }
 
     /// The three cameras round the asset that a switch is judged from.
-    pub fn round_switch(selector: &Selector, level: usize, asset_from_world: DQuat) -> [Self; 3] {
+    pub fn around_switch(selector: &Selector, level: usize, asset_from_world: DQuat) -> [Self; 3] {
         TURNS_RAD.map(|turn| {
             let toward_viewer = DQuat::from_rotation_y(turn) * DVec3::new(0.0, 0.3, 1.0).normalize();
             Self::at_switch(
@@ -172,7 +172,7 @@ pub struct Difference {
     pub peak_at_px: [usize; 2],
 }
 
-/// The mean FLIP score of a switch over the cameras from [`PopCamera::round_switch`], rounded to the three decimals
+/// The mean FLIP score of a switch over the cameras from [`PopCamera::around_switch`], rounded to the three decimals
 /// that are shown.
 pub fn switch_flip([finer, coarser]: [Renderable; 2], cameras: &[PopCamera]) -> f64 {
     let of_view = |(view, camera): (usize, &PopCamera)| {

@@ -80,7 +80,7 @@ pub(crate) fn make_consistent(asset: &Asset, mesh: &mut WeldedMesh, edges: &Edge
     }
     for (face, _) in mesh.faces.iter_mut().zip(&patch_of).filter(|(_, patch)| turn[**patch as usize]) {
         face.vertices.swap(1, 2);
-        face.is_turned = true;
+        face.is_flipped = true;
     }
     tally
 }

@@ -132,7 +132,7 @@ impl Hierarchy {
     }
 
     /// Like [`Self::asset`], but each piece's first vertex colours are replaced by one linear colour.
-    pub fn painted(&self, pieces: &[usize], color: impl Fn(usize) -> [f32; 3]) -> Asset {
+    pub fn colored_asset(&self, pieces: &[usize], color: impl Fn(usize) -> [f32; 3]) -> Asset {
         let colors: Vec<_> = pieces.iter().map(|&piece| color(piece)).collect();
         self.merged.asset(self.merged.mesh(pieces.iter().map(|&piece| self.graph.faces_of(piece)), Some(&colors)))
     }

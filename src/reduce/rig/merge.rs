@@ -20,7 +20,7 @@ fn has_morphs(mesh: &Mesh) -> bool {
 fn parts<'a>(asset: &'a Asset, kept_apart: &BTreeSet<usize>, taken: &[bool]) -> Vec<&'a Placement> {
     let scene = asset.scene();
     let hideable = (0..scene.nodes.len()).filter(|&node| scene.nodes[node].visible.is_some());
-    let is_hideable = asset.below(&Vec::from_iter(hideable));
+    let is_hideable = asset.subtree_mask(&Vec::from_iter(hideable));
     let is_free = |&&Placement { node, mesh, instance, .. }: &&Placement| {
         let primitives = &asset.meshes()[mesh].primitives;
         let is_whole =
@@ -43,7 +43,7 @@ fn parts<'a>(asset: &'a Asset, kept_apart: &BTreeSet<usize>, taken: &[bool]) -> 
     };
     let joints_of = |node: usize| scene.nodes[node].skin.map_or(&[][..], |skin| &scene.skins[skin].joints);
     // A skin's joints must share one root, so only parts on the host's skeleton can join it.
-    let on_skeleton = asset.below(&Vec::from_iter(joints_of(host.node).iter().map(|joint| joint.node)));
+    let on_skeleton = asset.subtree_mask(&Vec::from_iter(joints_of(host.node).iter().map(|joint| joint.node)));
     let belongs = |placement: &&Placement| match joints_of(placement.node) {
         _ if placement.node == host.node || has_morphs(&asset.meshes()[placement.mesh]) => false,
         [] => on_skeleton[placement.node],

@@ -26,7 +26,7 @@ pub(super) fn exposures(prepared: &PreparedMesh, visibility: Option<&Visibility>
     let of_parts: Vec<_> = mesh.parts.iter().map(|part| &most[&(part.placement.mesh, part.primitive)]).collect();
     // A face that was wound wrongly cast its rays from the wrong side, so count it as fully seen.
     let faces = mesh.faces.iter().map(|face| {
-        if face.is_turned { Exposure::Seen(1.0) } else { of_parts[face.part as usize][face.index as usize] }
+        if face.is_flipped { Exposure::Seen(1.0) } else { of_parts[face.part as usize][face.index as usize] }
     });
     let mut exposures = smoothed(prepared, faces.collect());
     for exposure in &mut exposures {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use lodscope_base::cancel::Task;
 use lodscope_base::error::{FileError, InFile};
 use lodscope_base::{files, json};
-use lodscope_store::export::{self, Among, Exported, Options};
+use lodscope_store::export::{self, BatchPlace, Exported, Options};
 use lodscope_store::provenance::Provenance;
 use lodscope_store::{SaveError, exports};
 use serde_json::{Value, json};
@@ -63,8 +63,8 @@ pub(super) fn export_all(
         let folders = ["assets".to_owned()].into_iter().chain((2..).map(|copy| format!("assets{copy}")));
         let folder =
             folders.filter(is_free).find(|folder| taken.insert((folder.clone(), family(manifest)))).unwrap_or_default();
-        let among = Among { depth: 1, selection: Some(&selection) };
-        let exported = export::export_among(manifest, &out.join(&folder), options, Some(among), task)?;
+        let place = BatchPlace { depth: 1, selection: Some(&selection) };
+        let exported = export::export_in_batch(manifest, &out.join(&folder), options, Some(place), task)?;
         done.written.extend(exported.written.iter().map(|file| format!("{folder}/{file}")));
         done.warnings.extend(exported.warnings.iter().map(|warning| format!("{}: {warning}", prop.name())));
         let file = json::parse(&files::text_of(&exported.record)).in_file(&exported.record)?["file"]

@@ -59,7 +59,7 @@ pub(super) fn tileset(
     for (object, placed) in setup.world.objects[..setup.world.object_count()].iter().enumerate() {
         let chain = setup.chain(placed.prop);
         let local_box = cube(Sphere {
-            center: chain.object_from_look().translation,
+            center: chain.object_from_mesh().translation,
             radius: chain.bounds.radius * chain.units.metres_per_unit,
         });
         let mut tile = Value::Null;

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 
 use super::charts::{Chart, Topic};
 use super::page::{PageKind, switch_pictures};
-use super::{BaselineChange, headline, pops, svg, whereabouts};
+use super::{BaselineChange, headline, location, pops, svg};
 use crate::{Review, Verdict};
 
 /// The most assets that get their own histogram of switch distances. The JSON has one for every asset.
@@ -47,7 +47,7 @@ fn findings(review: &Review) -> Markup {
                     td class=(format!("label {}", verdict.to_lowercase())) { (verdict) }
                     td.label { (finding.kind.title()) }
                     td { (finding.message) }
-                    td.weak { (whereabouts(review, finding)) }
+                    td.weak { (location(review, finding)) }
                 }
             }
         }

@@ -4,7 +4,7 @@ use lodscope_base::error::FileError;
 use lodscope_store::batch::CheckResult;
 use maud::{Markup, PreEscaped, html as markup};
 
-use super::whereabouts;
+use super::location;
 use crate::{FindingKind, Review, Verdict};
 
 const HEADER: &str = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
@@ -72,7 +72,7 @@ pub fn of_review(review: &Review, scene_name: &str) -> String {
                 (finding.kind, finding.run, finding.verdict == Verdict::Failed) == (kind, run, is_failure)
             });
             let lines: Vec<_> = findings
-                .map(|finding| printable(&format!("{} ({})", finding.message, whereabouts(review, finding))))
+                .map(|finding| printable(&format!("{} ({})", finding.message, location(review, finding))))
                 .collect();
             (!lines.is_empty()).then_some(lines)
         };

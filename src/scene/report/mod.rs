@@ -42,7 +42,7 @@ pub fn headline(run: &Run) -> [(&'static str, f64); 4] {
 }
 
 /// Where a finding is, such as `Walk on Main, frame 120, rock #7`.
-pub fn whereabouts(review: &Review, finding: &Finding) -> String {
+pub fn location(review: &Review, finding: &Finding) -> String {
     let run = finding.at.map(|at| at.0).or(finding.run).map(|run| review.names(run).join(" on "));
     let moment = finding.at.map(|(_, at)| format!(", frame {}, {}", at.frame, review.setup.world.label(at.object)));
     run.unwrap_or_default() + &moment.unwrap_or_default()

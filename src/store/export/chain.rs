@@ -8,7 +8,7 @@ use lodscope_base::{files, json};
 use serde_json::json;
 
 use super::bundle::ExportFiles;
-use super::options::{Among, Options};
+use super::options::{BatchPlace, Options};
 use super::pack::Packer;
 use super::rule::Engine;
 use super::scripts::scripts;
@@ -35,17 +35,17 @@ pub fn record_path(manifest: &Path, out: &Path, engine: Engine) -> PathBuf {
 
 /// `path` is a manifest, or the mesh beside one. A chain that fails `lodscope check` is refused.
 pub fn export(path: &Path, out: &Path, options: Options, task: &Task) -> Result<Exported, SaveError> {
-    let exported = export_among(path, out, options, None, task)?;
+    let exported = export_in_batch(path, out, options, None, task)?;
     texture_pool::sweep(out, task)?;
     Ok(exported)
 }
 
 /// Like [`export`], for one chain of several. The caller sweeps the texture pool after the last.
-pub fn export_among(
+pub fn export_in_batch(
     path: &Path,
     out: &Path,
     options: Options,
-    among: Option<Among>,
+    place: Option<BatchPlace>,
     task: &Task,
 ) -> Result<Exported, SaveError> {
     Lock::wait_for_chain(&crate::manifest_of(path), task)?;
@@ -64,7 +64,7 @@ pub fn export_among(
     let (stem, at) = (crate::export_stem(path), record_path(path, out, options.engine));
     let asked = Options { overwrite: false, least_quality: Default::default(), ..options };
     let made_from =
-        json!([METHOD, format!("{asked:?} {among:?}"), scripts(options.engine), manifest, files::relative(out, path)]);
+        json!([METHOD, format!("{asked:?} {place:?}"), scripts(options.engine), manifest, files::relative(out, path)]);
     let made_from = files::hash(made_from.to_string().as_bytes());
     if let Some(record) = exports::read_if_current(&at).filter(|record| record["made_from"] == made_from) {
         let warnings = json::read(&record["warnings"]).unwrap_or_default();
@@ -83,11 +83,11 @@ pub fn export_among(
     }
     let mut warnings = stored.warnings.clone();
     warnings.extend(manifest.built_from.iter().flat_map(|built| built.warnings.clone()));
-    let depth = among.map_or(0, |among| among.depth);
+    let depth = place.map_or(0, |place| place.depth);
     // Godot takes import settings only for a texture that is a separate file.
-    let is_pooled = among.is_some() || options.engine == Engine::Godot;
+    let is_pooled = place.is_some() || options.engine == Engine::Godot;
     let mut bundle = if is_pooled { ExportFiles::pooled(stem, depth) } else { ExportFiles::new(stem) };
-    let selection = among.and_then(|among| among.selection).unwrap_or(&manifest.selection);
+    let selection = place.and_then(|place| place.selection).unwrap_or(&manifest.selection);
     let packer = Packer { bundle: &mut bundle, manifest, selection, options, warnings: &mut warnings, task };
     let mut record = packer.pack(&levels).in_file(path)?;
     // A Godot scene refers to its script by a relative path, so every folder needs a copy.

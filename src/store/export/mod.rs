@@ -14,10 +14,10 @@ pub mod table;
 mod tileset;
 
 pub use bundle::ExportFiles;
-pub use chain::{Exported, export, export_among, export_scripts, record_ending, record_path};
+pub use chain::{Exported, export, export_in_batch, export_scripts, record_ending, record_path};
 pub use clusters::{CLUSTERS_SUFFIX, write_clusters, write_cut};
 pub use godot::{godot_header, godot_name, godot_occluder, godot_switching};
-pub use options::{Among, Options};
+pub use options::{BatchPlace, Options};
 pub use pack::{SHADOW_PIXEL_ERROR, as_model, in_metres};
 pub use rule::{Engine, EngineRule, Extent, LOD_BIAS, RuleInputs};
 pub use scripts::scripts;

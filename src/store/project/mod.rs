@@ -147,6 +147,6 @@ pub fn start_project(folder: &Path, task: &Task) -> Result<(), FileError> {
     let path = folder.join(PROJECT_FILE);
     match path.symlink_metadata() {
         Ok(_) => Err(FileError::new(&path, "it is there already: add the platforms to it")),
-        Err(_) => crate::whole_files::write_whole(&path, STARTER.into(), task),
+        Err(_) => crate::whole_files::write_atomically(&path, STARTER.into(), task),
     }
 }

@@ -6,7 +6,7 @@ use lodscope_base::cancel::to_completion;
 use lodscope_base::geometry::{Bvh, Surface, Triangle, WideVec3};
 use lodscope_measure::{
     ConnectedSurface, Exposure, Faces, Gauge, Occluders, SubTriangle, Ties, UnseenUvSets, Visibility, directed,
-    even_weights, hausdorff, statistics, stray_faces, uncovered,
+    even_weights, faces_beyond, hausdorff, statistics, uncovered,
 };
 use lodscope_test_support::*;
 use serde_json::json;
@@ -105,7 +105,7 @@ fn only_the_face_with_a_lifted_corner_strays() {
     curled.points[3].z = 0.2;
     assert_eq!(uncovered(&curled, &connected(square(0.0)), 0.1), [1]);
     let [curled, flat] = [curled, square(0.0)].map(Bvh::new);
-    let (strays, bound) = to_completion(|task| stray_faces(all_of(&curled), &flat, 0.1, task));
+    let (strays, bound) = to_completion(|task| faces_beyond(all_of(&curled), &flat, 0.1, task));
     assert!(
         !strays.is_empty() && strays.iter().all(|&face| face == 1) && (0.1..0.102).contains(&bound),
         "{strays:?} {bound}"

@@ -46,7 +46,7 @@ impl Rig {
             }
         }
         // Sockets and other markers stay, and so does a hidden node, without its mesh.
-        let is_shown = source.below(scene.roots());
+        let is_shown = source.subtree_mask(scene.roots());
         let mut is_kept: Vec<_> = scene
             .nodes
             .iter()

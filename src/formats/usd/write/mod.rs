@@ -127,7 +127,7 @@ impl Writer<'_> {
         self.note_losses(asset);
 
         // Visit children before parents, so that a deep hierarchy needs no recursion.
-        let (is_shown, bones) = (asset.below(scene.roots()), scene.skins.iter().flat_map(|skin| &skin.joints));
+        let (is_shown, bones) = (asset.subtree_mask(scene.roots()), scene.skins.iter().flat_map(|skin| &skin.joints));
         let bones = BTreeSet::from_iter(bones.map(|joint| joint.node));
         let mut bodies = Vec::from_iter(scene.nodes.iter().map(|_| (Names::default(), Vec::new())));
         let mut tops = Vec::new();
@@ -242,7 +242,7 @@ impl Writer<'_> {
         let scene = asset.scene();
         let primitives = || asset.placed_primitives().map(|(_, primitive)| primitive);
         let carries_rigid_mesh = |node: usize| {
-            let is_below = asset.below(&[node]);
+            let is_below = asset.subtree_mask(&[node]);
             asset
                 .placements()
                 .iter()
