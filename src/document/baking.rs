@@ -15,9 +15,9 @@ use lodscope_reduce::simplify::Quality;
 use super::DrawableLevel;
 
 /// A larger mesh gets Final only when that is asked for, since it takes minutes and twice Preview's memory.
-const MOST_FINALIZED_UNASKED: usize = 2_000_000;
+const MAX_AUTO_FINAL_TRIANGLES: usize = 2_000_000;
 /// The first levels do not wait longer than this for the last, which may have textures to bake.
-const PATIENCE_WHILE_DRAGGING: Duration = Duration::from_millis(400);
+const MAX_DRAG_WAIT: Duration = Duration::from_millis(400);
 
 /// A chain that is ready to draw.
 #[derive(Clone)]
@@ -89,7 +89,7 @@ impl DrawableChain {
     }
 
     /// With the first levels of a newer bake in the places of its own.
-    fn begun_with(&self, newer: &Self) -> Self {
+    fn with_first_levels_of(&self, newer: &Self) -> Self {
         let early = newer.chain.entries.len();
         let mut mixed = self.clone();
         mixed.chain.entries.splice(..early.min(self.chain.entries.len()), newer.chain.entries.iter().cloned());
@@ -151,7 +151,7 @@ struct RunningBake {
     stage: BakeStage,
     job: Job<Result<DrawableChain, BakeError>>,
     /// The levels that it has so far.
-    beginnings: Receiver<DrawableChain>,
+    partial_chains: Receiver<DrawableChain>,
     mixed: Option<DrawableChain>,
     started: Instant,
 }
@@ -210,9 +210,9 @@ impl Baking {
             self.latest = outcome.inspect_err(|_| self.stop(wanted))?;
         }
         if let Some(running) = &mut self.running
-            && let Some(beginning) = running.beginnings.try_iter().last()
+            && let Some(partial) = running.partial_chains.try_iter().last()
         {
-            running.mixed = Some(self.latest.begun_with(&beginning));
+            running.mixed = Some(self.latest.with_first_levels_of(&partial));
         }
         if self.latest.chain.is_measured() {
             self.measured.clone_from(&self.latest);
@@ -221,9 +221,7 @@ impl Baking {
         let cancelled = self.running.take_if(|running| match (running.stage, activity) {
             // If every move of a slider cancelled this, nothing would be seen until it came to rest.
             (BakeStage::Simplify, Activity::Dragging) => {
-                running.settings != *wanted
-                    && running.mixed.is_some()
-                    && running.started.elapsed() > PATIENCE_WHILE_DRAGGING
+                running.settings != *wanted && running.mixed.is_some() && running.started.elapsed() > MAX_DRAG_WAIT
             }
             (BakeStage::Finalize, Activity::Saving) => true,
             _ => running.settings != *wanted,
@@ -236,7 +234,7 @@ impl Baking {
         self.is_final_asked_for =
             activity == Activity::Saving || (self.is_final_asked_for && next != Some(BakeStage::Simplify));
         self.is_waiting = next == Some(BakeStage::Finalize)
-            && source.counts.triangles > MOST_FINALIZED_UNASKED
+            && source.counts.triangles > MAX_AUTO_FINAL_TRIANGLES
             && !self.is_final_asked_for;
         let is_due = |stage: &BakeStage| {
             self.running.is_none()
@@ -248,14 +246,14 @@ impl Baking {
         let source = source.clone();
         let settings = wanted.clone();
         let latest = self.latest.clone();
-        let (sender, beginnings) = channel();
+        let (sender, partial_chains) = channel();
         let wake_early = wake.clone();
         let job = Job::spawn(wake, move |task| {
             let mut known = latest.clone();
             let show_early = |chain| {
-                let beginning = known.followed_by(&source, settings.clone(), chain);
-                known = latest.begun_with(&beginning);
-                if sender.send(beginning).is_ok() {
+                let partial = known.followed_by(&source, settings.clone(), chain);
+                known = latest.with_first_levels_of(&partial);
+                if sender.send(partial).is_ok() {
                     wake_early();
                 }
             };
@@ -270,7 +268,7 @@ impl Baking {
             settings: wanted.clone(),
             stage,
             job,
-            beginnings,
+            partial_chains,
             mixed: None,
             started: Instant::now(),
         });

@@ -131,7 +131,9 @@ impl DrawableLevel {
         task: &Task,
     ) -> Option<Arc<DrawnOccluder>> {
         if self.occluder.lock().ok()?.as_ref().is_none_or(|known| known.0 != *request) {
-            let drawn = |own: Occluder| (Arc::new(overlay::both_sides(&own.triangles, source.bounds.center)), own);
+            let drawn = |occluder: Occluder| {
+                (Arc::new(overlay::both_sides(&occluder.triangles, source.bounds.center)), occluder)
+            };
             let made = Arc::new(Occluder::new(source.asset(), movable, *up, task).ok()?.map(drawn));
             *self.occluder.lock().ok()? = Some((request.clone(), made));
         }
@@ -141,16 +143,18 @@ impl DrawableLevel {
     /// `source` is the one that it was made from.
     pub fn layers(&self, source: &Source, wanted: &LayerRequest, task: &Task) -> Layers {
         let origin = source.bounds.center;
-        let own = source.asset();
-        let asset: &Asset = self.level.as_ref().map_or(own, |level| &level.asset);
+        let source_asset = source.asset();
+        let asset: &Asset = self.level.as_ref().map_or(source_asset, |level| &level.asset);
         let local_pose = match wanted.pose_choice {
             PoseChoice::Rest => None,
-            PoseChoice::Animation { index, time_s } => {
-                own.scene().animations.get(index).map(|animation| LocalPose::animated(own, animation, time_s))
-            }
-            PoseChoice::Morph { target, weight } => Some(LocalPose::rest(own).with_morph(target, weight)),
+            PoseChoice::Animation { index, time_s } => source_asset
+                .scene()
+                .animations
+                .get(index)
+                .map(|animation| LocalPose::animated(source_asset, animation, time_s)),
+            PoseChoice::Morph { target, weight } => Some(LocalPose::rest(source_asset).with_morph(target, weight)),
         };
-        let pose = local_pose.map(|local_pose| local_pose.pose(own, asset));
+        let pose = local_pose.map(|local_pose| local_pose.pose(source_asset, asset));
         let posed =
             pose.as_ref().map_or_else(|| self.draw_mesh.clone(), |pose| Arc::new(DrawMesh::new(asset, pose, origin)));
         let pose = pose.as_ref().unwrap_or(asset.rest_pose());
@@ -176,8 +180,8 @@ impl DrawableLevel {
             |&kind| (kind, Arc::new(once(&self.edges, || MarkedEdges::new(asset)).lines(kind, asset, pose, origin)));
         let picked = |label: &String| {
             let is_named = |&node: &usize| without_level(asset.label(node)) == without_level(label);
-            let below = asset.subtree_mask(&(0..asset.hierarchy().len()).filter(is_named).collect::<Vec<_>>());
-            Arc::new(DrawMesh::of_nodes(asset, pose, origin, |node| below[node]))
+            let is_picked = asset.subtree_mask(&(0..asset.hierarchy().len()).filter(is_named).collect::<Vec<_>>());
+            Arc::new(DrawMesh::of_nodes(asset, pose, origin, |node| is_picked[node]))
         };
         Layers {
             posed,
@@ -187,7 +191,7 @@ impl DrawableLevel {
                 .occluder
                 .as_ref()
                 .filter(|_| self.level.is_none())
-                .and_then(|own| self.occluder(source, own, task)),
+                .and_then(|request| self.occluder(source, request, task)),
             ghost: wanted.occluder.as_ref().map(|_| Arc::new(overlay::ghost(&self.draw_mesh))),
             held: missed
                 .and_then(|level| level.reduction())

@@ -84,8 +84,8 @@ impl Pinned {
     /// On the screen that the document is judged on now.
     pub fn selector(&self, document: &Document) -> Option<Selector> {
         let screen = document.selection();
-        let own = self.tuning.selection.clone();
-        let selection = SelectionSettings { fov_y_deg: screen.fov_y_deg, resolution: screen.resolution, ..own };
+        let pinned = self.tuning.selection.clone();
+        let selection = SelectionSettings { fov_y_deg: screen.fov_y_deg, resolution: screen.resolution, ..pinned };
         self.baked.chain.selector(&selection, None, self.source.bounds.radius)
     }
 }

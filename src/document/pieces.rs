@@ -83,10 +83,10 @@ impl Pieces {
 
     /// The newest cut that is ready, about the centre of the source's bounds.
     pub fn drawn(&mut self, source: &Source, cut: Cut, wake: &Wake) -> Option<&(Cut, Arc<DrawMesh>)> {
-        let own = cut.clone();
+        let worker_cut = cut.clone();
         let center = source.bounds.center;
         let draw = move |_: &Task| {
-            let Cut { hierarchy: Shared(hierarchy), pieces, coloring } = &own;
+            let Cut { hierarchy: Shared(hierarchy), pieces, coloring } = &worker_cut;
             let asset = match coloring {
                 PieceColoring::Shaded => hierarchy.asset(pieces),
                 _ => hierarchy.colored_asset(pieces, |piece| color(hierarchy, piece, *coloring)),

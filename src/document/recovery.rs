@@ -109,7 +109,7 @@ impl RecoveryFolder {
     }
 
     /// None for a note that a running window has.
-    fn lost<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    fn read_orphaned<T: DeserializeOwned>(path: &Path) -> Option<T> {
         let _lock = path.exists().then(|| lock(path)).flatten()?;
         store::finish_interrupted(path, &Task::default()).ok()?;
         serde_json::from_slice(&files::read(path).ok()?).ok()
@@ -118,7 +118,7 @@ impl RecoveryFolder {
     /// Makes the lost edits of a document that has just been opened, as a step that can be undone. Says so, if it has.
     pub(crate) fn restore<D: Recoverable>(&self, document: &mut D) -> Option<String> {
         let RecoveryFile { saved, unsaved, .. } =
-            Self::lost::<RecoveryFile<D::Edits>>(&self.path(&document.subject()?))?;
+            Self::read_orphaned::<RecoveryFile<D::Edits>>(&self.path(&document.subject()?))?;
         let has_changed = saved != document.saved();
         if !D::is_valid(&unsaved) {
             return None;
@@ -143,7 +143,7 @@ impl RecoveryFolder {
         paths.sort_by_key(|path| files::stamp(path));
         let mut asset = None;
         let mut scene = None;
-        for note in paths.iter().filter_map(|path| Self::lost::<RecoveryFile<serde::de::IgnoredAny>>(path)) {
+        for note in paths.iter().filter_map(|path| Self::read_orphaned::<RecoveryFile<serde::de::IgnoredAny>>(path)) {
             match note.subject {
                 RecoveryKey::Sample(sample) => asset = Some(OpenRequest::Sample(sample)),
                 RecoveryKey::Chain { manifest, mesh, .. } if manifest.exists() && mesh.exists() => {
@@ -172,7 +172,7 @@ fn remove(note: PathBuf) {
 type Serializer = Box<dyn FnOnce() -> serde_json::Result<Vec<u8>> + Send>;
 
 /// Writes and removes notes in the order that they were asked for. One that was never written is not removed.
-fn keep(orders: Receiver<(PathBuf, Option<Serializer>)>, faults: &Sender<FileError>) {
+fn write_notes(orders: Receiver<(PathBuf, Option<Serializer>)>, faults: &Sender<FileError>) {
     let mut locks = foldhash::HashMap::default();
     for (path, contents) in orders {
         let Some(contents) = contents else {
@@ -208,7 +208,7 @@ impl Recovery {
     pub(crate) fn new(folder: PathBuf) -> Self {
         let (orders, inbox) = channel();
         let (outbox, faults) = channel();
-        let writer = std::thread::spawn(move || keep(inbox, &outbox));
+        let writer = std::thread::spawn(move || write_notes(inbox, &outbox));
         Self { recovery_folder: RecoveryFolder(folder), tuning: None, scene: None, orders, faults, writer }
     }
 

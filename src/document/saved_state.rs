@@ -27,7 +27,7 @@ impl SavedState {
             stored.as_ref().and_then(|stored| project.under(&stored.tuning(), &stored.manifest.own_keys()).ok());
         let mut saved_state = Self { manifest_path, stored, tuning, faults: Vec::new(), is_manifest_lost: false };
         saved_state.faults = match saved_state.own_manifest() {
-            Some(own) => batch::check_saved(own, Quality::Final),
+            Some(stored) => batch::check_saved(stored, Quality::Final),
             None => vec![Fault::never_baked()],
         };
         saved_state
@@ -44,12 +44,12 @@ impl SavedState {
 
     /// Every place where a change could make it stale.
     pub(crate) fn watched_files(&self) -> Vec<PathBuf> {
-        self.own_manifest().map_or_else(Vec::new, |own| [own.watched_files(), vec![own.path.clone()]].concat())
+        self.own_manifest().map_or_else(Vec::new, |stored| [stored.watched_files(), vec![stored.path.clone()]].concat())
     }
 
     /// As the disk is now. A manifest with other settings is not taken up, so that a save asks before it replaces them.
     /// Slow: for a worker.
-    pub(crate) fn looked_at_again(self, project: &Project) -> Self {
+    pub(crate) fn rechecked(self, project: &Project) -> Self {
         let path = self.manifest_path.clone();
         let Some(known) = self.own_manifest() else { return self };
         let (kind, message) = match Stored::read_if_present(&path) {

@@ -44,8 +44,10 @@ impl UnsavedChain {
         let source = &document.source;
         let coarser =
             baked.chain.entries.iter().map(|entry| (entry.level.counts, entry.error().unwrap_or(0.0), entry.request));
-        let texture_bytes =
-            [0].into_iter().chain(baked.footprints.iter().map(|own| own.texture_bytes)).chain(std::iter::repeat(0));
+        let texture_bytes = [0]
+            .into_iter()
+            .chain(baked.footprints.iter().map(|footprint| footprint.texture_bytes))
+            .chain(std::iter::repeat(0));
         let lods = [(source.counts, 0.0, None)].into_iter().chain(coarser).zip(texture_bytes);
         let lods = lods.map(|((counts, error, request), texture_bytes)| LevelStats {
             triangles: counts.triangles,
@@ -65,14 +67,14 @@ impl UnsavedChain {
     }
 
     fn in_place_of(&self, prop: &Prop) -> Prop {
-        let (lods, looks) = self
+        let (lods, level_meshes) = self
             .levels
             .iter()
             .map(|(lod, drawn)| {
                 (*lod, LevelMesh { draw_mesh: drawn.draw_mesh.clone(), materials: drawn.materials.clone() })
             })
             .unzip();
-        let chain = PropChain::new(self.selection.clone(), self.units.clone(), self.bounds, lods, looks);
+        let chain = PropChain::new(self.selection.clone(), self.units.clone(), self.bounds, lods, level_meshes);
         prop.with_chain(chain, vec!["it is shown as it is in Tune, where it is not saved".to_owned()])
     }
 }
@@ -86,7 +88,7 @@ pub struct SceneDocument {
     pub history: History<Scene>,
     /// As last read or written, with the file's hash. None for a new scene.
     saved: Option<(Scene, String)>,
-    looks_at_files: u64,
+    rescan_count: u64,
     project: Project,
     /// The platform that it is shown on, if its project has one of that name.
     pub(super) viewed_platform: Option<String>,
@@ -112,7 +114,7 @@ impl SceneDocument {
             path,
             history,
             saved,
-            looks_at_files: 0,
+            rescan_count: 0,
             project: Project::default(),
             viewed_platform: None,
             world: Derived::default(),
@@ -202,8 +204,8 @@ impl SceneDocument {
     }
 
     /// The next update reads whatever has changed on disk.
-    pub(crate) fn look_again(&mut self) {
-        self.looks_at_files += 1;
+    pub(crate) fn rescan(&mut self) {
+        self.rescan_count += 1;
     }
 
     /// Call once a frame while the review is on screen.
@@ -217,7 +219,7 @@ impl SceneDocument {
             scene.layouts.clone(),
             scene.hlod.clone(),
             self.platform().cloned(),
-            self.looks_at_files,
+            self.rescan_count,
         );
         let read = || {
             let scene = scene.clone();
@@ -369,7 +371,7 @@ impl SceneDocument {
                 "Exported to {}, with {}.",
                 files::folder_of(&done.record).display(),
                 human::counted(done.warnings.len(), "warning", "warnings")
-            ) + &done.warnings.first().map(|own| format!(" {own}")).unwrap_or_default())
+            ) + &done.warnings.first().map(|warning| format!(" {warning}")).unwrap_or_default())
         }
     }
 

@@ -44,7 +44,7 @@ type OpenOutcome = Result<(Document, Vec<String>), FileError>;
 
 /// What came of work beside the document.
 enum BackgroundResult {
-    Said(String),
+    Message(String),
     /// With its warnings.
     ReadPreset(Preset, Vec<String>),
     WrotePreset(PathBuf),
@@ -160,7 +160,7 @@ impl Session {
     /// The review's next update reads whatever has changed on disk.
     pub fn look_at_scene_files(&mut self) {
         if let Some(scene) = &mut self.scene {
-            scene.look_again();
+            scene.rescan();
         }
     }
 
@@ -196,7 +196,7 @@ impl Session {
 
     /// Of the chain as it is saved. `out` is from the manifest's folder.
     pub fn export(&mut self, out: PathBuf, options: export::Options) {
-        self.say_when_done(self.document.as_ref().and_then(|document| exporting::chain(document, out, options)));
+        self.run_and_notify(self.document.as_ref().and_then(|document| exporting::chain(document, out, options)));
     }
 
     pub fn export_scene(
@@ -205,43 +205,43 @@ impl Session {
         target: lodscope_scene::export::SceneTarget,
         options: export::Options,
     ) {
-        self.say_when_done(self.scene.as_ref().map(|scene| scene.export(out, target, options)));
+        self.run_and_notify(self.scene.as_ref().map(|scene| scene.export(out, target, options)));
     }
 
     /// Its stale assets, and its groups. With `only_known_groups`, a scene that has none gets none.
     pub fn bake_scene(&mut self, only_known_groups: bool) {
-        self.say_when_done(self.scene.as_ref().map(|scene| scene.bake(only_known_groups)));
+        self.run_and_notify(self.scene.as_ref().map(|scene| scene.bake(only_known_groups)));
     }
 
     /// Its format goes by the file's name, as does that of the next.
     pub fn save_review_report(&mut self, to: PathBuf) {
         match self.scene.as_ref().and_then(|scene| scene.save_report(to)) {
             None => self.notify(Severity::Warning, "There is no review to save yet."),
-            work => self.say_when_done(work),
+            work => self.run_and_notify(work),
         }
     }
 
     pub fn save_audit_report(&mut self, to: PathBuf) {
-        self.say_when_done(self.library.as_ref().map(|library| library.save_report(to)));
+        self.run_and_notify(self.library.as_ref().map(|library| library.save_report(to)));
     }
 
     /// Of some of the library's assets, by their origins. `out` is from its folder.
     pub fn export_library(&mut self, origins: &BTreeSet<PathBuf>, out: PathBuf, options: export::Options) {
-        self.say_when_done(self.library.as_ref().map(|library| library.export(origins, out, options)));
+        self.run_and_notify(self.library.as_ref().map(|library| library.export(origins, out, options)));
     }
 
     pub fn write_pieces(&mut self, hierarchy: Arc<Hierarchy>) {
-        self.say_when_done(self.document.as_ref().and_then(|document| exporting::pieces(document, hierarchy)));
+        self.run_and_notify(self.document.as_ref().and_then(|document| exporting::pieces(document, hierarchy)));
     }
 
-    fn say_when_done(&mut self, work: Option<impl FnOnce(&Task) -> Result<String, SaveError> + Send + 'static>) {
+    fn run_and_notify(&mut self, work: Option<impl FnOnce(&Task) -> Result<String, SaveError> + Send + 'static>) {
         if let Some(work) = work {
-            self.start_background_task(|task| work(task).map(BackgroundResult::Said));
+            self.start_background_task(|task| work(task).map(BackgroundResult::Message));
         }
     }
 
     pub fn save_props(&mut self) {
-        self.say_when_done(self.document.as_ref().map(save_props));
+        self.run_and_notify(self.document.as_ref().map(save_props));
     }
 
     /// As one step that can be undone.
@@ -371,7 +371,7 @@ impl Session {
                 wake();
             })?;
             let props = lodscope_base::human::counted(unpacked.props.len(), "prop", "props");
-            Ok(BackgroundResult::Said(format!("Baked the chains of {props}.")))
+            Ok(BackgroundResult::Message(format!("Baked the chains of {props}.")))
         });
     }
 
@@ -397,7 +397,7 @@ impl Session {
                 return Some(Event::Saved(scene.path.clone()));
             }
             Ok(BackgroundResult::SceneBlocked(conflict)) => return Some(Event::SceneBlocked(conflict)),
-            Ok(BackgroundResult::Said(done)) => self.notify(Severity::Done, done),
+            Ok(BackgroundResult::Message(done)) => self.notify(Severity::Done, done),
             Ok(BackgroundResult::ReadPreset(preset, warnings)) => {
                 for warning in warnings {
                     self.notify(Severity::Warning, warning);

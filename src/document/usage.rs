@@ -23,12 +23,16 @@ pub struct Usage {
 /// The source's material that one of a level's is, if any. A baked level has renumbered those that it has kept.
 fn source_material(source: &Asset, level: &Asset, material: usize) -> Option<usize> {
     let identity = |asset: &Asset, index: usize| {
-        let own = asset.resolved_materials().get(index)?;
+        let resolved = asset.resolved_materials().get(index)?;
         let key = |map: &TextureMap| asset.scene().images[map.sampled.image].key();
-        Some((asset.scene().materials[index].name.clone(), own.base_color, Vec::from_iter(own.maps().map(key))))
+        Some((
+            asset.scene().materials[index].name.clone(),
+            resolved.base_color,
+            Vec::from_iter(resolved.maps().map(key)),
+        ))
     };
     let wanted = identity(level, material);
-    [material].into_iter().chain(0..source.scene().materials.len()).find(|&own| identity(source, own) == wanted)
+    [material].into_iter().chain(0..source.scene().materials.len()).find(|&index| identity(source, index) == wanted)
 }
 
 impl Usage {
@@ -37,7 +41,7 @@ impl Usage {
         let asset = level.map_or(source, |level| &level.asset);
         let twins = twins(asset, source);
         let materials =
-            Vec::from_iter((0..asset.scene().materials.len()).map(|own| source_material(source, asset, own)));
+            Vec::from_iter((0..asset.scene().materials.len()).map(|material| source_material(source, asset, material)));
         let mut by_node = vec![0; source.scene().nodes.len()];
         let mut by_material = vec![0; source.scene().materials.len()];
         let mut is_merged = level.is_some_and(|level| level.cuts.merge_skinned);
@@ -48,7 +52,7 @@ impl Usage {
                 Some(node) => by_node[node] += triangles,
                 None => is_merged = true,
             }
-            match primitive.material().map(|own| materials[own]) {
+            match primitive.material().map(|material| materials[material]) {
                 Some(Some(material)) => by_material[material] += triangles,
                 Some(None) => is_baked = true,
                 None => {}

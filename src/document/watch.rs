@@ -84,15 +84,15 @@ impl Watch {
                 saved_state.iter().flat_map(SavedState::watched_files).collect(),
             ]
             .concat();
-            let look = || watched.iter().map(|path| (path.clone(), stamp(path))).collect::<Stamps>();
-            let mut stamps = look();
+            let read_stamps = || watched.iter().map(|path| (path.clone(), stamp(path))).collect::<Stamps>();
+            let mut stamps = read_stamps();
             let known: Stamps =
                 stamps.iter().map(|(path, now)| (path.clone(), *earlier.get(path).unwrap_or(now))).collect();
             loop {
                 std::thread::sleep(INTERVAL);
                 task.check()?;
                 // An exporter takes its time.
-                let before = std::mem::replace(&mut stamps, look());
+                let before = std::mem::replace(&mut stamps, read_stamps());
                 if stamps != known && stamps == before {
                     break;
                 }
@@ -105,8 +105,7 @@ impl Watch {
             let read = || load(formats::read(&mesh)?.only(node.as_deref())?);
             let loaded = (needs_reading && stamps[&mesh].is_some()).then(read).transpose();
             let project = Project::of_mesh(&mesh);
-            let saved_state =
-                saved_state.map(|state| state.looked_at_again(project.as_ref().unwrap_or(&known_project)));
+            let saved_state = saved_state.map(|state| state.rechecked(project.as_ref().unwrap_or(&known_project)));
             Ok(DiskChange { saved_state, project, stamps, loaded })
         });
         Self { levels: hand_made(document), job }

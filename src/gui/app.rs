@@ -42,19 +42,19 @@ pub struct App {
     /// Commands whose keys were pressed inside a text box. They wait a frame, in which the box hands over its text.
     after_typing: Vec<Command>,
     title: String,
-    own_folder: PathBuf,
+    state_folder: PathBuf,
 }
 
 impl App {
-    /// `own_folder` is where it keeps unsaved changes and the sample scenes.
+    /// `state_folder` is where it keeps unsaved changes and the sample scenes.
     pub fn new(
         creation: &eframe::CreationContext,
         files: Vec<PathBuf>,
-        own_folder: PathBuf,
+        state_folder: PathBuf,
     ) -> Result<Self, three_d::CoreError> {
         theme::install(&creation.egui_ctx);
         let mut session = Session::new(wake(&creation.egui_ctx));
-        session.keep_unsaved_in(own_folder.join("unsaved"));
+        session.keep_unsaved_in(state_folder.join("unsaved"));
         let is_reviewing = matches!(&files[..], [path] if lodscope_scene::is_scene(path));
         match &files[..] {
             [] if session.reopen_lost() => {}
@@ -77,7 +77,7 @@ impl App {
             shows_shortcuts: false,
             after_typing: Vec::new(),
             title: String::new(),
-            own_folder,
+            state_folder,
         })
     }
 
@@ -238,7 +238,7 @@ impl App {
             (Command::ShowShortcuts, _) => self.shows_shortcuts = true,
             (Command::NewScene, _) => self.files.type_path(&self.session, Purpose::NewScene),
             (Command::OpenSampleScene(scene), _) => {
-                let folder = self.own_folder.join("sample");
+                let folder = self.state_folder.join("sample");
                 self.files.leave(ctx, &mut self.session, Leave::OpenScene(SceneRequest::Sample(scene, folder)));
             }
             (Command::ShowTune, _) => self.workspace = Workspace::Tune,

@@ -20,7 +20,7 @@ pub(crate) struct Canvas {
     /// In this frame.
     painted: RefCell<Vec<View>>,
     /// Part of every view's id.
-    subject: u64,
+    generation: u64,
 }
 
 impl Canvas {
@@ -32,7 +32,7 @@ impl Canvas {
             renderer: Arc::new(Mutex::new(renderer.ok_or(None))),
             is_software,
             painted: RefCell::default(),
-            subject: 0,
+            generation: 0,
         })
     }
 
@@ -45,7 +45,7 @@ impl Canvas {
         self.painted.borrow_mut().push(view.clone());
         let slot = self.renderer.clone();
         let ctx = ui.ctx().clone();
-        let id = id.with(self.subject);
+        let id = id.with(self.generation);
         let callback = CallbackFn::new(move |info, _| {
             let pixels = |of: ViewportInPixels| three_d::Viewport {
                 x: of.left_px,
@@ -71,7 +71,7 @@ impl Canvas {
 
     /// Or the last asset's pictures would stand in for the next one's, while those are drawn.
     pub(crate) fn forget_pictures(&mut self) {
-        self.subject += 1;
+        self.generation += 1;
     }
 
     pub(crate) fn begin_frame(&mut self) {

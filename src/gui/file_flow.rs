@@ -64,14 +64,14 @@ impl FileFlow {
     }
 
     pub(crate) fn leave(&mut self, ctx: &egui::Context, session: &mut Session, leave: Leave) {
-        let lone = if let Leave::Open(OpenRequest::Files(paths)) = &leave
+        let single_path = if let Leave::Open(OpenRequest::Files(paths)) = &leave
             && let [path] = &paths[..]
         {
             Some(path.clone())
         } else {
             None
         };
-        match (lone, &leave) {
+        match (single_path, &leave) {
             (Some(path), _) if store::is_preset(&path) && session.document.is_some() => session.load_preset(path),
             (Some(path), _) if path.is_dir() => session.open_library(path),
             (Some(path), _) if scene::is_scene(&path) => {

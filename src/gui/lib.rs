@@ -38,7 +38,7 @@ pub fn run(files: Vec<PathBuf>) -> eframe::Result {
         .with_inner_size([1280.0, 720.0])
         .with_min_inner_size([1000.0, 600.0])
         .with_drag_and_drop(true);
-    let own_folder = eframe::storage_dir("lodscope").unwrap_or_else(|| std::env::temp_dir().join("lodscope"));
+    let state_folder = eframe::storage_dir("lodscope").unwrap_or_else(|| std::env::temp_dir().join("lodscope"));
     let options = eframe::NativeOptions { viewport, ..Default::default() };
-    eframe::run_native("lodscope", options, Box::new(|creation| Ok(Box::new(App::new(creation, files, own_folder)?))))
+    eframe::run_native("lodscope", options, Box::new(|creation| Ok(Box::new(App::new(creation, files, state_folder)?))))
 }

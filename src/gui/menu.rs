@@ -39,7 +39,11 @@ pub(crate) fn show(
         });
         ui.separator();
         Command::NewScene.menu_item(ui, true, requests);
-        Command::OpenAsScene.menu_item(ui, document.is_some_and(|own| own.manifest_path().is_some()), requests);
+        Command::OpenAsScene.menu_item(
+            ui,
+            document.is_some_and(|document| document.manifest_path().is_some()),
+            requests,
+        );
         for command in [Command::ImportLayout, Command::ScatterAsset, Command::BakeGroups] {
             command.menu_item(ui, scene.is_some(), requests);
         }

@@ -25,7 +25,7 @@ pub(crate) fn show(
             ui.label(RichText::new("Opening…").heading().weak());
             return;
         }
-        let (invitation, own) = match workspace {
+        let (invitation, commands) = match workspace {
             Workspace::Tune => (
                 "Drop a mesh or a manifest here",
                 [Sample::Hydrant, Sample::Pine, Sample::Terrain].map(Command::OpenSample).into(),
@@ -39,7 +39,7 @@ pub(crate) fn show(
         ui.heading(invitation);
         ui.add_space(8.0);
         ui.set_max_width(220.0);
-        for command in [Command::Open, Command::OpenPath].iter().chain(&own) {
+        for command in [Command::Open, Command::OpenPath].iter().chain(&commands) {
             command.menu_item(ui, true, requests);
         }
         ui.add_space(8.0);

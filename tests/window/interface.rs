@@ -45,30 +45,30 @@ impl Window {
 
     /// As after a crash: it is given no chance to close.
     pub(crate) fn restart(self, files: &[PathBuf]) -> Self {
-        let own = self.1.clone();
+        let state_folder = self.1.clone();
         drop(self);
         // The lock goes with the thread that writes the notes, once that has written them all.
-        let locks = || own.contents("unsaved").into_keys().filter(|name| name.ends_with(".lock"));
+        let locks = || state_folder.contents("unsaved").into_keys().filter(|name| name.ends_with(".lock"));
         std::thread::sleep(std::time::Duration::from_millis(300));
         for name in locks() {
-            std::fs::File::open(own.at("unsaved").join(name)).unwrap().lock().unwrap();
+            std::fs::File::open(state_folder.at("unsaved").join(name)).unwrap().lock().unwrap();
         }
-        Self::open_with(files, own)
+        Self::open_with(files, state_folder)
     }
 
     pub(crate) fn another(&self, files: &[PathBuf]) -> Self {
         Self::open_with(files, self.1.clone())
     }
 
-    fn start(files: &[PathBuf], own: Arc<Folder>) -> Self {
+    fn start(files: &[PathBuf], state_folder: Arc<Folder>) -> Self {
         let files = files.to_vec();
-        let folder = own.at("");
+        let folder = state_folder.at("");
         let harness = Harness::builder().with_size(vec2(1280.0, 1000.0));
-        Self(harness.build_eframe(|creation| App::new(creation, files, folder).unwrap()), own)
+        Self(harness.build_eframe(|creation| App::new(creation, files, folder).unwrap()), state_folder)
     }
 
-    fn open_with(files: &[PathBuf], own: Arc<Folder>) -> Self {
-        let mut window = Self::start(files, own);
+    fn open_with(files: &[PathBuf], state_folder: Arc<Folder>) -> Self {
+        let mut window = Self::start(files, state_folder);
         window.settle();
         window
     }
@@ -422,7 +422,7 @@ fn a_levels_target_can_be_changed_to_a_count_a_size_on_screen_or_the_auto_chain(
 
     // The plan stays one under Ratio, and a level leaves it by itself.
     let triangles = |window: &Window| {
-        Vec::from_iter(window.document().baking.latest().chain.levels().map(|own| own.counts.triangles))
+        Vec::from_iter(window.document().baking.latest().chain.levels().map(|level| level.counts.triangles))
     };
     let planned = triangles(&window);
     window.click("Set the size of level 2");
@@ -504,7 +504,7 @@ fn a_level_opens_as_a_scene_before_its_chains_are_made() {
     let is_baked = || {
         std::fs::read_dir(folder.at("quarry_props"))
             .unwrap()
-            .any(|own| own.unwrap().path().to_string_lossy().ends_with("_LOD1.glb"))
+            .any(|entry| entry.unwrap().path().to_string_lossy().ends_with("_LOD1.glb"))
     };
     let mut session = Session::new(Arc::new(|| ()));
     session.open_scene(SceneRequest::Level(folder.at("quarry.glb")));

@@ -53,7 +53,8 @@ fn the_four_sliders_work_on_a_planned_chain() {
     window.type_value("Ratio", "70");
     assert!(window.document().tuning().bake.targets().iter().all(|target| matches!(target, Target::Planned(_))));
     let scaled = levels(&window);
-    let same_entry = |before: &(usize, usize, Origin)| Some((before.1, scaled.iter().find(|own| own.0 == before.0)?.1));
+    let same_entry =
+        |before: &(usize, usize, Origin)| Some((before.1, scaled.iter().find(|level| level.0 == before.0)?.1));
     let pairs = Vec::from_iter(planned.iter().filter_map(same_entry));
     // A reduced level is the nearest rung of its descent, and those are a fifth apart.
     for (before, after) in &pairs[..2] {

@@ -39,7 +39,7 @@ pub(crate) fn protected(asset: &Asset, pose: &Pose, origin: DVec3, mask: &Mask) 
 /// With a face for each side.
 pub(crate) fn both_sides(triangles: &[lodscope_base::geometry::Triangle], origin: DVec3) -> DrawMesh {
     let mut batch = DrawBatch::new(None, Topology::Triangles);
-    batch.positions.extend(triangles.iter().flat_map(|own| own.0).map(|point| (point - origin).as_vec3()));
+    batch.positions.extend(triangles.iter().flat_map(|triangle| triangle.0).map(|point| (point - origin).as_vec3()));
     let corners = 0..batch.positions.len() as u32;
     batch.indices.extend(corners.clone().chain(corners.rev()));
     DrawMesh::of(batch)
@@ -69,7 +69,7 @@ pub fn clear_view(bvh: &lodscope_base::geometry::Bvh, point: DVec3, preferred: D
     let reach = bvh.aabb().diagonal();
     let normal = bvh.triangle(nearest.face).normal();
     let margin = nearest.distance * 1.5 + reach * 0.002;
-    let merit = |direction: &DVec3| {
+    let score = |direction: &DVec3| {
         let hidden_by = bvh
             .hit(point + direction * reach * 2.0, -direction)
             .map_or(0.0, |hit| ((hit - point).dot(*direction) - margin).max(0.0));
@@ -79,7 +79,7 @@ pub fn clear_view(bvh: &lodscope_base::geometry::Bvh, point: DVec3, preferred: D
     let directions: Vec<_> = lodscope_measure::raster::directions(96).chain([preferred]).collect();
     directions
         .into_iter()
-        .map(|direction| (merit(&direction), direction))
+        .map(|direction| (score(&direction), direction))
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map_or(preferred, |best| best.1)
 }

@@ -106,7 +106,7 @@ pub(crate) fn gather(document: &Document, figures: &[Figures]) -> Vec<Advice> {
         {
             let [error, from] = figures
                 .selected
-                .map(|own| [own.0, own.1.refine_distance].map(|own| document.length(own)))
+                .map(|selected| [selected.0, selected.1.refine_distance].map(|length| document.length(length)))
                 .unwrap_or_default();
             let mut kept = bake.levels[*request].clone();
             kept.drop_parts.remove(part);

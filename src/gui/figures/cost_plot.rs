@@ -54,9 +54,10 @@ pub(crate) fn cost_plot(
     let counts: Vec<_> = [source.counts]
         .into_iter()
         .chain(baked.chain.levels().map(|level| level.counts))
-        .map(|own| own.triangles as f64)
+        .map(|counts| counts.triangles as f64)
         .collect();
-    let starts: Vec<_> = selector.iter().flat_map(|own| own.switches()).map(|switch| switch.refine_distance).collect();
+    let starts: Vec<_> =
+        selector.iter().flat_map(|selector| selector.switches()).map(|switch| switch.refine_distance).collect();
     let at = |[distance, triangles]: [f64; 2]| {
         [LOG.place(distance.clamp(span[0], span[1]) * metres), LOG.place(triangles.max(1.0))]
     };
@@ -83,8 +84,8 @@ pub(crate) fn cost_plot(
                 .allow_hover(false),
         );
         plot.text(note([right, top], "Triangles, by distance to the centre  ", colors.weak, Align2::RIGHT_TOP));
-        if let Some(own) = present {
-            plot.points(Points::new("", at(own)).color(colors.strong).radius(4.5).allow_hover(false));
+        if let Some(point) = present {
+            plot.points(Points::new("", at(point)).color(colors.strong).radius(4.5).allow_hover(false));
         }
         let pointer = plot.pointer_coordinate().filter(|_| plot.response().hovered() || plot.response().dragged())?;
         plot.vline(VLine::new("", pointer.x).color(colors.weak).width(1.0).allow_hover(false));

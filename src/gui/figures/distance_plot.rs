@@ -27,7 +27,7 @@ pub(super) enum Gesture {
 /// What is plotted, in metres.
 pub(super) struct Subject<'a> {
     pub selector: &'a Selector,
-    pub rivals: &'a [Comparison],
+    pub comparisons: &'a [Comparison],
     /// A distance to mark.
     pub cursor: Option<f64>,
     /// False while an engine's rule is shown, whose switches are not the ones that are stored.
@@ -40,20 +40,20 @@ pub(super) struct DistancePlot {
     held: Option<(usize, [[f64; 2]; 2])>,
 }
 
-fn bounds(&Subject { selector, rivals, .. }: &Subject, scale: Scale) -> [[f64; 2]; 2] {
+fn bounds(&Subject { selector, comparisons, .. }: &Subject, scale: Scale) -> [[f64; 2]; 2] {
     let tolerance = selector.tolerance().error_px;
     let all = || {
-        rivals
+        comparisons
             .iter()
-            .map(|rival| &rival.1)
+            .map(|comparison| &comparison.1)
             .chain([selector])
-            .flat_map(|own| own.switches()[1..].iter().copied().chain(own.cull()))
+            .flat_map(|selector| selector.switches()[1..].iter().copied().chain(selector.cull()))
     };
     let last = all().map(|switch| switch.coarsen_distance).fold(selector.radius(), f64::max);
     // A level that stands in for the source begins at 0, which a log axis does not have.
-    let first = all().map(|switch| switch.refine_distance).filter(|&own| own > 0.0).fold(last, f64::min);
+    let first = all().map(|switch| switch.refine_distance).filter(|&distance| distance > 0.0).fold(last, f64::min);
     // The rivals' names stand to the left of their first switches.
-    let room = if rivals.is_empty() {
+    let room = if comparisons.is_empty() {
         (first / 4.0).max(selector.radius()).min(first)
     } else {
         first / (last / first).powf(0.25).max(2.0)
@@ -76,11 +76,12 @@ fn between_neighbours(selector: &Selector, level: usize, wanted: f64) -> f64 {
 
 impl DistancePlot {
     pub(super) fn show(&mut self, ui: &mut Ui, subject: &Subject, scale: Scale) -> Option<Gesture> {
-        let &Subject { selector, rivals, cursor, can_move } = subject;
+        let &Subject { selector, comparisons, cursor, can_move } = subject;
         let switches = selector.switches();
         self.held.take_if(|held| held.0 >= switches.len());
         let [x, y] = self.held.map_or_else(|| bounds(subject, scale), |held| held.1);
-        let levels = rivals.iter().map(|rival| rival.1.switches().len()).fold(switches.len(), usize::max);
+        let levels =
+            comparisons.iter().map(|comparison| comparison.1.switches().len()).fold(switches.len(), usize::max);
         let inks = Vec::from_iter((0..levels).map(|level| level_ink(ui, level)));
         let colors = colors(ui);
         let pressed_at = ui.input(|input| input.pointer.press_origin());
@@ -91,7 +92,7 @@ impl DistancePlot {
             plot.set_plot_bounds_x(x[0]..=x[1]);
             plot.set_plot_bounds_y(y[0]..=y[1]);
             curves(plot, selector, scale, [x, y], &inks, colors);
-            lanes(plot, rivals, scale, y, &inks, colors);
+            lanes(plot, comparisons, scale, y, &inks, colors);
             if let Some(at) = cursor {
                 plot.vline(VLine::new("", scale.place(at)).color(colors.strong).width(1.5).allow_hover(false));
             }
@@ -149,9 +150,9 @@ impl DistancePlot {
 }
 
 /// A row along the foot of the plot for each rival, with a mark at each of its switches.
-fn lanes(plot: &mut PlotUi, rivals: &[Comparison], scale: Scale, y: [f64; 2], inks: &[Color32], colors: Colors) {
-    let pitch = (y[1] - y[0]) * (0.5 / rivals.len().max(1) as f64).min(0.1);
-    for (lane, (name, selector)) in rivals.iter().rev().enumerate() {
+fn lanes(plot: &mut PlotUi, comparisons: &[Comparison], scale: Scale, y: [f64; 2], inks: &[Color32], colors: Colors) {
+    let pitch = (y[1] - y[0]) * (0.5 / comparisons.len().max(1) as f64).min(0.1);
+    for (lane, (name, selector)) in comparisons.iter().rev().enumerate() {
         let marks: Vec<_> = selector.switches()[1..]
             .iter()
             .map(|switch| [scale.place(switch.refine_distance), y[0] + pitch * (lane as f64 + 0.7)])

@@ -20,8 +20,8 @@ fn saving(document: &Document, selector: &Selector, figures: &[Figures]) -> [Str
         let share = selector.mean_cost(cost) / cost(0).max(1.0);
         percent(if share < 0.01 { rounded(share) } else { (share * 100.0).round() / 100.0 })
     };
-    let [near, far] = selector.typical_distances().map(|own| document.length(own));
-    let added = bytes(figures[1..].iter().map(|own| own.bytes + own.texture_bytes).sum());
+    let [near, far] = selector.typical_distances().map(|distance| document.length(distance));
+    let added = bytes(figures[1..].iter().map(|level| level.bytes + level.texture_bytes).sum());
     let memory = match document.baking.latest().chain.ships_without_source {
         true => format!("takes {added} in all"),
         false => format!("adds {added}"),

@@ -44,7 +44,7 @@ fn figures_of(source: &Source, baked: &DrawableChain, selector: Option<Selector>
     let levels = chain.levels().zip(1..).map(|(level, index)| Figures {
         counts: level.counts,
         bytes: level.bytes,
-        texture_bytes: baked.footprints.get(index - 1).map_or(0, |own| own.texture_bytes),
+        texture_bytes: baked.footprints.get(index - 1).map_or(0, |footprint| footprint.texture_bytes),
         file_bytes: baked.footprints.get(index - 1).map(|footprint| footprint.file_bytes),
         bones: level.bones.len(),
         origin: Some(level.origin()),

@@ -136,14 +136,14 @@ pub(crate) fn errors(ui: &mut Ui, document: &Document, figures: &[Figures]) {
         let Figures { measured, selected, .. } = figures[level];
         let error = selected.map(|selected| selected.0);
         let lengths = [
-            measured.map(|own| own.surface_error),
-            measured.map(|own| own.visible_error),
-            measured.and_then(|own| own.posed_error),
-            measured.map(|own| own.appearance_error),
+            measured.map(|measured| measured.surface_error),
+            measured.map(|measured| measured.visible_error),
+            measured.and_then(|measured| measured.posed_error),
+            measured.map(|measured| measured.appearance_error),
         ];
         let silhouette = match level {
-            0 => document.source.known_silhouette().map(|own| (1.0, own.overdraw())),
-            _ => measured.map(|own| (own.coverage, own.overdraw)),
+            0 => document.source.known_silhouette().map(|silhouette| (1.0, silhouette.overdraw())),
+            _ => measured.map(|measured| (measured.coverage, measured.overdraw)),
         };
         let text = |column: usize, length: f64| {
             let is_appearance = column == 3;
@@ -158,8 +158,8 @@ pub(crate) fn errors(ui: &mut Ui, document: &Document, figures: &[Figures]) {
         let lengths = lengths
             .into_iter()
             .enumerate()
-            .map(|(column, own)| Some(text(column, own.filter(|&own| column != 3 || own > 0.0)?)));
-        let others = [silhouette.map(|own| percent(own.0).into()), silhouette.map(|own| number(own.1).into())];
+            .map(|(column, length)| Some(text(column, length.filter(|&length| column != 3 || length > 0.0)?)));
+        let others = [silhouette.map(|pair| percent(pair.0).into()), silhouette.map(|pair| number(pair.1).into())];
         for (text, column) in lengths.chain(others).zip(COLUMNS) {
             figure(ui, column.1, text.unwrap_or_else(|| "–".into()));
         }
@@ -178,11 +178,11 @@ pub(crate) fn changes(ui: &mut Ui, document: &Document, pinned: &[Figures], now:
     ];
     table(ui, &COLUMNS, 1..pinned.len().max(now.len()), |ui, level| {
         let values = |all: &[Figures]| {
-            let (own, selected) = (all.get(level), all.get(level).and_then(|own| own.selected));
+            let (figures, selected) = (all.get(level), all.get(level).and_then(|figures| figures.selected));
             [
-                own.map(|own| own.counts.triangles as f64),
-                selected.map(|own| own.0),
-                selected.map(|own| own.1.refine_distance),
+                figures.map(|figures| figures.counts.triangles as f64),
+                selected.map(|selected| selected.0),
+                selected.map(|selected| selected.1.refine_distance),
             ]
         };
         for (kind, ((then, now), columns)) in

@@ -97,7 +97,7 @@ impl Platforms {
     fn add_menu(&mut self, ui: &mut Ui, selection: &mut SelectionSettings) {
         let missing: Vec<_> = Profile::built_in()
             .into_iter()
-            .filter(|profile| selection.profiles.iter().all(|own| own.name != profile.name))
+            .filter(|profile| selection.profiles.iter().all(|listed| listed.name != profile.name))
             .collect();
         for profile in &missing {
             if ui.button(&profile.name).clicked() {

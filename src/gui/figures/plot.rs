@@ -112,7 +112,7 @@ impl PlotPanel {
         // The plot is in metres, so that its marks fall on round lengths.
         let metres = tuning.units.metres_per_unit;
         let screens = other_screens(document).into_iter().filter(|screen| !screen.orthographic);
-        let rivals = screens
+        let comparisons = screens
             .map(|screen| {
                 (shortened(&screen.name, 20), baked.chain.selector(&tuning.selection, Some(&screen), selector.radius()))
             })
@@ -120,7 +120,9 @@ impl PlotPanel {
             .chain(inputs.rule.map(|_| ("lodscope".to_owned(), Some(selector.clone()))));
         let subject = Subject {
             selector: &inputs.rule.map_or_else(|| selector.scaled(metres), EngineRule::selector),
-            rivals: &Vec::from_iter(rivals.filter_map(|(name, rival)| Some((name, rival?.scaled(metres))))),
+            comparisons: &Vec::from_iter(
+                comparisons.filter_map(|(name, comparison)| Some((name, comparison?.scaled(metres)))),
+            ),
             cursor: inputs.cursor.map(|distance| distance * metres),
             can_move: inputs.rule.is_none() && !document.is_of_group,
         };

@@ -14,7 +14,7 @@ pub(super) fn show(ui: &mut Ui, document: &Document, bake: &mut BakeSettings) {
     let source = &document.source;
     let chain = &document.baking.latest().chain;
     let levels: Vec<_> = [&source.rig.bones].into_iter().chain(chain.levels().map(|level| &level.bones)).collect();
-    let nodes = source.asset().hierarchy().iter().map(|own| own.0);
+    let nodes = source.asset().hierarchy().iter().map(|entry| entry.0);
     let bones: Vec<_> = nodes.filter(|node| levels.iter().any(|used| used.contains(node))).collect();
     let row = |ui: &mut Ui, column: &dyn Fn(&mut Ui, usize), name: &mut dyn FnMut(&mut Ui)| {
         ui.allocate_ui_with_layout(

@@ -42,9 +42,9 @@ pub(super) struct ChainRatio {
 /// The target for about so many times the triangles.
 fn scaled(target: Target, by: f64) -> Target {
     match target {
-        Target::Ratio(own) => Target::Ratio(rounded(own * by).max(*RATIO.start())),
-        Target::Triangles(own) => Target::Triangles(((own as f64 * by).round() as usize).max(1)),
-        Target::Error(own) => Target::Error(rounded(own / by)),
+        Target::Ratio(ratio) => Target::Ratio(rounded(ratio * by).max(*RATIO.start())),
+        Target::Triangles(triangles) => Target::Triangles(((triangles as f64 * by).round() as usize).max(1)),
+        Target::Error(error) => Target::Error(rounded(error / by)),
         other => other,
     }
 }

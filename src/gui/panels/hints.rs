@@ -18,7 +18,7 @@ pub(super) struct Hints {
     warnings: Derived<BakeSettings, Vec<String>>,
 }
 
-fn say(ui: &mut Ui, text: impl Into<String>) {
+fn show_hint(ui: &mut Ui, text: impl Into<String>) {
     ui.label(RichText::new(text).small().color(colors(ui).warning));
 }
 
@@ -37,11 +37,11 @@ impl Hints {
         for hint in Vec::from_iter(hints.iter().filter(|hint| hint.is_due(&tuning.bake))) {
             match hint {
                 Hint::Level if has_file => {
-                    say(ui, "This is a whole game level, which one chain serves badly.");
+                    show_hint(ui, "This is a whole game level, which one chain serves badly.");
                     Command::OpenAsScene.plain_button(ui, requests);
                 }
                 Hint::PropSet(props) if has_file => {
-                    say(ui, format!("These are {props} separate props, which one chain would switch together."));
+                    show_hint(ui, format!("These are {props} separate props, which one chain would switch together."));
                     Command::SaveProps.plain_button(ui, requests);
                 }
                 Hint::Level | Hint::PropSet(_) => {}
@@ -54,7 +54,7 @@ impl Hints {
             move |_: &_| settings::warnings(&bake, &source.import)
         };
         let warnings = self.warnings.get(tuning.bake.clone(), &wake(ui.ctx()), start);
-        warnings.into_iter().flat_map(|ready| &ready.1).for_each(|warning| say(ui, warning));
+        warnings.into_iter().flat_map(|ready| &ready.1).for_each(|warning| show_hint(ui, warning));
     }
 }
 
@@ -71,7 +71,7 @@ fn choose_one(ui: &mut Ui, Alternatives { joint, parts }: &Alternatives, bake: &
         menu.response
             .on_hover_text("The one that you choose is merged. The others stay separate, for the game to hide");
         let text = format!("{} holds {} things, all merged.", shortened(joint, 14), parts.len());
-        say(ui, text);
+        show_hint(ui, text);
         let Some(chosen) = menu.inner.flatten() else { return };
         for part in parts.iter().filter(|&part| Some(part) != chosen) {
             bake.parts.entry(part.clone()).or_default().removable = true;
@@ -84,7 +84,7 @@ fn keep_moving(ui: &mut Ui, Vehicle { turning_parts, paint }: &Vehicle, bake: &m
     let label = format!("Keep {parts}{}", if paint.is_some() { " and the paint" } else { "" });
     let paint_help = paint.as_ref().map(|paint| format!(" No level bakes the material {paint}.")).unwrap_or_default();
     let help = format!("No level merges {}.{paint_help} Parts has the full lists.", listed(turning_parts));
-    say(ui, "On far levels this vehicle is one rigid piece.");
+    show_hint(ui, "On far levels this vehicle is one rigid piece.");
     if ui.button(label).on_hover_text(help).clicked() {
         turning_parts.iter().for_each(|part| bake.parts.entry(part.clone()).or_default().apart = true);
         bake.keep_materials.extend(paint.clone());
@@ -107,7 +107,7 @@ fn unit_hint(ui: &mut Ui, document: &Document, units: &mut Units) {
         (Some((unit, _)), true) => format!("It is in {unit}, and Z is up"),
     };
     let sides = likely.size(aabb).to_array().map(|side| likely.length(side)).join(" × ");
-    say(ui, format!("Its size is more likely {sides}."));
+    show_hint(ui, format!("Its size is more likely {sides}."));
     if ui.button(label).on_hover_text("Options has the real height and the up axis, for any other case").clicked() {
         *units = likely;
     }

@@ -16,23 +16,28 @@ use crate::widgets::{Setting, cell, choice, count_box, fitted_name, heading};
 /// `finer` are the cuts that hold already, from the levels before it.
 pub(crate) fn show(ui: &mut Ui, document: &Document, bake: &mut BakeSettings, request: usize, finer: &Cuts) {
     technique::level_row(ui, bake, request);
-    let mut own = bake.of_level(request);
+    let mut level_settings = bake.of_level(request);
     heading(ui, "Overrides. A reset goes back to the chain's setting");
-    FEATURE_ANGLE.row(ui, &mut own.feature_angle_deg, bake.feature_angle_deg);
-    SEAM_PENALTY.row(ui, &mut own.seam_penalty, bake.seam_penalty);
+    FEATURE_ANGLE.row(ui, &mut level_settings.feature_angle_deg, bake.feature_angle_deg);
+    SEAM_PENALTY.row(ui, &mut level_settings.seam_penalty, bake.seam_penalty);
     if bake.technique(request) != Technique::Reduce {
-        technique::texture_row(ui, &mut own.texture_px, bake.texture_px);
+        technique::texture_row(ui, &mut level_settings.texture_px, bake.texture_px);
     }
     if !bake.protect.mask().is_empty() {
-        protect::STRENGTH.row(ui, &mut own.protect.weight, bake.protect.weight);
+        protect::STRENGTH.row(ui, &mut level_settings.protect.weight, bake.protect.weight);
     }
-    CollapsingHeader::new("More overrides").show_unindented(ui, |ui| options::show(ui, &mut own, bake));
+    CollapsingHeader::new("More overrides").show_unindented(ui, |ui| options::show(ui, &mut level_settings, bake));
 
     let level = &mut bake.levels[request];
     heading(ui, "Cuts, which hold for the coarser levels too");
-    cuts(ui, document, level, &Cuts { merge_skinned: finer.merge_skinned || own.merge_skinned, ..finer.clone() });
-    parts(ui, document.source.asset(), &mut own, level, finer);
-    bake.set_level(request, &own);
+    cuts(
+        ui,
+        document,
+        level,
+        &Cuts { merge_skinned: finer.merge_skinned || level_settings.merge_skinned, ..finer.clone() },
+    );
+    parts(ui, document.source.asset(), &mut level_settings, level, finer);
+    bake.set_level(request, &level_settings);
     let level = &mut bake.levels[request];
     ui.add_space(4.0);
     if ui.add_enabled(*level != level.plain(), Button::new("Clear its overrides and cuts")).clicked() {
@@ -54,8 +59,8 @@ pub(crate) fn rebuild_options(ui: &mut Ui, up: UpAxis, rebuild: &mut Rebuild) {
             choice_row(ui, "Seen from", "Views from above the ground alone lie closer together", hemisphere, spheres);
             let grids = BTreeSet::from([8, 12, 16, 24, *frames])
                 .into_iter()
-                .filter(|own| own * *size_px <= ImpostorOptions::WIDEST_PX);
-            let grids = grids.map(|own| (own, format!("{own} × {own}")));
+                .filter(|side| side * *size_px <= ImpostorOptions::WIDEST_PX);
+            let grids = grids.map(|side| (side, format!("{side} × {side}")));
             choice_row(ui, "Views", "More blend with less blur, and take more memory", frames, grids);
             picture_size(ui, size_px, ImpostorOptions::WIDEST_PX / *frames);
         }
@@ -105,7 +110,7 @@ fn bones(ui: &mut Ui, document: &Document, level: &mut LevelRequest) {
             "As the chain"
         };
         let mut rule = before;
-        let rules = ["As the chain", "By count", "By error"].map(|own| (own, own.to_owned()));
+        let rules = ["As the chain", "By count", "By error"].map(|name| (name, name.to_owned()));
         choice(
             ui,
             "Bones",
@@ -166,7 +171,7 @@ fn cuts(ui: &mut Ui, document: &Document, level: &mut LevelRequest, finer: &Cuts
         bones(ui, document, level);
         ui.horizontal(|ui| {
             cell(ui, |ui| ui.label("Influences"));
-            let most = finer.max_influences.unwrap_or(sets * 4).max(level.max_influences.map_or(0, |own| own + 1));
+            let most = finer.max_influences.unwrap_or(sets * 4).max(level.max_influences.map_or(0, |limit| limit + 1));
             let limits = (1..most.min(*lodscope_bake::settings::INFLUENCES.end() + 1))
                 .rev()
                 .map(|most| (Some(most), format!("{most} for each vertex")));
@@ -183,7 +188,7 @@ fn cuts(ui: &mut Ui, document: &Document, level: &mut LevelRequest, finer: &Cuts
     }
 }
 
-fn parts(ui: &mut Ui, asset: &Asset, own: &mut BakeSettings, level: &mut LevelRequest, finer: &Cuts) {
+fn parts(ui: &mut Ui, asset: &Asset, level_settings: &mut BakeSettings, level: &mut LevelRequest, finer: &Cuts) {
     let mut nodes: Vec<_> = asset.placements().iter().map(|placement| placement.node).collect();
     nodes.dedup();
     if nodes.len() < 2 {
@@ -197,7 +202,7 @@ fn parts(ui: &mut Ui, asset: &Asset, own: &mut BakeSettings, level: &mut LevelRe
         |ui, range| {
             for index in range {
                 let label = asset.label(nodes[index]);
-                let before = own.parts.get(label).cloned().unwrap_or_default();
+                let before = level_settings.parts.get(label).cloned().unwrap_or_default();
                 let was_dropped = level.drop_parts.contains(label);
                 let mut part = before.clone();
                 let mut is_dropped = was_dropped;
@@ -225,7 +230,7 @@ fn parts(ui: &mut Ui, asset: &Asset, own: &mut BakeSettings, level: &mut LevelRe
                     })
                 });
                 if part != before {
-                    own.parts.insert(label.to_owned(), part);
+                    level_settings.parts.insert(label.to_owned(), part);
                 }
                 match (was_dropped, is_dropped) {
                     (false, true) => _ = level.drop_parts.insert(label.to_owned()),

@@ -156,10 +156,10 @@ impl LevelList {
             + &format!(", {}", bake.levels[request]);
         let contents = |ui: &mut Ui| match bake.levels[request].kind() {
             LevelKind::File(_) | LevelKind::InSource(_) => {
-                let mut own = bake.of_level(request);
+                let mut level_settings = bake.of_level(request);
                 ui.weak("An artist's level is used as it was made.");
-                super::options::metric(ui, &mut own.error_metric);
-                bake.set_level(request, &own);
+                super::options::metric(ui, &mut level_settings.error_metric);
+                bake.set_level(request, &level_settings);
             }
             LevelKind::Rebuild(mut rebuild) => {
                 super::level_editor::rebuild_options(ui, document.tuning().units.up, &mut rebuild);

@@ -23,14 +23,15 @@ pub(super) fn show(ui: &mut Ui, document: &Document, tuning: &mut Tuning) {
     let baked = document.baking.measured();
     let errors = document.selector(baked).map(|selector| selector.errors().to_vec()).unwrap_or_default();
     let counts = [document.source.counts].into_iter().chain(baked.chain.levels().map(|level| level.counts));
-    let levels: Vec<_> = counts.map(|own| own.triangles).zip(errors).collect();
+    let levels: Vec<_> = counts.map(|counts| counts.triangles).zip(errors).collect();
     let metres = tuning.units.metres_per_unit;
     let mut limits = document.limits().to_vec();
     let mut removed = None;
     for (place, limit) in limits.iter_mut().enumerate() {
         // A new bound starts at what the chain has now.
-        let own = || levels.iter().enumerate().filter(|level| limit.is_for(level.0)).map(|level| *level.1);
-        let now = (own().map(|own| own.0).max().unwrap_or(1), own().map(|own| own.1).fold(1e-6, f64::max));
+        let limited = || levels.iter().enumerate().filter(|level| limit.is_for(level.0)).map(|level| *level.1);
+        let now =
+            (limited().map(|level| level.0).max().unwrap_or(1), limited().map(|level| level.1).fold(1e-6, f64::max));
         ui.push_id(place, |ui| {
             ui.horizontal(|ui| {
                 let last = levels.len().saturating_sub(1).max(limit.level.unwrap_or(0));

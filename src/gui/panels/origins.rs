@@ -32,7 +32,7 @@ impl<'a> Origins<'a> {
     fn name_of(&self, file: &Path) -> String {
         let top = self.document.project.files.first().and_then(|farthest| farthest.ancestors().nth(2));
         top.and_then(|top| file.strip_prefix(top).ok())
-            .map_or_else(|| files::name(file).into_owned(), |way| way.display().to_string())
+            .map_or_else(|| files::name(file).into_owned(), |relative| relative.display().to_string())
     }
 
     /// A row of controls, with a bar in its margin if a project file sets it. `row` gets a sentence for its tooltip.

@@ -81,7 +81,7 @@ impl FeatureSearch {
 }
 
 /// The slider that was last held, for as long as no other setting changes.
-struct Touched {
+struct LastHeld {
     slider: Slider,
     /// The settings with it off, and the chain that they give.
     off: BakeSettings,
@@ -92,40 +92,40 @@ struct Touched {
     features: FeatureSearch,
     found: Option<Arc<ChainFeatures>>,
     /// It is held, or the pointer has not left it since.
-    is_in_hand: bool,
+    is_active: bool,
 }
 
 #[derive(Default)]
-pub(crate) struct SliderEffect(Option<Touched>);
+pub(crate) struct SliderEffect(Option<LastHeld>);
 
 impl SliderEffect {
     pub(crate) fn held_features(&self, document: &Document) -> Option<HeldFeatures<'_>> {
-        let touched = self.0.as_ref().filter(|touched| touched.is_in_hand)?;
+        let last_held = self.0.as_ref().filter(|last_held| last_held.is_active)?;
         Some(HeldFeatures {
-            feature: touched.slider.feature(&document.tuning().bake)?,
-            found: touched.found.as_deref(),
+            feature: last_held.slider.feature(&document.tuning().bake)?,
+            found: last_held.found.as_deref(),
         })
     }
 
     pub(super) fn show(&mut self, ui: &mut Ui, document: &Document, grips: [(Slider, Grip); 3]) {
         let held = grips.iter().find(|(_, grip)| *grip == Grip::Held).map(|&(slider, _)| slider);
-        self.0.take_if(|touched| {
-            held.is_some_and(|slider| slider != touched.slider)
-                || touched.off != touched.slider.turned_off(document.bake_settings())
+        self.0.take_if(|last_held| {
+            held.is_some_and(|slider| slider != last_held.slider)
+                || last_held.off != last_held.slider.turned_off(document.bake_settings())
         });
         if let Some(slider) = held {
-            self.0.get_or_insert_with(|| Touched::new(slider, document));
+            self.0.get_or_insert_with(|| LastHeld::new(slider, document));
         }
         let text = match &mut self.0 {
-            Some(touched) => {
-                let is_hovered = grips.contains(&(touched.slider, Grip::Hovered));
-                touched.is_in_hand = held.is_some() || (touched.is_in_hand && is_hovered);
-                RichText::new(touched.line(ui, document)).color(colors(ui).strong)
+            Some(last_held) => {
+                let is_hovered = grips.contains(&(last_held.slider, Grip::Hovered));
+                last_held.is_active = held.is_some() || (last_held.is_active && is_hovered);
+                RichText::new(last_held.line(ui, document)).color(colors(ui).strong)
             }
             None => RichText::new("Hold a slider to see what it keeps and what it costs.").weak(),
         };
         let line = ui.add(Label::new(text.small()).truncate());
-        if self.0.as_ref().is_some_and(|touched| touched.slider != Slider::Hysteresis) {
+        if self.0.as_ref().is_some_and(|last_held| last_held.slider != Slider::Hysteresis) {
             line.on_hover_text(HELP);
         }
     }
@@ -150,7 +150,7 @@ fn hysteresis_line(document: &Document) -> Option<String> {
     })
 }
 
-impl Touched {
+impl LastHeld {
     fn new(slider: Slider, document: &Document) -> Self {
         Self {
             slider,
@@ -160,7 +160,7 @@ impl Touched {
             off_features: FeatureSearch::default(),
             features: FeatureSearch::default(),
             found: None,
-            is_in_hand: true,
+            is_active: true,
         }
     }
 

@@ -13,21 +13,27 @@ const HELP: &str = "Tick it if the game never moves, hides or recolours this ass
 /// `origin` ends its tooltip.
 pub(super) fn show(ui: &mut Ui, document: &Document, bake: &mut BakeSettings, origin: &str) {
     let baked = document.baking.latest();
-    let is_fused = |request: usize| request < bake.levels.len() && bake.is_explicitly_merged_or_baked(request);
+    let is_merged_or_baked =
+        |request: usize| request < bake.levels.len() && bake.is_explicitly_merged_or_baked(request);
     let entries = baked.chain.entries.iter().zip(1..);
-    let fused: Vec<_> =
-        entries.filter(|own| own.0.request.is_some_and(is_fused)).map(|own| own.1.to_string()).collect();
+    let merged_or_baked: Vec<_> = entries
+        .filter(|numbered| numbered.0.request.is_some_and(is_merged_or_baked))
+        .map(|numbered| numbered.1.to_string())
+        .collect();
     let parts = bake.parts.values().filter(|part| part.apart || part.removable).count();
     let exceptions = [(parts, "part", "parts"), (bake.keep_materials.len(), "material", "materials")];
-    let exceptions: Vec<_> =
-        exceptions.into_iter().filter(|own| own.0 > 0).map(|own| counted(own.0, own.1, own.2)).collect();
+    let exceptions: Vec<_> = exceptions
+        .into_iter()
+        .filter(|exception| exception.0 > 0)
+        .map(|exception| counted(exception.0, exception.1, exception.2))
+        .collect();
     let colors = colors(ui);
     let (note, color) = match baked.static_saving {
         _ if bake.is_static && exceptions.is_empty() => ("Far levels may be merged and baked".to_owned(), colors.weak),
         _ if bake.is_static => (format!("But for {}", listed(&exceptions)), colors.weak),
         _ if bake.merge_skinned => ("A crowd is merged and baked all the same".to_owned(), colors.weak),
-        _ if !fused.is_empty() => {
-            (format!("You have set LOD {} to be merged or baked", listed(&fused)), colors.warning)
+        _ if !merged_or_baked.is_empty() => {
+            (format!("You have set LOD {} to be merged or baked", listed(&merged_or_baked)), colors.warning)
         }
         Some(saving) => (format!("Would give {saving}"), colors.good),
         None => ("Game code works on every level".to_owned(), colors.weak),

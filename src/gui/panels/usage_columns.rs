@@ -34,7 +34,7 @@ pub(super) fn row(ui: &mut Ui, contents: impl FnOnce(&mut Ui)) {
 /// The triangles of the source and of the last level, and a dot for each level. `drawn` starts with the source's.
 /// `elsewhere` is the word for a level that has the row's faces under another name.
 pub(super) fn columns(ui: &mut Ui, name: &str, drawn: &[Drawn], elsewhere: &str) {
-    let text = |own: Drawn| match own {
+    let text = |usage: Drawn| match usage {
         Drawn::Triangles(triangles) => RichText::new(count(triangles)).small(),
         Drawn::Elsewhere => RichText::new(elsewhere).small().weak(),
     };
@@ -43,17 +43,20 @@ pub(super) fn columns(ui: &mut Ui, name: &str, drawn: &[Drawn], elsewhere: &str)
     figure(ui, FIGURE_WIDTH, text(source));
     let (area, response) = ui.allocate_exact_size(vec2(DOT_SPACING * levels.len() as f32, ROW_HEIGHT), Sense::hover());
     let mut lines = Vec::new();
-    for (&own, level) in levels.iter().zip(1..) {
+    for (&usage, level) in levels.iter().zip(1..) {
         let [red, green, blue] = palette::level(level);
         let (center, color) =
             (area.left_center() + vec2(DOT_SPACING * (level as f32 - 0.5), 0.0), Color32::from_rgb(red, green, blue));
-        match own {
+        match usage {
             Drawn::Triangles(0) => {}
             Drawn::Triangles(_) => _ = ui.painter().circle_filled(center, 3.0, color),
             Drawn::Elsewhere => _ = ui.painter().circle_stroke(center, 2.5, Stroke::new(1.0, color)),
         }
-        let words =
-            if let Drawn::Triangles(own) = own { counted(own, "triangle", "triangles") } else { elsewhere.to_owned() };
+        let words = if let Drawn::Triangles(triangles) = usage {
+            counted(triangles, "triangle", "triangles")
+        } else {
+            elsewhere.to_owned()
+        };
         lines.push(format!("LOD {level}: {words}"));
     }
     response.widget_info(|| WidgetInfo::labeled(Role::Label, true, format!("{name} in {}", lines.join(", "))));

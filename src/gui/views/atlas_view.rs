@@ -89,9 +89,11 @@ impl Picture {
         for batch in level.draw_mesh.batches.iter().filter(|batch| {
             !batch.uvs[0].is_empty() && kind.of(level.materials.material(batch.material)) == kind.in_level(level)
         }) {
-            let own = Edges::new(batch.faces().iter().copied());
+            let batch_edges = Edges::new(batch.faces().iter().copied());
             edges.extend(
-                own.iter().map(|sides| (sides[0].ends().map(|end| batch.uvs[0][end as usize]), sides.len() == 1)),
+                batch_edges
+                    .iter()
+                    .map(|sides| (sides[0].ends().map(|end| batch.uvs[0][end as usize]), sides.len() == 1)),
             );
         }
         if edges.len() > MOST_EDGES {
@@ -119,15 +121,17 @@ impl Default for AtlasView {
 fn levels(document: &Document) -> impl Iterator<Item = (usize, &DrawableLevel, Origin)> {
     let all = document.baking.latest().drawn.iter().enumerate();
     let all = all.filter_map(|(number, drawn)| Some((number, drawn, drawn.level.as_ref()?.origin())));
-    all.filter(|own| own.2.is_rebaked() || own.2.is_picture())
+    all.filter(|level| level.2.is_rebaked() || level.2.is_picture())
 }
 
 impl AtlasView {
     /// With the map that was chosen, or else the first that it has.
     fn shown<'a>(&self, document: &'a Document) -> Option<(usize, &'a DrawableLevel, MapKind)> {
-        let (number, level, _) = levels(document).min_by_key(|own| own.0.abs_diff(self.level))?;
-        let kind =
-            [self.kind].into_iter().chain(MapKind::ALL.map(|own| own.0)).find(|kind| kind.in_level(level).is_some());
+        let (number, level, _) = levels(document).min_by_key(|level| level.0.abs_diff(self.level))?;
+        let kind = [self.kind]
+            .into_iter()
+            .chain(MapKind::ALL.map(|named| named.0))
+            .find(|kind| kind.in_level(level).is_some());
         Some((number, level, kind.unwrap_or_default()))
     }
 
@@ -142,7 +146,7 @@ impl AtlasView {
         self.level = if chosen == number { self.level } else { chosen };
         ui.separator();
         for (kind, name) in
-            MapKind::ALL.into_iter().filter(|own| own.0 != MapKind::Height || own.0.in_level(level).is_some())
+            MapKind::ALL.into_iter().filter(|named| named.0 != MapKind::Height || named.0.in_level(level).is_some())
         {
             let has_map = kind.in_level(level).is_some();
             let button = ui.add_enabled(has_map, eframe::egui::Button::selectable(has_map && kind == shown, name));

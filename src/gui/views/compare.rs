@@ -157,14 +157,14 @@ impl Compare {
         let baked = document.baking.latest();
         let all = figures(document);
         let bake = &document.tuning().bake;
-        let own_angle =
+        let angle_override =
             |level: usize| bake.levels.get(baked.chain.entries.get(level.checked_sub(1)?)?.request?)?.feature_angle_deg;
         let now = |level: usize| Cell {
             level,
             source: &document.source,
             drawn: &baked.drawn[level],
             figures: all[level].clone(),
-            feature_angle_deg: own_angle(level).unwrap_or(bake.feature_angle_deg),
+            feature_angle_deg: angle_override(level).unwrap_or(bake.feature_angle_deg),
             badge: (level > baked.early && document.is_out_of_date(baked)).then_some("Out of date"),
         };
         let then = pinned.filter(|_| self.arrangement == Arrangement::Pinned).map(|pinned| {
@@ -374,7 +374,13 @@ fn notes(
     });
 }
 
-fn view(ui: &Ui, ViewRect { camera, document, .. }: ViewRect, boom: f64, items: Vec<DrawItem>, mode: ViewMode) -> View {
+fn view(
+    ui: &Ui,
+    ViewRect { camera, document, .. }: ViewRect,
+    orbit_distance: f64,
+    items: Vec<DrawItem>,
+    mode: ViewMode,
+) -> View {
     let radius = document.source.bounds.radius;
     let ground = ground(document);
     let distance = camera.eye.length();
@@ -384,7 +390,7 @@ fn view(ui: &Ui, ViewRect { camera, document, .. }: ViewRect, boom: f64, items: 
     } else {
         colors(ui).backdrop(ground)
     };
-    let near = (distance - 2.0 * radius).max(boom.min(radius) * 0.02);
+    let near = (distance - 2.0 * radius).max(orbit_distance.min(radius) * 0.02);
     let far = distance + 4.0 * radius;
     View {
         camera,
@@ -402,11 +408,11 @@ fn view(ui: &Ui, ViewRect { camera, document, .. }: ViewRect, boom: f64, items: 
 /// The grid of `count` views that shows an outline largest.
 fn grid(area: Rect, count: usize, outline: Vec2) -> Vec<Rect> {
     let size = |columns: usize| (area.size() + Vec2::splat(GAP)) / vec2(columns as f32, count.div_ceil(columns) as f32);
-    let merit = |&columns: &usize| {
+    let score = |&columns: &usize| {
         let size = size(columns);
         ((size - vec2(0.0, CAPTION_HEIGHT)) / outline).min_elem() * (size.x / CAPTION_WIDTH).min(1.0).powi(8)
     };
-    let columns = (1..=count).max_by(|a, b| merit(a).total_cmp(&merit(b))).unwrap_or(1);
+    let columns = (1..=count).max_by(|a, b| score(a).total_cmp(&score(b))).unwrap_or(1);
     let rows = count.div_ceil(columns);
     // Each row is filled, and the later ones have fewer views if need be.
     let row = |row: usize| {

@@ -122,7 +122,7 @@ impl Display {
     /// What the colours mean, where that is not plain. `source` is level 0.
     pub(crate) fn key(&self, source: &DrawableLevel) -> Vec<(Color32, String)> {
         let lacks = |has: fn(&lodscope_asset::draw_mesh::DrawBatch) -> bool| !source.draw_mesh.batches.iter().any(has);
-        let own: &[_] = match self.mode {
+        let of_mode: &[_] = match self.mode {
             ViewMode::BackFaces => &[(marks::BACK_FACE, "Back faces")],
             ViewMode::Silhouette => &[(marks::SOURCE_ONLY, "Lost"), (marks::LEVEL_ONLY, "Gained")],
             ViewMode::Hidden => &[(marks::HIDDEN, "Hidden, and removed"), (marks::COARSE, "Hidden, and kept coarse")],
@@ -132,18 +132,19 @@ impl Display {
             }
             _ => &[],
         };
-        let fixed = own.iter().copied().chain(self.edges.iter().map(|&kind| (about(kind).1, about(kind).0)));
-        let occluder = source.known_occluder().filter(|_| self.mode == ViewMode::Occluder).map(|own| match &*own {
-            Ok((_, Occluder { triangles, coverage })) => (
-                marks::HIDDEN,
-                format!(
-                    "The occluder's {} cover {} of the silhouette",
-                    counted(triangles.len(), "triangle", "triangles"),
-                    percent(*coverage)
+        let fixed = of_mode.iter().copied().chain(self.edges.iter().map(|&kind| (about(kind).1, about(kind).0)));
+        let occluder =
+            source.known_occluder().filter(|_| self.mode == ViewMode::Occluder).map(|occluder| match &*occluder {
+                Ok((_, Occluder { triangles, coverage })) => (
+                    marks::HIDDEN,
+                    format!(
+                        "The occluder's {} cover {} of the silhouette",
+                        counted(triangles.len(), "triangle", "triangles"),
+                        percent(*coverage)
+                    ),
                 ),
-            ),
-            Err(reason) => (marks::CLAY, format!("It has no occluder: {reason}")),
-        });
+                Err(reason) => (marks::CLAY, format!("It has no occluder: {reason}")),
+            });
         fixed.map(|(color, text)| (color, text.to_owned())).chain(occluder).collect()
     }
 
@@ -182,7 +183,7 @@ impl Display {
                 let ghost = level.layers.and_then(|layers| layers.ghost.as_ref());
                 [item(faces, DrawStyle::Tinted, marks::HIDDEN)]
                     .into_iter()
-                    .chain(ghost.map(|own| item(own, DrawStyle::Paint, marks::CLAY)))
+                    .chain(ghost.map(|ghost| item(ghost, DrawStyle::Paint, marks::CLAY)))
                     .collect()
             }
             (ViewMode::Clay | ViewMode::Heat | ViewMode::Hidden | ViewMode::Occluder, _) => plain(DrawStyle::Tinted),

@@ -107,7 +107,7 @@ impl FieldView {
         let half_height = (selector.lens().fov_y_rad / 2.0).tan();
         flight.camera.fov_y_rad = 2.0 * (half_height * (width / height / aspect).min(1.0)).atan();
 
-        let (mut view, census) = flight.view(
+        let (mut view, level_counts) = flight.view(
             ui,
             document,
             &self.disc,
@@ -117,7 +117,7 @@ impl FieldView {
         view.wireframe = wireframe;
         view.antialias = canvas.antialias(ui, is_moving);
         canvas.paint(ui, ui.scope_id().with("field"), area, view);
-        overlay(ui, area, Align::Min, |ui| _ = ui.vertical(|ui| legend(ui, document, &census, flight)));
+        overlay(ui, area, Align::Min, |ui| _ = ui.vertical(|ui| legend(ui, document, &level_counts, flight)));
         overlay(ui, area, Align::Max, |ui| _ = ui.label(RichText::new(FLIGHT_KEYS).small().weak()));
     }
 }
@@ -185,14 +185,14 @@ impl Flight {
             .collect();
         // An object at its last level is a few pixels across, so a disc beneath each shows its colour from afar.
         let mut discs = item(disc, &document.source.materials, DrawStyle::Marker);
-        let mut census = vec![LevelCount::default(); levels.len()];
+        let mut level_counts = vec![LevelCount::default(); levels.len()];
         let is_in_view = self.camera.frustum(aspect);
         for instance in self.field.instances().iter().filter(|instance| !instance.is_culled) {
             let center = instance.center;
             let level = instance.level.unwrap_or(0);
-            census[level].in_field += 1;
+            level_counts[level].in_field += 1;
             if is_in_view(Sphere { center, radius }) {
-                census[level].in_view += 1;
+                level_counts[level].in_view += 1;
                 let world_from_mesh =
                     DAffine3::from_rotation_translation(instance.rotation * document.tuning().units.upright(), center);
                 levels[level].instances.push(DrawInstance { world_from_mesh, color: to_vec3(level_color(level)) });
@@ -229,18 +229,21 @@ impl Flight {
             exposure: document.source.materials.exposure(),
             wind: None,
         };
-        (view, census)
+        (view, level_counts)
     }
 }
 
-fn legend(ui: &mut Ui, document: &Document, census: &[LevelCount], Flight { field, switches, .. }: &Flight) {
+fn legend(ui: &mut Ui, document: &Document, level_counts: &[LevelCount], Flight { field, switches, .. }: &Flight) {
     let baked = document.baking.measured();
     let each = [document.source.counts]
         .into_iter()
         .chain(baked.chain.levels().map(|level| level.counts))
         .map(|counts| counts.triangles);
-    let rows: Vec<_> =
-        census.iter().zip(each).map(|(tally, each)| [tally.in_field, tally.in_view, tally.in_view * each]).collect();
+    let rows: Vec<_> = level_counts
+        .iter()
+        .zip(each)
+        .map(|(tally, each)| [tally.in_field, tally.in_view, tally.in_view * each])
+        .collect();
     let total = [0, 1, 2].map(|column| rows.iter().map(|row| row[column]).sum::<usize>());
     let cells = |ui: &mut Ui, texts: [RichText; 3]| {
         for (text, width) in texts.into_iter().zip([46.0, 42.0, 70.0]) {

@@ -91,11 +91,11 @@ impl PiecesView {
             HierarchyKind::Clusters => ("Write the hierarchy", "To one GLB beside the mesh"),
         };
         let button = ui.add_enabled(ready.is_some(), Button::new(label)).on_hover_text(help);
-        let hindrance = match document.manifest_path() {
+        let disabled_reason = match document.manifest_path() {
             Some(_) => "It is still being built",
             None => "Save the sample first, so that it has a folder",
         };
-        if button.on_disabled_hover_text(hindrance).clicked() {
+        if button.on_disabled_hover_text(disabled_reason).clicked() {
             requests.extend(ready.cloned().map(Request::WritePieces));
         }
         ui.label(RichText::new("Of the sliders, only Pixel error counts here").small().weak());

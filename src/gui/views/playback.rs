@@ -41,7 +41,8 @@ fn clips(asset: &Asset) -> impl Iterator<Item = (Clip, String)> {
     // The second set first: the first tints the material, so it is less often a weight.
     let winds = [1, 0].into_iter().flat_map(|color_set: usize| {
         let primitives = asset.meshes().iter().flat_map(|mesh| &mesh.primitives);
-        let width = primitives.filter_map(|own| Some(own.stream(&Semantic::Color(color_set as u32))?.width)).max();
+        let width =
+            primitives.filter_map(|primitive| Some(primitive.stream(&Semantic::Color(color_set as u32))?.width)).max();
         let wind =
             move |(channel, name)| (Clip::Wind { color_set, channel }, format!("Wind: COLOR_{color_set} {name}"));
         ["red", "green", "blue", "alpha"].into_iter().enumerate().take(width.unwrap_or(0)).map(wind)

@@ -22,7 +22,7 @@ pub(crate) enum TransitionBlend {
 pub(crate) struct PopRequest {
     /// The finer first.
     pub pair: [DrawableLevel; 2],
-    pub stage: PopCamera,
+    pub camera: PopCamera,
     pub blend: Option<TransitionBlend>,
 }
 
@@ -67,51 +67,51 @@ pub(crate) struct PopScore {
 
 #[derive(Default)]
 pub(crate) struct PopRenderer {
-    prints: Derived<PopRequest, PopImages>,
+    images: Derived<PopRequest, PopImages>,
     scores: Derived<PopRequest, Option<PopScore>>,
     geomorph: Option<([DrawableLevel; 2], Arc<OnceLock<Geomorph>>)>,
 }
 
 impl PopRenderer {
     /// The newest pictures of these two levels.
-    pub(crate) fn prints(&mut self, ctx: &Context, shoot: &PopRequest) -> Option<PopImages> {
-        self.geomorph.take_if(|(pair, _)| *pair != shoot.pair);
-        let geomorph = self.geomorph.get_or_insert_with(|| (shoot.pair.clone(), Arc::default())).1.clone();
-        let PopRequest { pair: [finer, coarser], stage, blend } = shoot.clone();
-        let own_ctx = ctx.clone();
+    pub(crate) fn images(&mut self, ctx: &Context, request: &PopRequest) -> Option<PopImages> {
+        self.geomorph.take_if(|(pair, _)| *pair != request.pair);
+        let geomorph = self.geomorph.get_or_insert_with(|| (request.pair.clone(), Arc::default())).1.clone();
+        let PopRequest { pair: [finer, coarser], camera, blend } = request.clone();
+        let worker_ctx = ctx.clone();
         let work = move |_: &_| {
-            let (first, second) = rayon::join(|| stage.draw(finer.subject()), || stage.draw(coarser.subject()));
+            let (first, second) = rayon::join(|| camera.draw(finer.subject()), || camera.draw(coarser.subject()));
             let blended = blend.map(|blend| match blend {
                 TransitionBlend::Dither(share) => first.dithered(&second, share),
                 TransitionBlend::Geomorph(share) => {
                     let draw_mesh = once(&geomorph, || Geomorph::new(&finer.draw_mesh, &coarser.draw_mesh))
                         .at(&finer.draw_mesh, share);
-                    stage.draw(Renderable { draw_mesh: &draw_mesh, ..finer.subject() })
+                    camera.draw(Renderable { draw_mesh: &draw_mesh, ..finer.subject() })
                 }
             });
-            let print = |frame| PopImage::new(&own_ctx, frame);
-            PopImages { pair: [first, second].map(print), blended: blended.map(print), is_current: true }
+            let upload = |frame| PopImage::new(&worker_ctx, frame);
+            PopImages { pair: [first, second].map(upload), blended: blended.map(upload), is_current: true }
         };
-        let (of, prints) = self.prints.get(shoot.clone(), &wake(ctx), || work)?;
-        Some(PopImages { is_current: of == shoot, ..prints.clone() })
+        let (of, images) = self.images.get(request.clone(), &wake(ctx), || work)?;
+        Some(PopImages { is_current: of == request, ..images.clone() })
     }
 
     /// The newest score. FLIP is slower than drawing, so it waits while `is_moving`.
-    pub(crate) fn score(&mut self, ctx: &Context, shoot: &PopRequest, is_moving: bool) -> Option<PopScore> {
-        let plain = |shoot: &PopRequest| PopRequest { blend: None, ..shoot.clone() };
-        let (of, prints) = self.prints.peek()?;
-        let [finer, coarser] = prints.pair.clone().map(|print| print.frame);
-        let own_ctx = ctx.clone();
+    pub(crate) fn score(&mut self, ctx: &Context, request: &PopRequest, is_moving: bool) -> Option<PopScore> {
+        let plain = |request: &PopRequest| PopRequest { blend: None, ..request.clone() };
+        let (of, images) = self.images.peek()?;
+        let [finer, coarser] = images.pair.clone().map(|image| image.frame);
+        let worker_ctx = ctx.clone();
         let work = move |_: &_| {
             let difference = pop::difference(&finer, &coarser)?;
             Some(PopScore {
-                map: PopImage::new(&own_ctx, difference.map.clone()),
+                map: PopImage::new(&worker_ctx, difference.map.clone()),
                 difference: difference.into(),
                 is_current: true,
             })
         };
         let (of, score) =
             if is_moving { self.scores.peek()? } else { self.scores.get(plain(of), &wake(ctx), || work)? };
-        Some(PopScore { is_current: *of == plain(shoot), ..score.clone()? })
+        Some(PopScore { is_current: *of == plain(request), ..score.clone()? })
     }
 }

@@ -88,7 +88,7 @@ fn blend_end(switch: Switch) -> f64 {
 
 impl PopView {
     pub(crate) fn frame(&self) -> Option<&pop::Frame> {
-        self.on_screen.as_ref().map(|print| &*print.frame)
+        self.on_screen.as_ref().map(|image| &*image.frame)
     }
 
     pub(crate) fn distance(&self, document: &Document) -> Option<f64> {
@@ -258,7 +258,7 @@ impl PopView {
         let (main, beside) =
             area.split_left_right_at_x(area.right() - lens_side - if self.has_magnifier { 16.0 } else { 0.0 });
 
-        let stage = PopCamera {
+        let camera = PopCamera {
             toward_viewer: navigator.toward_viewer(document),
             up: document.tuning().units.upright().inverse() * DVec3::Y,
             distance,
@@ -268,31 +268,31 @@ impl PopView {
             shift_px: glam::Vec2::new(self.shift_px.x, self.shift_px.y).round(),
             ground: self.has_shadow.then(|| document.size().y / 2.0),
         };
-        let shoot = PopRequest {
+        let request = PopRequest {
             pair: [level - 1, level].map(|level| baked.drawn[level].clone()),
-            stage,
+            camera,
             blend: self.blend(distance, switch, fade_s),
         };
         let is_moving = self.mode != PopMode::Difference
             && (ui.ctx().dragged_id().is_some() || self.mode == PopMode::Transition && self.playing_s.is_some());
-        let prints = self.renderer.prints(ui.ctx(), &shoot);
-        let score = self.renderer.score(ui.ctx(), &shoot, is_moving);
-        let front = prints.as_ref().and_then(|prints| match self.mode {
+        let images = self.renderer.images(ui.ctx(), &request);
+        let score = self.renderer.score(ui.ctx(), &request, is_moving);
+        let front = images.as_ref().and_then(|images| match self.mode {
             PopMode::Difference => score.as_ref().map(|score| (&score.map, score.is_current)),
-            PopMode::Wipe => Some((&prints.pair[0], prints.is_current)),
+            PopMode::Wipe => Some((&images.pair[0], images.is_current)),
             _ => Some((
-                prints.blended.as_ref().unwrap_or(&prints.pair[usize::from(self.shows_coarser)]),
-                prints.is_current,
+                images.blended.as_ref().unwrap_or(&images.pair[usize::from(self.shows_coarser)]),
+                images.is_current,
             )),
         });
         self.on_screen = front.filter(|front| front.1).map(|front| front.0.clone());
 
         let [red, green, blue] =
             if self.mode == PopMode::Difference { pop::difference_color(0.0) } else { pop::backdrop() };
-        let wipe = prints
+        let wipe = images
             .as_ref()
             .filter(|_| self.mode == PopMode::Wipe)
-            .map(|prints| (&prints.pair[1], self.wipe_px.round()));
+            .map(|images| (&images.pair[1], self.wipe_px.round()));
         let paint = |painter: Painter, center: Pos2, scale: f32| {
             painter.rect_filled(painter.clip_rect(), 0, Color32::from_rgb(red, green, blue));
             if let Some(front) = front {
@@ -309,7 +309,7 @@ impl PopView {
         paint(ui.painter_at(main), center, px_per_point.recip());
         if self.has_magnifier {
             let lens = Align2::CENTER_CENTER.align_size_within_rect(Vec2::splat(lens_side), beside);
-            let zoom = (lens_side * px_per_point / stage.diameter_px() as f32 * 1.5).clamp(4.0, 24.0).round();
+            let zoom = (lens_side * px_per_point / camera.diameter_px() as f32 * 1.5).clamp(4.0, 24.0).round();
             let focus = self.focus(score.as_ref());
             paint(ui.painter_at(lens), lens.center() - focus * zoom / px_per_point, zoom / px_per_point);
             let outline = Stroke::new(1.0, Color32::from_white_alpha(60));
@@ -322,7 +322,7 @@ impl PopView {
             );
             overlay(ui, lens, Align::Max, |ui| _ = ui.small(format!("{zoom}×")));
         }
-        overlay(ui, main, Align::Min, |ui| self.legend(ui, level, shoot.blend, document.is_out_of_date(baked)));
+        overlay(ui, main, Align::Min, |ui| self.legend(ui, level, request.blend, document.is_out_of_date(baked)));
         if let Some(score) = &score {
             overlay(ui, main, Align::Max, |ui| score_label(ui, score, selector.error_px(level, distance)));
         }

@@ -45,14 +45,15 @@ impl TrueSizeView {
         let room_px =
             ((area.width() / 2.0 - 16.0).min(area.height() - CAPTION_HEIGHT - 16.0).max(32.0) * px_per_point) as usize;
         let camera = |level: usize| {
-            let own = switch_camera(document, (&selector, level), navigator.toward_viewer(document), [room_px; 2]);
-            PopCamera { room_px: [((own.diameter_px() * MARGIN) as usize + 4).min(room_px); 2], ..own }
+            let at_switch =
+                switch_camera(document, (&selector, level), navigator.toward_viewer(document), [room_px; 2]);
+            PopCamera { room_px: [((at_switch.diameter_px() * MARGIN) as usize + 4).min(room_px); 2], ..at_switch }
         };
         let (levels, cameras): Subject = (baked.drawn.clone(), (1..baked.drawn.len()).map(camera).collect());
         let (subject, ctx) = ((levels.clone(), cameras.clone()), ui.ctx().clone());
         let work = move |_: &_| {
             let pair = |(camera, level): (&PopCamera, &DrawableLevel)| {
-                [&levels[0], level].map(|own| PopImage::new(&ctx, camera.draw(own.subject())))
+                [&levels[0], level].map(|drawn| PopImage::new(&ctx, camera.draw(drawn.subject())))
             };
             cameras.iter().zip(&levels[1..]).map(pair).collect()
         };
