@@ -14,33 +14,34 @@ use lodscope_reduce::simplify::Quality;
 
 use super::DrawableLevel;
 
-/// A larger mesh gets Final only when that is asked for, since it takes minutes and twice Preview's memory.
+/// A mesh with more triangles gets a Final bake only on request: it takes minutes and twice Preview's memory.
 const MAX_AUTO_FINAL_TRIANGLES: usize = 2_000_000;
-/// The first levels do not wait longer than this for the last, which may have textures to bake.
+/// During a drag, an outdated bake that has given its first levels is cancelled after this long. Its last levels may
+/// have textures to bake.
 const MAX_DRAG_WAIT: Duration = Duration::from_millis(400);
 
 /// A chain that is ready to draw.
 #[derive(Clone)]
 pub struct DrawableChain {
-    /// None before the first bake, and for the levels of one that was cut short.
+    /// The settings that made the chain. None before the first bake, and after a bake that was cut short.
     pub settings: Option<BakeSettings>,
     pub chain: Chain,
     /// One for each level, the source first.
     pub drawn: Vec<DrawableLevel>,
     /// How many of the first levels are from a newer bake, which is still at work on the rest.
     pub early: usize,
-    /// For each level after the source, once they are all measured.
+    /// One for each level after the source. Empty until all are measured.
     pub footprints: Vec<Footprint>,
-    /// Likewise, if the asset is not static and would gain by that.
+    /// What marking the asset as static would save. None until the levels are measured, or if it would save nothing.
     pub static_saving: Option<StaticSaving>,
 }
 
-/// What a level takes besides its geometry.
+/// A level's texture memory and its size on disk.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Footprint {
-    /// Of its own textures on the GPU.
+    /// The GPU memory of the textures that the level adds.
     pub texture_bytes: usize,
-    /// Of its file and those of its own textures.
+    /// The size of the level's file and of the textures that it adds.
     pub file_bytes: usize,
 }
 
@@ -72,7 +73,7 @@ impl DrawableChain {
         }
     }
 
-    /// A level that has not changed keeps its flat form, and so its place on the GPU.
+    /// Makes `chain` drawable. An unchanged level keeps its draw mesh, so it is not uploaded to the GPU again.
     pub fn followed_by(&self, source: &Source, settings: BakeSettings, chain: Chain) -> Self {
         let draw = |level: &Arc<Level>| match self.chain.levels().position(|old| Arc::ptr_eq(old, level)) {
             Some(index) => self.drawn[index + 1].clone(),
@@ -82,13 +83,13 @@ impl DrawableChain {
         let measured = chain.entries.iter().zip(chain.texture_bytes(source)).filter(|_| chain.is_measured());
         let footprints =
             measured.map(|(entry, texture_bytes)| Footprint::of(entry, source, &settings, texture_bytes)).collect();
-        // The last one stays up until the new levels are measured, so that it does not blink while a slider moves.
+        // Keep the previous saving until the new levels are measured, so that it does not blink while a slider moves.
         let static_saving =
             if chain.is_measured() { chain.static_saving(source, &settings) } else { self.static_saving };
         Self { settings: Some(settings), chain, drawn, early: 0, footprints, static_saving }
     }
 
-    /// With the first levels of a newer bake in the places of its own.
+    /// This chain, with its first levels replaced by those that a newer bake has finished.
     fn with_first_levels_of(&self, newer: &Self) -> Self {
         let early = newer.chain.entries.len();
         let mut mixed = self.clone();
@@ -119,30 +120,30 @@ enum BakeStage {
 pub enum BakeState {
     Idle,
     Working(Progress),
-    /// By the user or by a fault. It starts again at the next change.
+    /// Stopped by the user or by an error. Baking starts again at the next change of the settings.
     Stopped,
-    /// Final is all that is left, and the mesh is too large to start that unasked.
+    /// Only the Final bake is left, and the mesh is too large to start it automatically.
     Waiting,
 }
 
-/// What else is going on.
+/// What the user is doing, which decides whether a running bake is cancelled.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Activity {
     None,
     Dragging,
-    /// The save makes Final itself, and leaves its levels in the cache.
+    /// A save runs the Final bake itself, and leaves its levels in the cache.
     Saving,
 }
 
 pub struct Baking {
     /// The newest levels, which may not have been measured yet.
     latest: DrawableChain,
-    /// The newest levels that have been.
+    /// The newest measured levels.
     measured: DrawableChain,
     running: Option<RunningBake>,
     stopped_at: Option<BakeSettings>,
     is_waiting: bool,
-    /// For the present settings.
+    /// Whether Final was requested for the present settings.
     is_final_asked_for: bool,
 }
 
@@ -150,7 +151,7 @@ struct RunningBake {
     settings: BakeSettings,
     stage: BakeStage,
     job: Job<Result<DrawableChain, BakeError>>,
-    /// The levels that it has so far.
+    /// The levels that the bake has finished so far.
     partial_chains: Receiver<DrawableChain>,
     mixed: Option<DrawableChain>,
     started: Instant,
@@ -168,7 +169,7 @@ impl Baking {
         }
     }
 
-    /// What to show.
+    /// The newest levels, including those that a running bake has finished.
     pub fn latest(&self) -> &DrawableChain {
         self.running.as_ref().and_then(|running| running.mixed.as_ref()).unwrap_or(&self.latest)
     }
@@ -196,7 +197,7 @@ impl Baking {
         self.is_final_asked_for = true;
     }
 
-    /// Takes in what has been finished, and starts what is due. An error is a message for the user.
+    /// Collects finished work, and starts the next stage. An error is a message for the user.
     pub fn update(
         &mut self,
         source: &Arc<Source>,
@@ -219,7 +220,7 @@ impl Baking {
         }
         self.stopped_at.take_if(|stopped| stopped != wanted);
         let cancelled = self.running.take_if(|running| match (running.stage, activity) {
-            // If every move of a slider cancelled this, nothing would be seen until it came to rest.
+            // If every move of a slider cancelled the bake, nothing would be seen until the slider came to rest.
             (BakeStage::Simplify, Activity::Dragging) => {
                 running.settings != *wanted && running.mixed.is_some() && running.started.elapsed() > MAX_DRAG_WAIT
             }

@@ -1,5 +1,5 @@
-//! The work of writing the open asset for an engine or a viewer. Each gives a sentence on what was done, and is None
-//! for a sample that has no place on disk.
+//! Jobs that export the open asset for an engine or a viewer. A job returns a message for the user. There is no job for
+//! a sample that has not been saved.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use super::Document;
 
 type MessageResult = Result<String, SaveError>;
 
-/// `out` is from the manifest's folder. On a platform, that platform's chain is baked first.
+/// `out` is relative to the manifest's folder. If a platform is shown, that platform's chain is baked first.
 pub(crate) fn chain(
     document: &Document,
     out: PathBuf,

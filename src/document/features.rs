@@ -30,7 +30,8 @@ impl Feature {
         if self == Self::Seams { EdgeKind::Seam } else { EdgeKind::Crease }
     }
 
-    /// A level with a new atlas has none of the source's seams, and pictures have no creases.
+    /// Whether the level can keep this feature. A new atlas has none of the source's seams, and billboards and
+    /// impostors have no creases.
     fn is_in(self, level: &Level) -> bool {
         match level.origin().technique() {
             Some(Technique::Rebake | Technique::Proxy) => self != Self::Seams,
@@ -70,7 +71,7 @@ impl ChainFeatures {
         let on_level = |(entry, drawn): (&ChainEntry, &DrawableLevel)| {
             task.check()?;
             Ok(feature.is_in(&entry.level).then(|| {
-                // A draft's own error is far over that of the level which it stands for.
+                // A Preview level's measured error is far above that of the Final level, so use the expected error.
                 let measured = entry.error().filter(|_| baked.chain.quality == Quality::Final);
                 let error = measured.unwrap_or_else(|| entry.expected_error(source));
                 let is_kept =
@@ -84,7 +85,7 @@ impl ChainFeatures {
         Ok(Self { levels })
     }
 
-    /// The mean over the levels that the slider steers. None if there is none.
+    /// The mean share of features kept, over the levels that the slider affects. None if there is no such level.
     pub fn kept_share(&self) -> Option<f64> {
         let shares = Vec::from_iter(self.levels.iter().skip(1).flatten().map(|lines| lines.kept_share));
         (!shares.is_empty()).then(|| shares.iter().sum::<f64>() / shares.len() as f64)

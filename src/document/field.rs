@@ -8,10 +8,10 @@ use lodscope_measure::select::Selector;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct FieldInstance {
-    /// Of the bounding sphere.
+    /// The centre of the bounding sphere.
     pub center: DVec3,
     pub rotation: DQuat,
-    /// None until it has been seen.
+    /// None until the first selection.
     pub level: Option<usize>,
     pub is_culled: bool,
 }

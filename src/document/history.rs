@@ -20,7 +20,7 @@ impl<T: Clone + PartialEq> History<T> {
         self.present = value;
     }
 
-    /// With a change to every step.
+    /// A copy with `change` applied to every step.
     pub(crate) fn map(&self, change: impl Fn(&T) -> T) -> Self {
         let [past, future] = [&self.past, &self.future].map(|steps| steps.iter().map(&change).collect());
         Self { past, committed: change(&self.committed), present: change(&self.present), future }

@@ -11,11 +11,11 @@ use lodscope_store::manifest::{Manifest, choices};
 pub enum ValueOrigin<'a> {
     Default,
     Project(&'a Path),
-    /// With the project file that it overrides.
+    /// Set by the asset. Holds the project file whose value it overrides, if any.
     Own(Option<&'a Path>),
 }
 
-/// A mesh's defaults, with what its project sets. An artist's levels come before the project's.
+/// A mesh's defaults, with its project's settings applied. An artist's levels take precedence over the project's.
 pub(crate) fn defaults_under(project: &Project, defaults: &Tuning) -> Tuning {
     project.under(defaults, &choices::differing(defaults, &Tuning::default())).unwrap_or_else(|_| defaults.clone())
 }
@@ -27,7 +27,7 @@ pub struct Inheritance<'a> {
 }
 
 impl<'a> Inheritance<'a> {
-    /// Those that are its own even where the project has the same value.
+    /// The keys that are listed as the asset's own, even where the project has the same value.
     fn listed_keys(&self, tuning: &Tuning) -> BTreeSet<String> {
         tuning.own_keys.clone().or_else(|| self.saved.map(Manifest::own_keys)).unwrap_or_default()
     }
@@ -36,7 +36,7 @@ impl<'a> Inheritance<'a> {
         &self.listed_keys(tuning) | &choices::differing(tuning, &self.project.tuning)
     }
 
-    /// Of each setting that can be inherited, by its key.
+    /// The origin of each setting that can be inherited, with its key.
     pub fn origins(&self, tuning: &Tuning) -> Vec<(&'static str, ValueOrigin<'a>)> {
         let own_keys = self.own_keys(tuning);
         let origin = |key: &'static String| match self.project.origins.get(key).map(|path| path.as_path()) {
@@ -56,7 +56,7 @@ impl<'a> Inheritance<'a> {
         tuning
     }
 
-    /// With one of its settings given back to the project.
+    /// `tuning`, with the setting `key` following the project again.
     pub fn following_project(&self, tuning: &Tuning, key: &str) -> Tuning {
         let mut own_keys = self.own_keys(tuning);
         own_keys.remove(key);
@@ -64,7 +64,7 @@ impl<'a> Inheritance<'a> {
         Tuning { own_keys: Some(own_keys), ..tuning }
     }
 
-    /// With another project's values for the settings that are not its own.
+    /// `tuning`, with another project's values for the settings that the asset inherits.
     pub(crate) fn moved_to(&self, project: &Project, tuning: &Tuning) -> Tuning {
         project.under(tuning, &self.own_keys(tuning)).unwrap_or_else(|_| tuning.clone())
     }

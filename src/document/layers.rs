@@ -1,4 +1,4 @@
-//! A level ready to draw, and what can be drawn on it. Making a layer is slow: for a worker.
+//! A level ready to draw, and its overlay layers. Making a layer is slow, so do it on a worker thread.
 
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -17,7 +17,7 @@ use crate::overlay::{EdgeKind, HiddenFaces, MarkedEdges};
 
 #[derive(Clone)]
 pub struct DrawableLevel {
-    /// In the rest pose, about the centre of the source's bounds.
+    /// In the rest pose, relative to the centre of the source's bounds.
     pub draw_mesh: Arc<DrawMesh>,
     pub materials: Arc<MaterialSet>,
     /// None for the source.
@@ -27,7 +27,7 @@ pub struct DrawableLevel {
     occluder: Arc<Mutex<Option<LastOccluder>>>,
 }
 
-/// With the axis that was up.
+/// The last occluder that was built, with its request.
 type LastOccluder = (OccluderRequest, Arc<DrawnOccluder>);
 
 /// The up axis, and the parts that the game may move.
@@ -35,7 +35,7 @@ type OccluderRequest = (DVec3, Movable);
 
 pub(crate) type DrawnOccluder = Result<(Arc<DrawMesh>, Occluder), NoOccluder>;
 
-/// Being the same level is being equal.
+/// Compares by identity: equal levels share one draw mesh.
 impl PartialEq for DrawableLevel {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.draw_mesh, &other.draw_mesh)
@@ -60,15 +60,15 @@ pub enum PoseChoice {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct LayerRequest {
     pub pose_choice: PoseChoice,
-    /// It is of the rest pose, as are `held` and `hidden`.
+    /// The heat map is always in the rest pose, as are `held` and `hidden`.
     pub heat: bool,
     pub held: bool,
-    /// With what is to hide the source's faces. A level has its own occluders.
+    /// Asks for the hidden faces. The occluders given here are for the source: a level has its own.
     pub hidden: Option<Occluders>,
-    /// With the axis that is up.
+    /// Asks for the source's occluder.
     pub occluder: Option<OccluderRequest>,
     pub edges: Vec<EdgeKind>,
-    /// A node to pick out, by its label. An artist's level has nodes of its own.
+    /// A node to highlight. It is named by label, since an artist's level has different node indices.
     pub picked: Option<String>,
     pub mask: Option<Mask>,
 }
@@ -78,10 +78,10 @@ pub struct Layers {
     /// None for the source, and until a level has been measured.
     pub heat: Option<Arc<DrawMesh>>,
     pub hidden: Option<HiddenFaces>,
-    /// Only the source has the first. The second is see-through, to show it.
+    /// Only the source has an occluder. `ghost` is a see-through copy of the level, drawn over it.
     pub occluder: Option<Arc<DrawnOccluder>>,
     pub ghost: Option<Arc<DrawMesh>>,
-    /// The vertices that kept it above its target.
+    /// The vertices that kept the level above its target.
     pub held: Option<Arc<DrawMesh>>,
     pub edges: Vec<(EdgeKind, Arc<DrawMesh>)>,
     pub picked: Option<Arc<DrawMesh>>,
@@ -114,7 +114,7 @@ impl DrawableLevel {
         Some(self.level.as_ref()?.measured()?.visible_error)
     }
 
-    /// In the rest pose. `source` is the one that the level was made from.
+    /// The edges of one kind, in the rest pose. `source` must be the one that the level was made from.
     pub(crate) fn segments(&self, kind: EdgeKind, source: &Source) -> Vec<Segment> {
         let asset = self.level.as_ref().map_or(source.asset(), |level| &level.asset);
         once(&self.edges, || MarkedEdges::new(asset)).segments(kind, asset, asset.rest_pose())
@@ -140,7 +140,7 @@ impl DrawableLevel {
         self.known_occluder()
     }
 
-    /// `source` is the one that it was made from.
+    /// `source` must be the one that the level was made from.
     pub fn layers(&self, source: &Source, wanted: &LayerRequest, task: &Task) -> Layers {
         let origin = source.bounds.center;
         let source_asset = source.asset();

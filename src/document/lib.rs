@@ -57,18 +57,18 @@ pub struct Document {
     /// The settings that this mesh has before any tuning.
     pub defaults: Tuning,
     pub project: Project,
-    /// The platform that it is shown on, if it has one of that name. It is saved as it is tuned all the same.
+    /// The name of the platform to preview. It is ignored if unknown, and never affects what is saved.
     pub(crate) viewed_platform: Option<String>,
     pub history: History<Tuning>,
     pub baking: Baking,
-    /// The preset files that are on offer for it.
+    /// The preset files that are offered for this asset.
     pub presets: Vec<PathBuf>,
-    /// It is the objects of one of a scene's groups, with that group's proxy as its level.
+    /// The source is the objects of one of a scene's groups, and the only level is that group's proxy.
     pub is_of_group: bool,
     /// None for a sample, until it is saved somewhere.
     saved_state: Option<SavedState>,
     sample: Option<lodscope_scene::samples::Sample>,
-    /// Of its files, as they were read.
+    /// The stamps of the asset's files when they were read.
     stamps: files::Stamps,
 }
 
@@ -81,7 +81,7 @@ pub struct Pinned {
 }
 
 impl Pinned {
-    /// On the screen that the document is judged on now.
+    /// The pinned chain's selector, on the document's present screen.
     pub fn selector(&self, document: &Document) -> Option<Selector> {
         let screen = document.selection();
         let pinned = self.tuning.selection.clone();
@@ -101,12 +101,13 @@ impl Document {
         self.history.edit(edited);
     }
 
-    /// As a save records it.
+    /// The tuning as a save records it, with the asset's own keys listed.
     fn tuning_to_save(&self) -> Tuning {
         Tuning { own_keys: Some(self.inheritance().own_keys(self.tuning())), ..self.tuning().clone() }
     }
 
-    /// Every step of its undo takes up the new values, or undoing would make the old ones its own.
+    /// Adopts a changed project. Every undo step gets the new values, or an undo would turn the old ones into
+    /// overrides.
     fn follow(&mut self, project: Project) {
         let history = self.history.map(|tuning| self.inheritance().moved_to(&project, tuning));
         self.defaults = Inheritance { saved: None, ..self.inheritance() }.moved_to(&project, &self.defaults);
@@ -123,18 +124,18 @@ impl Document {
         self.history.present()
     }
 
-    /// Its project's, and its own.
+    /// The project's platforms and the asset's own.
     pub fn platforms(&self) -> Vec<Platform> {
         self.project.platforms_with(&self.tuning().selection.profiles)
     }
 
-    /// The one that it is shown on.
+    /// The platform that the asset is shown on.
     pub fn platform(&self) -> Option<Platform> {
         let viewed = |name: &String| self.platforms().into_iter().find(|platform| platform.is_named(name));
         self.viewed_platform.as_ref().and_then(viewed).or_else(|| self.tuning().platform.clone())
     }
 
-    /// With that platform's screen.
+    /// The selection settings, with the screen of the platform that is shown.
     pub fn selection(&self) -> SelectionSettings {
         let mut selection = self.tuning().selection.clone();
         self.platform().into_iter().for_each(|platform| platform.apply_to(&mut selection));
@@ -152,7 +153,7 @@ impl Document {
         self.tuning().units.length(units)
     }
 
-    /// Width, height and depth when it stands upright, in the asset's units.
+    /// The width, height and depth of the upright asset, in its units.
     pub fn size(&self) -> glam::DVec3 {
         self.tuning().units.size(self.source.aabb)
     }
@@ -191,17 +192,17 @@ impl Document {
         self.saved_state.as_ref().map_or(&[], |saved_state| &saved_state.faults)
     }
 
-    /// The selection rule for a chain of this document, once that is measured.
+    /// The selection rule for a chain of this document. None until the chain is measured.
     pub fn selector(&self, baked: &DrawableChain) -> Option<Selector> {
         baked.chain.selector(&self.selection(), None, self.source.bounds.radius)
     }
 
-    /// For edits of one switch or one level. `selector` is the chain's.
+    /// The chain with its `selector`, as needed to edit one switch or one level.
     pub fn shown<'a>(&self, baked: &'a DrawableChain, selector: &'a Selector) -> ShownChain<'a> {
         ShownChain { chain: &baked.chain, selector, lod_bias: self.selection().lod_bias }
     }
 
-    /// None while the levels on screen are not measured, or not those of the settings.
+    /// A snapshot of the present bake. None while the levels on screen are unmeasured or out of date.
     pub fn pin(&self) -> Option<Pinned> {
         let baked = Some(self.baking.measured()).filter(|baked| !self.is_out_of_date(baked))?;
         Some(Pinned { source: self.source.clone(), baked: baked.clone(), tuning: self.tuning().clone() })
@@ -216,7 +217,7 @@ impl Document {
         Tuning { platform: self.platform(), ..self.tuning().clone() }.bake_settings(self.source.bounds.radius)
     }
 
-    /// With no place on disk.
+    /// A document that has no files on disk.
     pub(crate) fn new(source: Source, defaults: Tuning, tuning: Tuning) -> Self {
         let baking = Baking::new(DrawableChain::source_only(&source));
         Self {

@@ -1,6 +1,6 @@
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Severity {
-    /// It also goes with the next command.
+    /// A success message. The next command dismisses it too.
     Done,
     Warning,
     Error,

@@ -1,4 +1,4 @@
-//! From what the user asked to open to a document. Slow: for a worker.
+//! Opens a document or a scene. This is slow, so do it on a worker thread.
 
 use std::path::{Path, PathBuf};
 
@@ -33,7 +33,7 @@ pub enum OpenRequest {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum SceneRequest {
     File(PathBuf),
-    /// In this folder, to which it is written if need be.
+    /// A sample scene in this folder. Its files are written there if they are missing.
     Sample(SampleScene, PathBuf),
     New(PathBuf),
     /// A mesh that holds a whole level.
@@ -42,7 +42,7 @@ pub enum SceneRequest {
 
 pub(crate) type SceneOutcome = Result<(SceneDocument, Vec<String>), SaveError>;
 
-/// The work of opening a scene. A new one starts with the asset that is `tuned`.
+/// A job that opens a scene. A new scene starts with copies of the `tuned` asset.
 pub(crate) fn open_scene(
     request: SceneRequest,
     tuned: Option<&Document>,
@@ -64,7 +64,7 @@ pub(crate) fn open_scene(
 
 fn locate(paths: &[PathBuf], task: &Task) -> Result<Located, FileError> {
     let (manifests, meshes): (Vec<_>, Vec<_>) = paths.iter().partition(|path| store::is_manifest(path));
-    // Dropping all of an asset's files is a natural thing to do, so its textures and libraries are passed over.
+    // Users often drop all of an asset's files, so ignore its textures and material libraries.
     let readable: Vec<_> = meshes.iter().copied().filter(|path| formats::is_mesh(path)).collect();
     let meshes = if readable.is_empty() && manifests.is_empty() { &meshes[..meshes.len().min(1)] } else { &readable };
     match (meshes, manifests.as_slice()) {

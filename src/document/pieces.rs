@@ -26,7 +26,7 @@ pub enum PieceColoring {
 pub enum HierarchyBuild {
     Running(Job<Result<Hierarchy, FileError>>),
     Ready(Shared<Hierarchy>),
-    /// With the reason.
+    /// Holds the error message.
     Failed(String),
 }
 
@@ -49,7 +49,7 @@ pub struct Pieces {
 }
 
 impl Pieces {
-    /// A build for another source or kind is given up.
+    /// Starts or polls the build. A build for another source or kind is cancelled.
     pub fn update(&mut self, source: &Arc<Source>, kind: HierarchyKind, wake: &Wake) -> &HierarchyBuild {
         let key = (Shared(source.clone()), kind);
         if self.build.take_if(|build| build.0 != key).is_some() {
@@ -81,7 +81,7 @@ impl Pieces {
         self.progress().is_some() || self.is_behind
     }
 
-    /// The newest cut that is ready, about the centre of the source's bounds.
+    /// The newest cut that is ready to draw, relative to the centre of the source's bounds.
     pub fn drawn(&mut self, source: &Source, cut: Cut, wake: &Wake) -> Option<&(Cut, Arc<DrawMesh>)> {
         let worker_cut = cut.clone();
         let center = source.bounds.center;
@@ -98,7 +98,7 @@ impl Pieces {
         self.drawn.peek()
     }
 
-    /// Between two distances, in even steps of their logarithm.
+    /// The triangle count from `near` to `far`, in logarithmic steps.
     pub fn curve(
         &mut self,
         source: &Source,
@@ -117,7 +117,7 @@ impl Pieces {
     }
 }
 
-/// Linear. Neighbours of one depth differ in shade, so that their outlines show.
+/// A piece's colour, in linear RGB. Neighbours of one depth differ in shade, so that their outlines show.
 fn color(hierarchy: &Hierarchy, piece: usize, coloring: PieceColoring) -> [f32; 3] {
     let [hue, shade] = [0, 1].map(|draw| random(piece as u64 * 2 + draw));
     let hue =

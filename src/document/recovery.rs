@@ -1,7 +1,7 @@
 //! Keeps unsaved settings and scenes in a folder of their own, so that they outlive a crash.
 //!
-//! A note is there exactly while its document has unsaved changes. Its window holds a lock beside it, so that another
-//! window does not take the work of a running one for lost.
+//! A recovery file, or note, exists exactly while its document has unsaved changes. The window holds a lock file beside
+//! the note, so that another window does not mistake it for work lost in a crash.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -31,7 +31,7 @@ pub(crate) enum RecoveryKey {
 #[derive(Clone, Serialize, Deserialize)]
 struct RecoveryFile<T> {
     subject: RecoveryKey,
-    /// What its file held at the time.
+    /// What the document's file held when the note was written.
     saved: Option<T>,
     unsaved: T,
 }
@@ -93,13 +93,13 @@ impl Recoverable for SceneDocument {
         &mut self.history
     }
 
-    /// The review says what is wrong with one, and the panels can fix it.
+    /// Any scene is accepted: the review reports its errors, and the panels can fix them.
     fn is_valid(_: &Scene) -> bool {
         true
     }
 }
 
-/// Where the notes are.
+/// The folder of recovery notes.
 #[derive(Debug, Clone)]
 pub(crate) struct RecoveryFolder(PathBuf);
 
@@ -108,14 +108,14 @@ impl RecoveryFolder {
         self.0.join(&files::hash(format!("{subject:?}").as_bytes())[..24]).with_extension("json")
     }
 
-    /// None for a note that a running window has.
+    /// Reads a note that a crash left behind. None if a running window holds its lock.
     fn read_orphaned<T: DeserializeOwned>(path: &Path) -> Option<T> {
         let _lock = path.exists().then(|| lock(path)).flatten()?;
         store::finish_interrupted(path, &Task::default()).ok()?;
         serde_json::from_slice(&files::read(path).ok()?).ok()
     }
 
-    /// Makes the lost edits of a document that has just been opened, as a step that can be undone. Says so, if it has.
+    /// Restores the lost edits of a newly opened document, as one undo step. Returns a message if there were any.
     pub(crate) fn restore<D: Recoverable>(&self, document: &mut D) -> Option<String> {
         let RecoveryFile { saved, unsaved, .. } =
             Self::read_orphaned::<RecoveryFile<D::Edits>>(&self.path(&document.subject()?))?;
@@ -158,12 +158,12 @@ impl RecoveryFolder {
     }
 }
 
-/// It is held until it is dropped, or its process ends.
+/// Locks a note until the returned file is dropped or the process ends.
 fn lock(note: &Path) -> Option<File> {
     File::create(note.with_extension("lock")).ok().filter(|file| file.try_lock().is_ok())
 }
 
-/// One that stays is offered again, and harms nothing.
+/// Deletes a note. Errors are ignored: a leftover note is only offered again.
 fn remove(note: PathBuf) {
     _ = std::fs::remove_file(note.with_extension("lock"));
     _ = std::fs::remove_file(note);
@@ -171,7 +171,7 @@ fn remove(note: PathBuf) {
 
 type Serializer = Box<dyn FnOnce() -> serde_json::Result<Vec<u8>> + Send>;
 
-/// Writes and removes notes in the order that they were asked for. One that was never written is not removed.
+/// Writes and removes notes in the order requested. Only notes that this window has locked are removed.
 fn write_notes(orders: Receiver<(PathBuf, Option<Serializer>)>, faults: &Sender<FileError>) {
     let mut locks = foldhash::HashMap::default();
     for (path, contents) in orders {
@@ -236,7 +236,7 @@ impl Recovery {
         now
     }
 
-    /// For when the user has saved or given up all changes. Waits for the notes to go.
+    /// Call once the user has saved or discarded all changes. Waits until the notes are deleted.
     pub(crate) fn close(mut self) {
         self.follow(None, None);
         drop(self.orders);

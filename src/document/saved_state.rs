@@ -10,18 +10,18 @@ use lodscope_store::{Fault, FaultKind, Project, Stored, batch};
 #[derive(Debug, Clone)]
 pub(crate) struct SavedState {
     pub manifest_path: PathBuf,
-    /// As last read or written. It may be another mesh's, which lends its settings.
+    /// The manifest as last read or written. It may be another mesh's, whose settings are borrowed.
     pub stored: Option<Stored>,
-    /// Its settings, with the project's as they are now.
+    /// The manifest's settings, with the project's present values applied.
     pub tuning: Option<Tuning>,
-    /// What `lodscope check` says of the chain there.
+    /// What `lodscope check` says of the saved chain.
     pub faults: Vec<Fault>,
-    /// It has been deleted or damaged since, so the window has the only copy of its settings.
+    /// The manifest was deleted or damaged after it was read, so the window has the only copy of its settings.
     pub is_manifest_lost: bool,
 }
 
 impl SavedState {
-    /// Slow: for a worker.
+    /// Checks the saved chain. This is slow, so do it on a worker thread.
     pub(crate) fn new(manifest_path: PathBuf, stored: Option<Stored>, project: &Project) -> Self {
         let tuning =
             stored.as_ref().and_then(|stored| project.under(&stored.tuning(), &stored.manifest.own_keys()).ok());
@@ -42,13 +42,13 @@ impl SavedState {
         self.own_manifest().filter(|_| self.faults.iter().all(|fault| fault.kind == FaultKind::OverLimit))
     }
 
-    /// Every place where a change could make it stale.
+    /// The files whose change could make the saved chain stale.
     pub(crate) fn watched_files(&self) -> Vec<PathBuf> {
         self.own_manifest().map_or_else(Vec::new, |stored| [stored.watched_files(), vec![stored.path.clone()]].concat())
     }
 
-    /// As the disk is now. A manifest with other settings is not taken up, so that a save asks before it replaces them.
-    /// Slow: for a worker.
+    /// Checks the disk again. A manifest with other settings is not adopted, so that a save asks before it replaces
+    /// them. This is slow, so do it on a worker thread.
     pub(crate) fn rechecked(self, project: &Project) -> Self {
         let path = self.manifest_path.clone();
         let Some(known) = self.own_manifest() else { return self };

@@ -24,10 +24,10 @@ pub struct SaveRequest {
     pub overwrite: bool,
 }
 
-/// Where it was saved, and the source that it names.
+/// The new state on disk, and the source that the manifest names.
 pub(crate) type SaveOutcome = Result<(SavedState, Arc<Source>), SaveError>;
 
-/// The work of saving the document as it is now, for a worker to do.
+/// A job that saves the document as it is now.
 pub(crate) fn save(document: &Document, request: SaveRequest) -> impl FnOnce(&Task) -> SaveOutcome + Send + use<> {
     let source = document.source.clone();
     let (tuning, project) = (document.tuning_to_save(), document.project.clone());
@@ -36,7 +36,7 @@ pub(crate) fn save(document: &Document, request: SaveRequest) -> impl FnOnce(&Ta
     move |task| {
         let manifest_path = &request.manifest_path;
         let source = unwritten.map_or(Ok(source), |sample| write_sample(sample, manifest_path, task).map(Arc::new))?;
-        // A sample has had no project, and may be saved into one.
+        // A sample has no project yet and may be saved into one, so do not fix its list of own keys.
         let tuning = Tuning { own_keys: tuning.own_keys.clone().filter(|_| unwritten.is_none()), ..tuning };
         let basis = saved_state.as_ref().and_then(|saved_state| saved_state.stored.as_ref());
         let destination = Destination { overwrite: request.overwrite, ..Destination::new(manifest_path, basis) };
@@ -46,7 +46,7 @@ pub(crate) fn save(document: &Document, request: SaveRequest) -> impl FnOnce(&Ta
     }
 }
 
-/// The work of saving a chain for each prop of the document's mesh. It gives a sentence on what was done.
+/// A job that saves a chain for each prop of the document's mesh, and returns a message for the user.
 pub(crate) fn save_props(document: &Document) -> impl FnOnce(&Task) -> Result<String, SaveError> + Send + use<> {
     let import = document.source.import.clone();
     let (tuning, project) = (document.tuning_to_save(), document.project.clone());
@@ -57,7 +57,7 @@ pub(crate) fn save_props(document: &Document) -> impl FnOnce(&Task) -> Result<St
             task.report(index as f32 / names.len() as f32, name);
             let located = whole.prop(name)?;
             let source = Source::new(import.only(Some(name))?)?;
-            // Its own settings, or those that it was retired with.
+            // A prop that has a manifest keeps its settings, even if its chain was retired.
             let basis = located.stored.as_ref().filter(|stored| stored.manifest.node.is_some());
             let destination = Destination::new(&located.manifest_path, basis);
             store::bake_and_save(

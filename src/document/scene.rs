@@ -21,7 +21,7 @@ use lodscope_store::{Conflict, Project, SaveError};
 
 use super::{Document, DrawableLevel, History, SaveState};
 
-/// The chain that is open in Tune, where that is not the one on disk.
+/// The chain that is open in Tune, when it differs from the one on disk.
 #[derive(Clone, PartialEq)]
 struct UnsavedChain {
     manifest_path: PathBuf,
@@ -79,27 +79,28 @@ impl UnsavedChain {
     }
 }
 
-/// All that says which objects there are, and how many times their files have been looked at.
+/// The inputs of a review.
 type ReviewKey = (Scene, Shared<World>, Option<UnsavedChain>);
+/// The inputs that decide which objects there are, and how many times their files have been rescanned.
 type WorldKey = (PathBuf, Objects, Vec<Scatter>, Vec<String>, Grouping, Option<Platform>, u64);
 
 pub struct SceneDocument {
     pub path: PathBuf,
     pub history: History<Scene>,
-    /// As last read or written, with the file's hash. None for a new scene.
+    /// The scene as last read or written, with the file's hash. None for a new scene.
     saved: Option<(Scene, String)>,
     rescan_count: u64,
     project: Project,
-    /// The platform that it is shown on, if its project has one of that name.
+    /// The name of the platform to preview. It is ignored if the project has no such platform.
     pub(super) viewed_platform: Option<String>,
     world: Derived<WorldKey, Result<Arc<World>, String>>,
     reviews: Derived<ReviewKey, Result<Arc<Review>, String>>,
-    /// The newest that there has been.
+    /// The last review that succeeded.
     review: Option<Arc<Review>>,
-    /// Why there is none of the scene as it is now.
+    /// Why the present scene could not be reviewed.
     fault: Option<String>,
     is_current: bool,
-    /// The level that it has just been made from, until the bake of its props has been started.
+    /// The game level that the scene was just made from, until the bake of its props starts.
     pub(super) unbaked: Option<level_file::Unpacked>,
 }
 
@@ -126,7 +127,7 @@ impl SceneDocument {
         }
     }
 
-    /// With what the user should know. Slow: for a worker.
+    /// Reads a scene, and returns it with its warnings. This is slow, so do it on a worker thread.
     pub(super) fn read(path: &Path) -> Result<(Self, Vec<String>), FileError> {
         let bytes = files::read(path)?;
         let (scene, warnings) = Scene::parse(&bytes).in_file(path)?;
@@ -135,7 +136,7 @@ impl SceneDocument {
         Ok((Self { project, ..Self::new(files::named(path), scene, Some(files::hash(&bytes))) }, warnings))
     }
 
-    /// With a scatter of the asset that is open in Tune, if that has a place on disk.
+    /// A new scene, with a scatter of the asset that is open in Tune if that asset is on disk.
     pub(super) fn begin(path: &Path, tuned: Option<&Document>) -> Self {
         let mut new = Self::new(files::named(path), Scene::default(), None);
         let scatters = tuned.and_then(|document| new.scatter_of(document)).into_iter().collect();
@@ -144,7 +145,7 @@ impl SceneDocument {
         new
     }
 
-    /// Wide enough for every level to show.
+    /// A scatter of the document's asset, wide enough for every level to show.
     pub(crate) fn scatter_of(&self, document: &Document) -> Option<Scatter> {
         let last_switch =
             document.selector(document.baking.measured()).and_then(|selector| selector.switches().last().copied());
@@ -155,7 +156,7 @@ impl SceneDocument {
         Some(Scatter { asset, size, seed: self.scene().scatters.len() as u32 + 1, ..Scatter::default() })
     }
 
-    /// How the scene names a file.
+    /// A file's path relative to the scene's folder.
     pub fn reference_to(&self, path: &Path) -> String {
         files::relative(files::folder_of(&self.path), path)
     }
@@ -164,12 +165,12 @@ impl SceneDocument {
         self.history.present()
     }
 
-    /// Its project's. Its own are screens of its review.
+    /// The project's platforms. The scene's own profiles are only extra screens in its review.
     pub fn platforms(&self) -> impl Iterator<Item = &Platform> {
         self.project.platforms()
     }
 
-    /// The one that it is shown on.
+    /// The platform that the scene is shown on.
     pub fn platform(&self) -> Option<&Platform> {
         self.platforms().find(|platform| self.viewed_platform.as_ref().is_some_and(|name| platform.is_named(name)))
     }
@@ -249,7 +250,7 @@ impl SceneDocument {
         let world = match world {
             Ok(world) => world.clone(),
             Err(fault) => {
-                // Another platform's review would pass for this one's.
+                // Drop another platform's review, which would be mistaken for this one's.
                 self.review.take_if(|review| {
                     review.setup.world.platform.as_ref().map(|shown| &shown.name) != platform.as_ref()
                 });
@@ -280,7 +281,8 @@ impl SceneDocument {
         }
     }
 
-    /// The work of saving it as it is now. Without `overwrite`, only the file that it was read from is replaced, and only if that is as it was.
+    /// A job that saves the scene as it is now. Without `overwrite`, it replaces only the file that the scene was read
+    /// from, and only if that file is unchanged.
     pub(super) fn save(
         &self,
         to: PathBuf,
@@ -300,7 +302,7 @@ impl SceneDocument {
             let found = to.exists().then(|| files::read(&to).map(|bytes| files::hash(&bytes))).transpose()?;
             let known = known.filter(|known| to == from && Some(&known.1) == found.as_ref());
             match known {
-                // A scene that says the same in another layout is left as it is.
+                // Leave the file alone if only its formatting would change.
                 Some((saved, hash)) if saved == scene => return Ok(SavedScene(to, scene, hash)),
                 None if found.is_some() && !overwrite => {
                     let reason =
@@ -315,8 +317,8 @@ impl SceneDocument {
         }
     }
 
-    /// The work of taking up its changed levels, and of baking its stale assets and then its groups. With
-    /// `only_known_groups`, a scene that has none gets none.
+    /// A job that imports changed game levels, then bakes the stale assets and the groups. With `only_known_groups`, a
+    /// scene that has no groups gets none.
     pub(super) fn bake(
         &self,
         only_known_groups: bool,
@@ -355,7 +357,7 @@ impl SceneDocument {
         }
     }
 
-    /// `out` is from the scene's folder.
+    /// `out` is relative to the scene's folder.
     pub(super) fn export(
         &self,
         out: PathBuf,
@@ -375,7 +377,7 @@ impl SceneDocument {
         }
     }
 
-    /// The work of writing its review. None while there is none of the scene as it is now.
+    /// A job that writes the review's report. None until the present scene has been reviewed.
     pub(super) fn save_report(
         &self,
         to: PathBuf,
@@ -391,7 +393,7 @@ impl SceneDocument {
 
     pub(super) fn was_saved(&mut self, SavedScene(path, scene, hash): SavedScene) {
         if path.parent() != self.path.parent() {
-            // The earlier steps name files from the old folder.
+            // Clear the undo history, whose paths are relative to the old folder.
             self.history = History::new(self.scene().moved(files::folder_of(&self.path), files::folder_of(&path)));
         }
         self.path = path;

@@ -26,7 +26,7 @@ use super::{
 /// Something that has finished, and that the interface may want to act on.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Event {
-    /// With the file to list among the recent ones.
+    /// Holds the path to add to the recent files.
     Opened(Option<PathBuf>),
     /// The document has a new source, and keeps its settings.
     Reloaded,
@@ -42,10 +42,10 @@ pub enum Event {
 
 type OpenOutcome = Result<(Document, Vec<String>), FileError>;
 
-/// What came of work beside the document.
+/// The result of a background task other than opening or saving the document.
 enum BackgroundResult {
     Message(String),
-    /// With its warnings.
+    /// A preset and its warnings.
     ReadPreset(Preset, Vec<String>),
     WrotePreset(PathBuf),
     WroteScene(Box<SavedScene>),
@@ -56,18 +56,18 @@ pub struct Session {
     pub document: Option<Document>,
     pub scene: Option<SceneDocument>,
     pub library: Option<super::Library>,
-    /// The one that every workspace shows, where it has one of that name. None for the chains as they are tuned.
+    /// The name of the platform that every workspace previews, if known there. None shows the chains as tuned.
     pub platform: Option<String>,
     pub notices: Vec<Notice>,
     has_new_library: bool,
     opening_scene: Option<Job<SceneOutcome>>,
     opening: Option<Job<OpenOutcome>>,
     saving: Option<(SaveRequest, Job<SaveOutcome>)>,
-    /// Asked for while another save was running.
+    /// A save that was requested while another was running.
     next_save: Option<SaveRequest>,
 
     background_task: Option<Job<Result<BackgroundResult, SaveError>>>,
-    /// Set by that task each time that one of the scene's chains has been saved.
+    /// Set by the background task each time it saves one of the scene's chains.
     has_new_chains: Arc<AtomicBool>,
     watch: Option<Watch>,
     recovery: Option<Recovery>,
@@ -107,14 +107,14 @@ impl Session {
         [scene.map(|request| self.open_scene(request)), asset.map(|request| self.open(request))] != [None; 2]
     }
 
-    /// For when the user has saved or given up all changes.
+    /// Call once the user has saved or discarded all changes.
     pub fn close(&mut self) {
         if let Some(recovery) = self.recovery.take() {
             recovery.close();
         }
     }
 
-    /// For a worker to call on a document that it has opened, with its warnings.
+    /// A function that restores the lost edits of a newly opened document, and adds to its warnings.
     fn restorer<D: Recoverable>(&self) -> impl FnOnce((D, Vec<String>)) -> (D, Vec<String>) + Send + use<D> {
         let recovery_folder = self.recovery.as_ref().map(|recovery| recovery.recovery_folder.clone());
         move |(mut document, mut warnings)| {
@@ -127,7 +127,7 @@ impl Session {
         &self.wake
     }
 
-    /// The open document stays until the new one is ready, and for good if that fails.
+    /// The open document stays until the new one is ready. It is kept if opening fails.
     pub fn open(&mut self, request: OpenRequest) {
         let restore = self.restorer();
         self.opening = Some(Job::spawn(&self.wake, move |task| open(&request, task).map(restore)));
@@ -145,7 +145,7 @@ impl Session {
         self.opening_scene = Some(Job::spawn(&self.wake, |task| open(task).map(restore)));
     }
 
-    /// Where it is, unless `to` says otherwise.
+    /// Saves the scene to `to`, or else to its present path.
     pub fn save_scene(&mut self, to: Option<PathBuf>, overwrite: bool) {
         if let Some(work) =
             self.scene.as_ref().map(|scene| scene.save(to.unwrap_or_else(|| scene.path.clone()), overwrite))
@@ -194,7 +194,7 @@ impl Session {
         }
     }
 
-    /// Of the chain as it is saved. `out` is from the manifest's folder.
+    /// Exports the saved chain. `out` is relative to the manifest's folder.
     pub fn export(&mut self, out: PathBuf, options: export::Options) {
         self.run_and_notify(self.document.as_ref().and_then(|document| exporting::chain(document, out, options)));
     }
@@ -208,12 +208,12 @@ impl Session {
         self.run_and_notify(self.scene.as_ref().map(|scene| scene.export(out, target, options)));
     }
 
-    /// Its stale assets, and its groups. With `only_known_groups`, a scene that has none gets none.
+    /// Bakes the scene's stale assets and its groups. With `only_known_groups`, a scene that has no groups gets none.
     pub fn bake_scene(&mut self, only_known_groups: bool) {
         self.run_and_notify(self.scene.as_ref().map(|scene| scene.bake(only_known_groups)));
     }
 
-    /// Its format goes by the file's name, as does that of the next.
+    /// The file's extension selects the format, as in [`Self::save_audit_report`].
     pub fn save_review_report(&mut self, to: PathBuf) {
         match self.scene.as_ref().and_then(|scene| scene.save_report(to)) {
             None => self.notify(Severity::Warning, "There is no review to save yet."),
@@ -225,7 +225,7 @@ impl Session {
         self.run_and_notify(self.library.as_ref().map(|library| library.save_report(to)));
     }
 
-    /// Of some of the library's assets, by their origins. `out` is from its folder.
+    /// Exports the library's assets that have these origins. `out` is relative to the library's folder.
     pub fn export_library(&mut self, origins: &BTreeSet<PathBuf>, out: PathBuf, options: export::Options) {
         self.run_and_notify(self.library.as_ref().map(|library| library.export(origins, out, options)));
     }
@@ -244,7 +244,7 @@ impl Session {
         self.run_and_notify(self.document.as_ref().map(save_props));
     }
 
-    /// As one step that can be undone.
+    /// Applies a preset as one undo step.
     pub fn apply_preset(&mut self, preset: &Preset) {
         let Some(document) = &mut self.document else { return };
         match preset.applied_to(document.tuning(), document.source.bounds.radius) {
@@ -265,7 +265,7 @@ impl Session {
         });
     }
 
-    /// Replaces what is there.
+    /// Overwrites any file at `path`.
     pub fn save_preset(&mut self, path: PathBuf) {
         let Some(document) = &self.document else { return };
         let preset = Preset::of(&store::preset_name(&path), document.tuning(), document.source.bounds.radius);
@@ -279,7 +279,7 @@ impl Session {
         self.background_task.as_ref().map(Job::progress)
     }
 
-    /// Gives up the opening or the background task that is running.
+    /// Cancels a running open, or else the background task.
     pub fn cancel(&mut self) {
         if self.opening.take().is_none() && self.opening_scene.take().is_none() {
             self.background_task = None;
@@ -315,7 +315,7 @@ impl Session {
 
     /// Call once a frame. While dragging or typing, changes gather into one undo step.
     pub fn update(&mut self, is_dragging: bool, is_typing: bool) -> Option<Event> {
-        // A save belongs to the document that it was started for, so it ends before another takes that place.
+        // A save belongs to the document that it was started for, so it must finish before that document is replaced.
         let event = if self.saving.is_some() {
             self.finish_saving()
         } else {
@@ -357,7 +357,7 @@ impl Session {
             .or_else(|| std::mem::take(&mut self.has_new_library).then_some(Event::OpenedLibrary))
     }
 
-    /// A level is shown at once with its sources, and each chain takes its place as it is made.
+    /// A game level is shown at once with its source meshes. Each chain replaces its mesh as soon as it is baked.
     fn bake_unpacked_props(&mut self) {
         if self.has_new_chains.swap(false, Ordering::Relaxed) {
             self.look_at_scene_files();
@@ -376,7 +376,7 @@ impl Session {
     }
 
     fn finish_opening_scene(&mut self) -> Option<Event> {
-        // An asset that opens clears the notices, so it goes first.
+        // Opening an asset clears the notices, so let it finish first.
         let outcome = self.opening_scene.as_ref().filter(|_| self.opening.is_none())?.poll()?;
         self.opening_scene = None;
         let (scene, warnings) = jobs::or_message(outcome).map_err(|error| self.notify(Severity::Error, error)).ok()?;
@@ -435,11 +435,11 @@ impl Session {
         Some(Event::Opened(recent))
     }
 
-    /// The mesh that is open stays if its new file cannot be read.
+    /// Applies changes on disk. The open mesh stays if its new file cannot be read.
     fn follow_files(&mut self) -> Option<Event> {
         let document = self.document.as_mut().filter(|document| document.saved_state.is_some())?;
         self.watch.take_if(|watch| !watch.is_for(document));
-        // After a fault the watch stays, idle, so that the same fault is not met again and again.
+        // After an error the watch is kept but idle, so that the same error is not reported again and again.
         let change = self.watch.get_or_insert_with(|| Watch::new(document, &self.wake)).poll()?;
         let change = change.map_err(|fault| self.notify(Severity::Error, fault)).ok()?;
         let document = self.document.as_mut()?;

@@ -8,19 +8,19 @@ use lodscope_bake::Level;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Drawn {
     Triangles(usize),
-    /// None: its faces are in a merged node, or in a baked material.
+    /// No triangles, because the faces were moved to a merged node or a baked material.
     Elsewhere,
 }
 
-/// Of one level.
+/// What one level draws through each of the source's nodes and materials.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Usage {
-    /// For each of the source's nodes, with those below it.
+    /// One for each of the source's nodes, counting its descendants too.
     pub nodes: Vec<Drawn>,
     pub materials: Vec<Drawn>,
 }
 
-/// The source's material that one of a level's is, if any. A baked level has renumbered those that it has kept.
+/// The source material that matches one of a level's, if any. A baked level renumbers the materials that it keeps.
 fn source_material(source: &Asset, level: &Asset, material: usize) -> Option<usize> {
     let identity = |asset: &Asset, index: usize| {
         let resolved = asset.resolved_materials().get(index)?;
@@ -36,7 +36,7 @@ fn source_material(source: &Asset, level: &Asset, material: usize) -> Option<usi
 }
 
 impl Usage {
-    /// With no level, that of the source itself.
+    /// Pass no level for the source's usage.
     pub fn new(source: &Asset, level: Option<&Level>) -> Self {
         let asset = level.map_or(source, |level| &level.asset);
         let twins = twins(asset, source);

@@ -17,15 +17,16 @@ use super::opening::{Loaded, load};
 use super::saved_state::SavedState;
 use super::{Baking, Document, DrawableChain};
 
-/// Looking works on network shares, where change notices do not, and it wakes no window.
+/// How often files are polled. Polling works on network shares, where change notifications do not, and does not wake
+/// the window.
 const INTERVAL: Duration = Duration::from_millis(400);
 
 pub(crate) struct DiskChange {
-    /// As they were before reading, so that a later write is not missed.
+    /// The file stamps from before the read, so that a later write is not missed.
     stamps: Stamps,
     saved_state: Option<SavedState>,
     project: Result<Project, FileError>,
-    /// None if the mesh is as it was, or is not there.
+    /// The reloaded mesh. None if it is unchanged or missing.
     loaded: Result<Option<Loaded>, FileError>,
 }
 
@@ -47,12 +48,12 @@ impl DiskChange {
 }
 
 pub(crate) struct Watch {
-    /// Those of the hand-made levels that it follows.
+    /// The files of the hand-made levels that are watched.
     levels: Vec<PathBuf>,
     job: Job<Result<DiskChange, Cancelled>>,
 }
 
-/// With the side files of those that have been read.
+/// The files of the hand-made levels, with the side files of those that have been read.
 fn hand_made(document: &Document) -> Vec<PathBuf> {
     let mut paths: Vec<_> = document.tuning().bake.hand_made_files().collect();
     for level in document.baking.latest().chain.levels() {
@@ -91,7 +92,7 @@ impl Watch {
             loop {
                 std::thread::sleep(INTERVAL);
                 task.check()?;
-                // An exporter takes its time.
+                // An exporter writes slowly, so wait until the files have stopped changing.
                 let before = std::mem::replace(&mut stamps, read_stamps());
                 if stamps != known && stamps == before {
                     break;

@@ -30,9 +30,9 @@ pub struct App {
     session: Session,
     canvas: Canvas,
     files: FileFlow,
-    /// There while a document is.
+    /// Present while a document is open.
     tune: Option<Tune>,
-    /// There while a scene is.
+    /// Present while a scene is open.
     review: Option<ReviewWorkspace>,
     library: LibraryWorkspace,
     workspace: Workspace,
@@ -46,7 +46,7 @@ pub struct App {
 }
 
 impl App {
-    /// `state_folder` is where it keeps unsaved changes and the sample scenes.
+    /// `state_folder` holds unsaved changes and the sample scenes.
     pub fn new(
         creation: &eframe::CreationContext,
         files: Vec<PathBuf>,
@@ -118,7 +118,7 @@ impl App {
         self.canvas.painted()
     }
 
-    /// The picture in the pop view, once that is of the present settings.
+    /// The picture in the pop view. None until it shows the present settings.
     pub fn pop_frame(&self) -> Option<&lodscope_measure::pop::Frame> {
         self.tune.as_ref()?.pop_frame()
     }
@@ -401,7 +401,7 @@ impl eframe::App for App {
 
         let mut requests = Vec::new();
         self.panels(ui, &mut requests);
-        // After the panels' edits, so that a value typed in the same frame as Ctrl+S is saved.
+        // Commands run after the panels' edits, so that a value typed in the same frame as Ctrl+S is saved.
         requests.extend(pressed.into_iter().map(Request::Command).chain(welcome::drop_target(ui)));
         if self.shows_shortcuts {
             self.shows_shortcuts = dialogs::shortcuts(&ctx).is_none();

@@ -11,15 +11,15 @@ use eframe::epaint::ViewportInPixels;
 use super::theme::colors;
 use crate::render::{Renderer, ScreenRect, View};
 
-/// The renderer, or the reason why it had to be given up.
+/// The renderer, or the error that stopped it.
 type Slot = Mutex<Result<Renderer, Option<String>>>;
 
 pub(crate) struct Canvas {
     renderer: Arc<Slot>,
     is_software: bool,
-    /// In this frame.
+    /// The views that were painted in this frame.
     painted: RefCell<Vec<View>>,
-    /// Part of every view's id.
+    /// Part of every view's id, so that raising it discards all cached pictures.
     generation: u64,
 }
 
@@ -36,7 +36,7 @@ impl Canvas {
         })
     }
 
-    /// Smooth edges are dropped while things move, where they would cost frames.
+    /// Antialiasing is turned off during motion on a software renderer, where it would cost frames.
     pub(crate) fn antialias(&self, ui: &Ui, is_moving: bool) -> bool {
         !self.is_software || !(is_moving || ui.ctx().dragged_id().is_some())
     }
@@ -69,7 +69,7 @@ impl Canvas {
         ui.painter().add(PaintCallback { rect, callback: Arc::new(callback) });
     }
 
-    /// Or the last asset's pictures would stand in for the next one's, while those are drawn.
+    /// Discards the cached pictures, or the last asset's would be shown while the next one's are drawn.
     pub(crate) fn forget_pictures(&mut self) {
         self.generation += 1;
     }
@@ -82,7 +82,7 @@ impl Canvas {
         self.painted.borrow().clone()
     }
 
-    /// Why drawing has stopped, once.
+    /// The error that stopped drawing. It is returned only once.
     pub(crate) fn take_failure(&self) -> Option<String> {
         self.renderer.lock().unwrap_or_else(PoisonError::into_inner).as_mut().err()?.take()
     }

@@ -72,23 +72,23 @@ pub(crate) enum Request {
     Command(Command),
     Edit(Box<Tuning>),
     EditScene(Box<Scene>),
-    /// An asset of the scene.
+    /// Opens an asset in the Tune workspace.
     Tune(std::path::PathBuf),
-    /// An asset, in the pop view, at the switch to a level.
+    /// Opens an asset in the pop view, at the switch to a level.
     ShowSwitch(std::path::PathBuf, usize),
     ShowPlatform(Option<String>),
     Open(OpenRequest),
-    /// For this entry of `bake.levels`.
+    /// Asks for a hand-made file for this entry of `bake.levels`.
     ChooseLevelFile(usize),
-    /// To a folder.
+    /// Exports the open chain to a folder.
     Export(std::path::PathBuf, lodscope_store::export::Options),
     ExportScene(std::path::PathBuf, lodscope_scene::export::SceneTarget, lodscope_store::export::Options),
-    /// Of the assets that are chosen there.
+    /// Exports the assets that are selected in the library.
     ExportLibrary(std::path::PathBuf, lodscope_store::export::Options),
     WritePieces(lodscope_base::jobs::Shared<lodscope_reduce::hierarchy::Hierarchy>),
     ApplyPreset(Preset),
     LoadPreset(std::path::PathBuf),
-    /// The opening or the background task that is running.
+    /// Cancels a running open, or else the background task.
     Cancel,
     StopBake,
     StopLibrary,
@@ -97,7 +97,7 @@ pub(crate) enum Request {
 }
 
 impl Command {
-    /// In the order in which they are listed.
+    /// The commands that have keys, in the order of the shortcut list.
     pub(crate) const WITH_SHORTCUTS: [Self; 28] = [
         Self::Open,
         Self::OpenPath,
@@ -297,7 +297,7 @@ impl Command {
                 .filter(is_free)
                 .any(|keys| ctx.input_mut(|input| input.consume_shortcut(&keys)))
         };
-        // Those with Shift go first: egui lets Ctrl+S match with Shift held too.
+        // Shortcuts with Shift are matched first, since egui lets Ctrl+S match with Shift held too.
         let mut commands = Self::WITH_SHORTCUTS;
         commands.sort_by_key(|command| !command.shortcuts()[0].modifiers.shift);
         commands.into_iter().filter(is_pressed).collect()
@@ -324,15 +324,15 @@ impl Command {
         }
     }
 
-    /// A word of the top bar, which is lit while `is_on`.
+    /// A frameless button for the top bar, which is lit while `is_on`.
     pub(crate) fn toggle(self, ui: &mut Ui, is_on: bool, requests: &mut Vec<Request>) {
         self.send_on_click(&ui.selectable_label(is_on, self.text().0), ui, requests);
     }
 
-    /// The same in a view's own toolbar, where it has a frame.
+    /// A framed button for a view's toolbar, which is lit while `is_on`.
     pub(crate) fn button(self, ui: &mut Ui, is_on: bool, requests: &mut Vec<Request>) {
         let label = if self == Self::Play && is_on { "Pause" } else { self.text().0 };
-        // Of one width, so that what follows holds still.
+        // A minimum width keeps the next widgets still when the label changes.
         self.send_on_click(&ui.add(latch(is_on, label).min_size(egui::vec2(50.0, 0.0))), ui, requests);
     }
 

@@ -12,7 +12,7 @@ use super::theme::colors;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Answer {
-    /// The button that is lit.
+    /// The highlighted button.
     Yes,
     No,
     Cancel,
@@ -89,7 +89,7 @@ pub(crate) fn typed_path(
 ) -> Option<Answer> {
     let answer = ask(ctx, title, &[(verb, Answer::Yes), ("Cancel", Answer::Cancel)], |ui| {
         let label = ui.label(hint);
-        // Before the box is shown, or what is typed in this frame would be lost.
+        // Request the focus before the box is shown, or text typed in this frame would be lost.
         let id = Id::unique("typed path");
         if ui.memory(|memory| memory.focused().is_none()) {
             ui.memory_mut(|memory| memory.request_focus(id));
@@ -102,7 +102,7 @@ pub(crate) fn typed_path(
     answer.filter(|&answer| answer != Answer::Yes || !text.trim().is_empty())
 }
 
-/// A path as it is pasted: in quotes from Explorer, as a URL from a file manager, or from the home folder.
+/// Parses a pasted path: quoted by Explorer, a URL from a file manager, or starting with `~`.
 pub(crate) fn pasted_path(text: &str) -> PathBuf {
     let text = text.trim().trim_matches(['"', '\'']);
     if let Some(url) = text.strip_prefix("file://") {

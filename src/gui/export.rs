@@ -1,4 +1,4 @@
-//! The window that exports the chain for an engine, and the engine whose rule the plot and the field go by.
+//! The export window, and the choice of the engine whose selection rule the plot and the field preview.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -27,7 +27,7 @@ const LOD_BIAS: Setting = Setting {
 #[derive(Default)]
 pub(crate) struct Exporter {
     pub is_open: bool,
-    /// None for the rule as it is tuned.
+    /// The engine whose rule is previewed. None for the tuned rule.
     pub previewed: Option<Engine>,
     form: ExportForm,
     extent: Derived<(Shared<Source>, Units), Extent>,
@@ -72,7 +72,7 @@ impl Exporter {
     }
 }
 
-/// What is asked before any export.
+/// The options that every export window asks for.
 #[derive(Default)]
 pub(crate) struct ExportForm {
     options: Options,
@@ -89,7 +89,7 @@ impl ExportForm {
         format!("export/{}", self.target().key())
     }
 
-    /// Leave to replace files holds for one export.
+    /// The folder to export to. This also clears `overwrite`, which holds for one export only.
     fn take_folder(&mut self) -> PathBuf {
         self.options.overwrite = false;
         Some(self.folder.trim().trim_matches('"').to_owned())
@@ -103,7 +103,7 @@ impl ExportForm {
             let engines = Engine::ALL.map(|engine| (SceneTarget::Engine(engine), engine.name()));
             let targets =
                 Vec::from_iter(engines.into_iter().chain(is_for_scene.then_some((SceneTarget::Tiles, "3D Tiles"))));
-            // The last choice is kept with the window's state, so it holds for every asset and workspace, and next time.
+            // The last target is persisted with the window's state, so it holds across assets, workspaces and runs.
             let id = Id::unique("export target");
             let last = ui.data_mut(|data| data.get_persisted::<String>(id));
             let is_last = |target: &SceneTarget| last.as_deref() == Some(target.key());
@@ -142,7 +142,7 @@ impl ExportForm {
         ui.checkbox(overwrite, "Replace files in the way").on_hover_text("Even those that this export did not write");
     }
 
-    /// For so many of the library's assets. Returns whether it stays open.
+    /// The export window for the library, where `assets` are selected. Returns whether it stays open.
     pub(crate) fn library_window(&mut self, ui: &Ui, assets: usize, requests: &mut Vec<Request>) -> bool {
         let before = requests.len();
         let is_open = tool_window(ui, Tool::Export, "Export", |ui| {
@@ -153,11 +153,11 @@ impl ExportForm {
                 requests.push(Request::ExportLibrary(self.take_folder(), options));
             }
         });
-        // It would hide the table.
+        // Close the window once the export starts, since it would hide the table.
         is_open && requests.len() == before
     }
 
-    /// Returns whether it stays open.
+    /// The export window for a scene. Returns whether it stays open.
     pub(crate) fn scene_window(&mut self, ui: &Ui, requests: &mut Vec<Request>) -> bool {
         tool_window(ui, Tool::Export, "Export", |ui| {
             self.show(ui, true);

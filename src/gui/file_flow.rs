@@ -21,7 +21,7 @@ use super::{dialogs, picker};
 
 const MAX_RECENT: usize = 10;
 
-/// A step that gives up the open document, the open scene or both.
+/// An action that closes the open document, the open scene or both.
 #[derive(Debug, Clone)]
 pub(crate) enum Leave {
     Open(OpenRequest),
@@ -36,7 +36,7 @@ enum Question {
     ReplaceScene(Conflict),
     ReplacePreset(Conflict),
     TypedPath(Purpose, String),
-    /// The system's own dialog, which gives None if there is none.
+    /// The native file dialog. The job gives None if the system has none.
     SystemDialog(Purpose, Job<Option<Vec<PathBuf>>>),
 }
 
@@ -54,7 +54,7 @@ impl FileFlow {
         Self { recent, ..Self::default() }
     }
 
-    /// Whether the window has been closed with the user's leave, and not by a fault or a log-out.
+    /// Whether the user closed the window, rather than an error or a log-out.
     pub(crate) fn is_settled(&self) -> bool {
         self.may_close
     }
@@ -118,7 +118,7 @@ impl FileFlow {
         }
     }
 
-    /// An export is of what is on disk, so it saves first if need be.
+    /// Exports read the files on disk, so this saves first if need be.
     pub(crate) fn export(&mut self, session: &mut Session, folder: PathBuf, options: Options) {
         if session.document.as_ref().is_some_and(|document| document.save_state() == SaveState::Saved) {
             return session.export(folder, options);
@@ -184,7 +184,7 @@ impl FileFlow {
         }
     }
 
-    /// A manifest takes the place of the mesh that it was saved beside.
+    /// Adds a recent file. A manifest replaces the entry of the mesh that it was saved beside.
     fn remember(&mut self, path: &Path) {
         let path = files::named(path);
         self.recent.retain(|known| *known != path && store::manifest_of(known) != path);

@@ -7,9 +7,9 @@ use glam::{U8Vec3, Vec2, Vec4};
 use lodscope_base::palette;
 
 const SIZE_PX: u32 = 128;
-/// Along each side of a pixel.
+/// Antialiasing samples along each side of a pixel.
 const SAMPLES: u32 = 3;
-/// From the inside out: the corners, the radius and the level.
+/// Each polygon's corner count, radius and level, from the inside out.
 const SHAPES: [(f32, f32, usize); 3] = [(3.0, 0.62, 4), (6.0, 0.8, 3), (12.0, 0.98, 1)];
 
 fn color(place: Vec2) -> Vec4 {

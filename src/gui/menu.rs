@@ -121,7 +121,7 @@ pub(crate) fn recent_files(ui: &mut Ui, recent: &[PathBuf], requests: &mut Vec<R
     }
 }
 
-/// The list of platforms, if what is on screen has any.
+/// The platform drop-down, if the open asset, scene or library has any platforms.
 pub(crate) fn platforms(ui: &mut Ui, session: &Session, workspace: Workspace, requests: &mut Vec<Request>) {
     let names: Vec<_> = match workspace {
         Workspace::Tune => {

@@ -16,7 +16,7 @@ pub(crate) struct NumberBox<'a> {
     pub value: &'a mut f64,
     pub unit: Unit,
     pub limits: RangeInclusive<f64>,
-    /// Of dragging, for each point.
+    /// The change in value for each point dragged.
     pub speed: f64,
 }
 
@@ -50,7 +50,7 @@ impl Widget for NumberBox<'_> {
             .range(limits.clone())
             .clamp_existing_to_range(false)
             .speed(speed)
-            // On the way to "21 cm", the text is "21" for a moment.
+            // Apply the value only when typing ends: on the way to "21 cm", the text is "21" for a moment.
             .update_while_editing(false)
             .suffix(unit.suffix())
             .custom_formatter(|number, _| Self::format(unit, number))

@@ -1,4 +1,4 @@
-//! What a path can be asked for, and the system's own dialog for each.
+//! The reasons to ask for a path, and the native file dialog for each.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -23,7 +23,7 @@ pub(crate) enum Purpose {
     SaveScene,
     /// A layout to add to the scene.
     Layout,
-    /// An asset to scatter in it.
+    /// An asset to scatter in the scene.
     Scatter,
     ReviewReport,
     AuditReport,
@@ -32,7 +32,7 @@ pub(crate) enum Purpose {
 }
 
 impl Purpose {
-    /// The title of its dialog, the button, and what to type.
+    /// The dialog's title, button label and hint.
     pub(crate) fn words(self) -> [&'static str; 3] {
         match self {
             Self::Open => ["Open a path", "Open", "The path of a mesh or a manifest"],
@@ -63,7 +63,7 @@ impl Purpose {
     }
 }
 
-/// None for a purpose that has no dialog. The job gives None if the system has none.
+/// Opens the native dialog. None for a purpose that has no dialog. The job gives None if the system has no dialogs.
 pub(crate) fn browse(purpose: Purpose, suggested: &Path, wake: &Wake) -> Option<Job<Option<Vec<PathBuf>>>> {
     let dialog = rfd::AsyncFileDialog::new().set_directory(files::folder_of(suggested));
     let extensions: Vec<_> = formats::EXTENSIONS
@@ -71,7 +71,7 @@ pub(crate) fn browse(purpose: Purpose, suggested: &Path, wake: &Wake) -> Option<
         .chain(&["json"])
         .flat_map(|known| [known.to_string(), known.to_uppercase()])
         .collect();
-    // macOS wants a dialog begun on this thread. Waiting for it is what must happen on another.
+    // macOS requires a dialog to be opened on this thread. Only the wait for it moves to another.
     let chosen: std::pin::Pin<Box<dyn Future<Output = Vec<rfd::FileHandle>> + Send>> = match purpose {
         Purpose::Open => {
             let picked = dialog
@@ -96,7 +96,7 @@ pub(crate) fn browse(purpose: Purpose, suggested: &Path, wake: &Wake) -> Option<
             let picked = dialog.set_title(purpose.words()[0]).pick_folder();
             Box::pin(async { picked.await.into_iter().collect() })
         }
-        // These are asked for by name, since their place is beside the assets that they are for.
+        // These paths are typed, since the files belong beside their assets.
         Purpose::SavePreset | Purpose::NewScene | Purpose::SaveScene | Purpose::ReviewReport | Purpose::AuditReport => {
             return None;
         }

@@ -86,7 +86,7 @@ fn bake_state(ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
         Quality::Final => (colors.good, "Final quality"),
     };
     dot(ui, color);
-    // Of one width, so that the button after it holds still under the pointer.
+    // A fixed width keeps the next button still under the pointer.
     super::widgets::cell(ui, |ui| ui.label(on_screen))
         .on_hover_text("Preview answers while a slider moves, and its distances are rough. Final follows when it rests, looks better, and is what is saved.");
     match document.baking.state() {

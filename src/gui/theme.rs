@@ -18,7 +18,7 @@ pub(crate) struct Colors {
     pub strong: Color32,
     pub weak: Color32,
     pub accent: Color32,
-    /// Of a selected part.
+    /// The colour of a selected part.
     pub highlight: Color32,
     pub good: Color32,
     pub warning: Color32,
@@ -72,22 +72,22 @@ pub(crate) mod marks {
     use super::{Color32, rgb};
 
     pub(crate) const CLAY: Color32 = rgb(0xB9B4AC);
-    /// Under lines that must stand out.
+    /// The surface under lines that must stand out.
     pub(crate) const DARK_CLAY: Color32 = rgb(0x77746F);
     pub(crate) const BACK_FACE: Color32 = rgb(0xE5484D);
     pub(crate) const CREASE: Color32 = rgb(0xFFD83D);
     pub(crate) const SEAM: Color32 = rgb(0x2FD6FF);
-    /// Of the creases or seams that a level has lost.
+    /// The creases or seams that a level has lost.
     pub(crate) const LOST: Color32 = rgb(0xFF2D55);
     pub(crate) const BORDER: Color32 = rgb(0xFFFFFF);
     pub(crate) const FAULT: Color32 = rgb(0xFF3DC8);
     pub(crate) const HELD: Color32 = rgb(0xFF7A1A);
     pub(crate) const HIDDEN: Color32 = rgb(0xE8603C);
     pub(crate) const COARSE: Color32 = rgb(0x4C9BE8);
-    /// On the plot, beside the levels' colours.
+    /// The curve of tiles or clusters, which is plotted beside the levels' colours.
     pub(crate) const PIECES: Color32 = rgb(0xA583F2);
     pub(crate) const PROTECTED: Color32 = rgb(0x2BE58F);
-    /// The brighter of each channel of these two is a grey, and they are brighter than [`NIGHT`] in all.
+    /// The per-channel maximum of this and [`LEVEL_ONLY`] is grey. Both are brighter than [`NIGHT`] in every channel.
     pub(crate) const SOURCE_ONLY: Color32 = rgb(0xD23C3C);
     pub(crate) const LEVEL_ONLY: Color32 = rgb(0x28D2D2);
     pub(crate) const NIGHT: Color32 = rgb(0x1C1D20);
@@ -102,7 +102,7 @@ pub(crate) fn level_color(level: usize) -> Color32 {
     Color32::from_rgb(red, green, blue)
 }
 
-/// For thin lines, which in the level's own colour would be lost on a light ground.
+/// A level's colour for thin lines. It is darkened in the light theme, where it would be hard to see.
 pub(crate) fn level_ink(ui: &Ui, level: usize) -> Color32 {
     level_color(level).lerp_to_gamma(Color32::BLACK, if ui.visuals().dark_mode { 0.0 } else { 0.33 })
 }
@@ -116,7 +116,7 @@ impl Colors {
         Backdrop { top: to_vec3(self.sky[0]), bottom: to_vec3(self.sky[1]), grid: to_vec3(self.grid), ground }
     }
 
-    /// For text over a 3D view.
+    /// The frame for text over a 3D view.
     pub(crate) fn card(&self) -> egui::Frame {
         egui::Frame::new().fill(self.bar.gamma_multiply(0.96)).corner_radius(5).inner_margin(vec2(8.0, 6.0))
     }

@@ -71,7 +71,7 @@ pub(crate) struct Tune {
 }
 
 impl Tune {
-    /// The way of looking carries over from the document before. Cameras do not.
+    /// The tab and display options carry over from the previous document. Cameras do not.
     pub(crate) fn new(document: &Document, before: Option<Self>) -> Self {
         let (tab, wireframe, mut plot, display): (_, _, PlotPanel, _) = before
             .map(|before| (before.tab, before.wireframe, before.plot, before.compare.into_display()))
@@ -98,7 +98,7 @@ impl Tune {
         }
     }
 
-    /// For when the mesh has been reloaded, and its nodes and animations may be others.
+    /// Call when the mesh has been reloaded, since its nodes and animations may have changed.
     pub(crate) fn forget_mesh(&mut self) {
         self.settings.forget_mesh();
         self.compare.forget_mesh();
@@ -123,7 +123,7 @@ impl Tune {
         self.tab = TuneTab::Levels;
     }
 
-    /// In the pop view.
+    /// Shows the switch to `level` in the pop view.
     pub(crate) fn show_switch(&mut self, level: usize) {
         self.tab = TuneTab::Pop;
         self.pop.go_to(level);

@@ -1,4 +1,4 @@
-//! The ways in: the page that shows while nothing is open, and dropping files.
+//! The page that shows while nothing is open, and the target for dropped files.
 
 use std::path::PathBuf;
 

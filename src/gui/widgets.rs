@@ -24,7 +24,7 @@ pub(crate) fn level_chip(ui: &mut Ui, level: usize) -> Response {
     let text = format!("LOD {level}");
     response.widget_info(|| WidgetInfo::labeled(Role::Label, true, &text));
     ui.painter().rect_filled(rect, 3, level_color(level));
-    // Twice, since the window's one font is too light to read on a bright ground.
+    // Draw the text twice to embolden it: the window's one font is too light to read on a bright ground.
     for nudge in [-0.2, 0.2] {
         ui.painter().text(
             rect.center() + vec2(nudge, 0.0),
@@ -103,7 +103,7 @@ pub(crate) fn progress_bar(ui: &mut Ui, fraction: f32, width: f32) -> Response {
 pub(crate) enum Icon {
     Reset,
     Close,
-    /// Lit if there is something to see behind it.
+    /// Three dots, lit if a setting behind them has been changed.
     More(bool),
 }
 
@@ -153,7 +153,7 @@ pub(crate) fn icon_button(ui: &mut Ui, icon: Icon, name: &str, enabled: bool) ->
 pub(crate) enum Grip {
     Free,
     Hovered,
-    /// By the pointer or the keyboard.
+    /// Held by the pointer, or focused by the keyboard.
     Held,
 }
 
@@ -161,7 +161,7 @@ pub(crate) enum Grip {
 #[derive(Clone)]
 pub(crate) struct Setting<'a> {
     pub name: &'a str,
-    /// What it trades.
+    /// The tooltip, which says what the setting trades.
     pub help: &'a str,
     /// The useful values, which the slider spans.
     pub span: RangeInclusive<f64>,
@@ -229,7 +229,7 @@ impl Setting<'_> {
     }
 }
 
-/// A box for a whole number, in groups of three. `things` is the word after it, if any.
+/// A box for a whole number, with thousands separators. `things` is the word after it, if any.
 pub(crate) fn count_box<T: Numeric>(
     ui: &mut Ui,
     name: &str,
@@ -307,7 +307,7 @@ pub(crate) fn color_scale(ui: &mut Ui, color_at: impl Fn(f32) -> [u8; 3], [low, 
     ui.label(RichText::new(high).small());
 }
 
-/// The small windows, for settings that are seldom needed. Each opens a step aside from the one before.
+/// The small windows for settings that are seldom needed. Each opens slightly offset from the one before.
 #[derive(Debug, Clone, Copy, Hash)]
 pub(crate) enum Tool {
     Level,
@@ -316,7 +316,7 @@ pub(crate) enum Tool {
     Export,
 }
 
-/// Returns whether it stays open.
+/// Shows a small floating window. Returns whether it stays open.
 pub(crate) fn tool_window(ui: &Ui, tool: Tool, title: &str, contents: impl FnOnce(&mut Ui)) -> bool {
     let mut is_open = true;
     let screen = ui.ctx().content_rect();

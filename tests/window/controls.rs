@@ -54,7 +54,7 @@ impl Window {
 #[ignore = "slow"]
 fn a_held_slider_shows_its_edges_on_every_level_with_what_it_buys_and_costs() {
     let folder = Folder::new();
-    // Its charts are wavy stripes, so that seams cross the smooth surface.
+    // The ball's charts are wavy stripes, so that seams cross the smooth surface.
     let chart = |corner: Corner| {
         let middle = corner.face.centroid();
         [corner.position.x + (middle.y * 3.0 + (middle.x * 9.0).sin() * 0.4).floor() * 4.0, corner.position.z]

@@ -11,7 +11,7 @@ use lodscope_document::{BakeState, Document, History, SaveState};
 use lodscope_gui::App;
 use lodscope_test_support::*;
 
-/// With the folder that it keeps its own files in.
+/// A window under test, and its state folder.
 pub(crate) struct Window(pub Harness<'static, App>, Arc<Folder>);
 
 #[derive(Debug)]
@@ -43,11 +43,11 @@ impl Window {
         window
     }
 
-    /// As after a crash: it is given no chance to close.
+    /// Restarts as after a crash: the window gets no chance to close.
     pub(crate) fn restart(self, files: &[PathBuf]) -> Self {
         let state_folder = self.1.clone();
         drop(self);
-        // The lock goes with the thread that writes the notes, once that has written them all.
+        // The thread that writes the recovery notes releases its lock once it has written them all.
         let locks = || state_folder.contents("unsaved").into_keys().filter(|name| name.ends_with(".lock"));
         std::thread::sleep(std::time::Duration::from_millis(300));
         for name in locks() {
@@ -148,7 +148,7 @@ impl Window {
         self.settle();
     }
 
-    /// Runs frames until something has come of work in the background.
+    /// Runs frames until `found` returns a value.
     #[track_caller]
     pub(crate) fn wait_for<T>(&mut self, found: impl Fn(&Self) -> Option<T>) -> T {
         for _ in 0..6000 {
@@ -161,7 +161,7 @@ impl Window {
         panic!("it never came");
     }
 
-    /// The button, check box or menu entry with just this label.
+    /// Clicks the button, check box or menu entry with exactly this label.
     #[track_caller]
     pub(crate) fn push(&mut self, label: &str) {
         self.0.get_all_by_label(label).next_back().unwrap().click();
@@ -420,7 +420,8 @@ fn a_levels_target_can_be_changed_to_a_count_a_size_on_screen_or_the_auto_chain(
     window.settle();
     assert!(targets(&window).iter().all(|target| matches!(target, Target::Planned(_))));
 
-    // The plan stays one under Ratio, and a level leaves it by itself.
+    // A planned chain stays planned when Ratio changes, and setting a level's size takes only that level out of the
+    // plan.
     let triangles = |window: &Window| {
         Vec::from_iter(window.document().baking.latest().chain.levels().map(|level| level.counts.triangles))
     };

@@ -12,7 +12,7 @@ fn project(seam_penalty: u32) -> String {
     json!({ "bake": bake, "platforms": { "phone": { "max_triangles": 1500 } } }).to_string()
 }
 
-/// Of three props, of which b has been baked.
+/// A library of three props, of which b has been baked.
 fn library() -> (Folder, Window) {
     let folder = props();
     folder.write("lodscope.project.json", project(10));

@@ -56,7 +56,7 @@ fn the_four_sliders_work_on_a_planned_chain() {
     let same_entry =
         |before: &(usize, usize, Origin)| Some((before.1, scaled.iter().find(|level| level.0 == before.0)?.1));
     let pairs = Vec::from_iter(planned.iter().filter_map(same_entry));
-    // A reduced level is the nearest rung of its descent, and those are a fifth apart.
+    // A reduced level is the nearest snapshot of its simplification, and snapshots are a fifth apart.
     for (before, after) in &pairs[..2] {
         assert!((0.63..0.77).contains(&(*after as f64 / *before as f64)), "{planned:?} to {scaled:?}");
     }

@@ -71,7 +71,7 @@ fn red(image: &RgbImage) -> usize {
 #[test]
 #[ignore = "needs an X display with GL, xdotool and ImageMagick"]
 fn the_real_window() {
-    // One after the other, since they share a keyboard.
+    // These run in sequence, since they share a keyboard.
     it_draws_answers_and_saves();
     a_material_with_two_maps_is_right_when_first_drawn();
 }
@@ -111,7 +111,7 @@ fn it_draws_answers_and_saves() {
             let wanted = hue(palette::level(level).map(f32::from));
             count(&views, |color| hue(color).dot(wanted) > 0.99)
         };
-        // More than the legend's own chips account for.
+        // Require more pixels than the legend's own chips account for.
         (2..=4).all(|level| like(level) > 900)
     });
 

@@ -35,7 +35,7 @@ impl Window {
         self.wait_for(|window| window.0.state().pop_frame().cloned())
     }
 
-    /// The first thing in one of the views that is drawn in such a way, once there is one.
+    /// Waits for the first item in a view that `is_wanted` accepts.
     #[track_caller]
     fn item(&mut self, view: usize, is_wanted: impl Fn(&DrawItem) -> bool) -> DrawItem {
         self.wait_for(|window| window.0.state().views()[view].items.iter().find(|item| is_wanted(item)).cloned())
@@ -146,7 +146,7 @@ fn every_view_mode_and_overlay_is_drawn_and_creases_follow_the_slider() {
         DrawStyle::VertexColors,
         DrawStyle::BackFaces,
         DrawStyle::Silhouette,
-        // What is hidden, and the occluder.
+        // The hidden faces and occluder modes both draw with `Paint`.
         DrawStyle::Paint,
         DrawStyle::Paint,
         DrawStyle::Shaded,

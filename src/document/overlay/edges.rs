@@ -12,7 +12,8 @@ use lodscope_reduce::welded::{Face, WeldedMesh};
 
 use super::placed;
 
-/// The feature angle's slider starts here. Nearly every edge of a scan is softer, and none is a crease to the eye.
+/// The lowest feature angle that is marked. Nearly every edge of a scan is softer, and none of those looks like a
+/// crease.
 const SOFTEST_CREASE_DEG: f32 = 4.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -20,7 +21,7 @@ pub enum EdgeKind {
     Crease,
     Seam,
     Border,
-    /// Of a face that is removed or turned, or where more than two faces meet.
+    /// An edge of a face that repair removes or flips, or one where more than two faces meet.
     Fault,
 }
 
@@ -30,12 +31,12 @@ impl EdgeKind {
 
 #[derive(Clone, Copy)]
 struct Edge {
-    /// Vertices of its primitive.
+    /// Vertex indices in the edge's primitive.
     ends: [u32; 2],
     angle_deg: f32,
 }
 
-/// By kind, and then by mesh and primitive, so that they can follow any pose and show on every instance.
+/// Edges keyed by kind, mesh and primitive, so that they can follow any pose and show on every instance.
 pub struct MarkedEdges(HashMap<(EdgeKind, (usize, usize)), Vec<Edge>>);
 
 impl MarkedEdges {

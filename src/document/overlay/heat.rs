@@ -7,10 +7,10 @@ use lodscope_base::geometry::{Bvh, Surface, Triangle};
 use lodscope_measure::Visibility;
 use rayon::prelude::*;
 
-/// A level's vertices lie close to the source, and its errors between them. So faces are cut up, to about this many.
+/// Faces are subdivided into about this many triangles, because a level's errors lie between its vertices.
 const PIECES: f64 = 100_000.0;
 const MOST_CUTS: usize = 48;
-/// The source is drawn only where it is this share of the worst error from the level, or more.
+/// The source is drawn only where its distance from the level is at least this share of the worst error.
 const LOST: f32 = 0.5;
 
 /// The first UV of each vertex is its distance as a share of `worst`.
@@ -38,7 +38,7 @@ pub fn heat_map(source: &Bvh, visibility: &Visibility, level: &Bvh, worst: f64, 
     DrawMesh { batches: batches.into_iter().filter(|batch| !batch.indices.is_empty()).collect() }
 }
 
-/// Points, each with its distance from `to`, and the faces between them.
+/// Subdivides `faces`. Returns the points, each with its distance from `to`, and the new faces.
 fn pieces(from: &Surface, faces: &[[u32; 3]], spacing: f64, to: &Bvh) -> (Vec<(DVec3, f64)>, Vec<[u32; 3]>) {
     let mut points = Vec::new();
     let mut pieces = Vec::new();

@@ -1,4 +1,4 @@
-//! A level parted into what can be seen from outside and what cannot.
+//! A level split into the faces that can be seen from outside and those that cannot.
 
 use std::sync::Arc;
 
@@ -12,15 +12,15 @@ use lodscope_measure::{Exposure, Visibility};
 pub(super) const GHOST_OPACITY: f32 = 0.25;
 
 pub struct HiddenFaces {
-    /// With its opacity as its vertices' alpha.
+    /// The visible faces, made see-through by their vertex alpha.
     pub seen: Arc<DrawMesh>,
-    /// Unseen faces that levels keep roughly, and those that they remove. Both have a face for each side.
+    /// `coarse` has the hidden faces that levels keep roughly, and `removed` those that they drop. Both are two-sided.
     pub coarse: Arc<DrawMesh>,
     pub removed: Arc<DrawMesh>,
 }
 
 impl HiddenFaces {
-    /// Only a source's faces are removed: what a level still has, it has kept.
+    /// Only the source has `removed` faces: any face that a level has was kept.
     pub(crate) fn new(surface: &Surface, visibility: &Visibility, is_source: bool, origin: DVec3) -> Self {
         let batch = |is_wanted: &dyn Fn(Exposure) -> bool| {
             let mut batch = DrawBatch::new(None, Topology::Triangles);

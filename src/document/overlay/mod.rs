@@ -12,7 +12,7 @@ use lodscope_asset::draw_mesh::{DrawBatch, DrawMesh};
 use lodscope_asset::{Asset, Pose, Posed, Topology};
 use lodscope_reduce::simplify::Mask;
 
-/// Every placed primitive in a pose, with its mesh and its place in that.
+/// Every placed primitive in a pose, with its mesh index and primitive index.
 fn placed<'a>(asset: &'a Asset, pose: &'a Pose) -> impl Iterator<Item = ((usize, usize), Posed<'a>)> {
     asset.placements().iter().flat_map(move |placement| {
         let primitives = asset.meshes()[placement.mesh].primitives.iter().enumerate();
@@ -36,7 +36,7 @@ pub(crate) fn protected(asset: &Asset, pose: &Pose, origin: DVec3, mask: &Mask) 
     DrawMesh::of(batch)
 }
 
-/// With a face for each side.
+/// The triangles as a two-sided mesh.
 pub(crate) fn both_sides(triangles: &[lodscope_base::geometry::Triangle], origin: DVec3) -> DrawMesh {
     let mut batch = DrawBatch::new(None, Topology::Triangles);
     batch.positions.extend(triangles.iter().flat_map(|triangle| triangle.0).map(|point| (point - origin).as_vec3()));
@@ -45,7 +45,7 @@ pub(crate) fn both_sides(triangles: &[lodscope_base::geometry::Triangle], origin
     DrawMesh::of(batch)
 }
 
-/// With its opacity as its vertices' alpha.
+/// A see-through copy of a mesh, with the opacity in its vertex alpha.
 pub(crate) fn ghost(draw_mesh: &DrawMesh) -> DrawMesh {
     let surface = draw_mesh.surface();
     let mut batch = DrawBatch::new(None, Topology::Triangles);
@@ -62,7 +62,7 @@ pub(crate) fn dots(points: &[DVec3], origin: DVec3) -> DrawMesh {
     DrawMesh::of(batch)
 }
 
-/// A direction from which a point of a surface can be seen, as squarely as may be and not far from `preferred`.
+/// An unobstructed direction from which to view a surface point, near both its normal and `preferred`.
 pub fn clear_view(bvh: &lodscope_base::geometry::Bvh, point: DVec3, preferred: DVec3) -> DVec3 {
     use rayon::prelude::*;
     let nearest = bvh.nearest(point, 0);

@@ -1,4 +1,4 @@
-//! What is amiss with the levels, each with the change that fixes it where there is one.
+//! Problems with the levels, each with the change that fixes it where there is one.
 
 use eframe::egui::{Label, Ui};
 use lodscope_bake::settings::{BakeSettings, LevelRequest, Target, Tuning};
@@ -50,7 +50,7 @@ fn doubled(bake: &BakeSettings, entry: &ChainEntry) -> Option<(&'static str, Rem
     Some(("More triangles", Remedy::Replace(entry.request?, request.into())))
 }
 
-/// A level of a set size, made for so many times the size that it was made for.
+/// The entry with its screen size multiplied by `factor`. None unless its size was set by hand and can grow.
 fn sharpened(entry: &LevelRequest, factor: f64) -> Option<LevelRequest> {
     /// The step between two levels that a curve offers.
     const LEAST_FACTOR: f64 = 1.2;
@@ -61,7 +61,7 @@ fn sharpened(entry: &LevelRequest, factor: f64) -> Option<LevelRequest> {
     Some(entry).filter(|entry| entry.target() != Some(Target::Screen(aimed_px)))
 }
 
-/// A remedy is on offer only while the levels are those of the settings.
+/// Remedies are offered only while the levels are up to date.
 pub(crate) fn gather(document: &Document, figures: &[Figures]) -> Vec<Advice> {
     let baked = document.baking.latest();
     let bake = &document.tuning().bake;
@@ -122,10 +122,10 @@ pub(crate) fn gather(document: &Document, figures: &[Figures]) -> Vec<Advice> {
                 _ => entry.request.and_then(removed),
             },
         };
-        // They follow from the part that is lost.
+        // A dropped part explains the other flags, so they are left out.
         advice.extend(figures.flags.iter().filter(|&&flag| part.is_none() || flag == Flag::SavesLittle).map(flagged));
     }
-    // What a platform leaves out is no fault of the tuned chain, and must not be removed from it.
+    // A level that a platform skips is no fault of the tuned chain, so do not offer to remove it.
     for (settings, skipped) in baked
         .settings
         .iter()

@@ -37,12 +37,12 @@ fn log_marks(input: GridInput) -> Vec<GridMark> {
     marks.filter(|mark| (input.bounds.0 + margin..input.bounds.1 - margin).contains(&mark.value)).collect()
 }
 
-/// With metres along its foot. `label` writes a value of the other axis.
+/// A plot with metres on the x axis. `label` formats a value of the y axis.
 pub(crate) fn distance_plot<'a>(ui: &Ui, id: &str, scale: Scale, label: fn(f64) -> String) -> Plot<'a> {
     labelled_plot(ui, id, scale, [length, label])
 }
 
-/// The labels write the values along the foot and up the side.
+/// A plot whose x and y values are formatted by `x_label` and `label`.
 pub(crate) fn labelled_plot<'a>(ui: &Ui, id: &str, scale: Scale, [x_label, label]: [fn(f64) -> String; 2]) -> Plot<'a> {
     let x = AxisHints::new_x().label_spacing(44.0..=45.0).formatter(move |mark, _| x_label(scale.value(mark.value)));
     let y = AxisHints::new_y().label_spacing(19.0..=20.0).min_thickness(44.0);

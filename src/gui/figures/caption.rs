@@ -25,7 +25,7 @@ fn pending(document: &Document) -> &'static str {
     if document.baking.state() == BakeState::Stopped { "Not measured" } else { "Measuring…" }
 }
 
-/// The first of the `texts` that fits, which go from long to short.
+/// Shows the first of `texts` that fits. They go from long to short.
 fn line(ui: &mut Ui, style: impl Fn(RichText) -> RichText, texts: [String; 3]) -> Response {
     let fits = |text: &&String| {
         let text = WidgetText::from(style(text.as_str().into()));

@@ -15,7 +15,8 @@ use crate::widgets::dot;
 
 const LOG: Scale = Scale { logarithmic: true };
 
-/// `present` is the camera's distance, with its triangles. Returns the distance that is pressed on, if one is.
+/// `present` is the camera's distance and the triangles drawn there. Returns the distance that is clicked or dragged
+/// to.
 pub(crate) fn cost_plot(
     ui: &mut Ui,
     document: &Document,
@@ -40,7 +41,7 @@ pub(crate) fn cost_plot(
     if tuning != *document.tuning() {
         requests.push(Request::Edit(tuning.into()));
     }
-    // To where it spans a fiftieth of the screen.
+    // The plot ends where the asset spans a fiftieth of the screen.
     let span = [
         source.bounds.radius * 0.3,
         projection.lens.coverage(source.bounds.radius, 1.0).max(source.bounds.radius) * 50.0,

@@ -25,9 +25,9 @@ const MARGIN: f64 = 0.18;
 struct Held {
     request: usize,
     level: usize,
-    /// The triangles that leave it between its neighbours.
+    /// The range of triangle counts that keeps the level between its neighbours.
     limits: [f64; 2],
-    /// The axes hold still meanwhile.
+    /// The plot's bounds, which are frozen during the drag.
     bounds: [[f64; 2]; 2],
 }
 
@@ -37,7 +37,7 @@ pub(super) struct CurvePlot {
     held: Option<Held>,
 }
 
-/// The height of a line of points at `x`, which it keeps beyond its ends. The points go from right to left.
+/// The height of a polyline at `x`, constant beyond its ends. The points go from right to left.
 fn height_at(line: &[[f64; 2]], x: f64) -> Option<f64> {
     let next = line.partition_point(|point| point[0] > x);
     let [from, to] = [line.get(next.saturating_sub(1))?, line.get(next).or(line.last())?];
@@ -58,14 +58,15 @@ fn technique_of(entry: &ChainEntry) -> Technique {
     entry.level.origin().technique().unwrap_or(Technique::Reduce)
 }
 
-/// The triangles that a level may have between two others. `finer` and `coarser` are theirs.
+/// The range of triangle counts for a level whose neighbours have `finer` and `coarser` triangles.
 fn room_between(finer: usize, coarser: Option<usize>) -> [f64; 2] {
     let most = finer as f64 * MOST_KEPT;
     [coarser.map_or(4.0, |coarser| coarser as f64 / MOST_KEPT).min(most), most]
 }
 
 impl CurvePlot {
-    /// One for each technique of the chain, the reduction first. They wait for the bake, which leaves them in its cache.
+    /// One curve for each technique of the chain, the reduction first. They are computed after the bake, from its
+    /// cache.
     fn curves(&mut self, ui: &Ui, document: &Document) -> &[ErrorCurve] {
         if document.baking.state() == BakeState::Idle || document.baking.state() == BakeState::Waiting {
             let entries = &document.baking.measured().chain.entries;
@@ -101,7 +102,7 @@ impl CurvePlot {
         let lines = Vec::from_iter(self.curves(ui, document).iter().map(line));
         let dots =
             Vec::from_iter(entries.iter().map(|entry| at(entry.level.counts.triangles, entry.error().unwrap_or(0.0))));
-        // A baked technique's curve runs far past any use, so it has no say in the axes.
+        // A baked technique's curve runs far past any useful range, so it does not affect the axes.
         let points = || dots.iter().chain(lines.iter().take(1).flat_map(|line| &line.1));
         if points().next().is_none() {
             let is_known = self.curves.peek().is_some();
@@ -156,7 +157,7 @@ impl CurvePlot {
                 (0..dots.len()).min_by(|a, b| reach(a).total_cmp(&reach(b))).filter(|place| reach(place) <= GRIP_RADIUS)
             });
             for (index, (entry, &dot)) in entries.iter().zip(&dots).enumerate() {
-                // The level follows the pointer at once, and is measured when that rests.
+                // The dot follows the pointer at once. The level is measured when the pointer rests.
                 let dragged =
                     held.filter(|held| Some(held.request) == entry.request).zip(place).map(|(held, place)| {
                         let place = place.clamp(LOG.place(held.limits[0]), LOG.place(held.limits[1]));
@@ -196,7 +197,7 @@ impl CurvePlot {
             response.on_hover_text_at_pointer(format!("LOD {level}: {}", counted(triangles, "triangle", "triangles")));
             return None;
         }
-        // An entry's place in the settings is known only while the levels are those of the settings.
+        // A level's index in the settings is known only while the levels are up to date.
         let is_current = !document.is_out_of_date(baked);
         if let Some(level) = near.map(|place| place + 1) {
             let request = chain.request(level).filter(|_| is_current)?;

@@ -11,7 +11,7 @@ use crate::theme::{Colors, colors, level_ink};
 use crate::widgets::{figure, level_chip};
 
 const CURVE_POINTS: usize = 160;
-/// A dragged switch stays this many times as far as the switch before it, or as the bounding radius.
+/// A dragged switch's distance is at least this many times that of the switch before it, and the bounding radius.
 const LEAST_GAP: f64 = 1.05;
 
 /// The switches of a platform or of the pinned bake, with its name.
@@ -36,7 +36,7 @@ pub(super) struct Subject<'a> {
 
 #[derive(Default)]
 pub(super) struct DistancePlot {
-    /// The level whose switch is being dragged, and the axes, which hold still meanwhile.
+    /// The level whose switch is being dragged, and the plot's bounds, which are frozen during the drag.
     held: Option<(usize, [[f64; 2]; 2])>,
 }
 
@@ -52,7 +52,7 @@ fn bounds(&Subject { selector, comparisons, .. }: &Subject, scale: Scale) -> [[f
     let last = all().map(|switch| switch.coarsen_distance).fold(selector.radius(), f64::max);
     // A level that stands in for the source begins at 0, which a log axis does not have.
     let first = all().map(|switch| switch.refine_distance).filter(|&distance| distance > 0.0).fold(last, f64::min);
-    // The rivals' names stand to the left of their first switches.
+    // Leave room for the comparisons' names, to the left of their first switches.
     let room = if comparisons.is_empty() {
         (first / 4.0).max(selector.radius()).min(first)
     } else {
@@ -149,7 +149,7 @@ impl DistancePlot {
     }
 }
 
-/// A row along the foot of the plot for each rival, with a mark at each of its switches.
+/// A row along the bottom of the plot for each comparison, with a mark at each of its switches.
 fn lanes(plot: &mut PlotUi, comparisons: &[Comparison], scale: Scale, y: [f64; 2], inks: &[Color32], colors: Colors) {
     let pitch = (y[1] - y[0]) * (0.5 / comparisons.len().max(1) as f64).min(0.1);
     for (lane, (name, selector)) in comparisons.iter().rev().enumerate() {
@@ -189,7 +189,7 @@ fn curves(
         [x[1], tolerance],
         "Pixel error  ",
         colors.text,
-        // Below the line, if the last level's name is in the way.
+        // Put the label below the line if the last level's name is in the way.
         if scale.place(switches[switches.len() - 1].refine_distance) > x[1] - 110.0 * per_point {
             Align2::RIGHT_TOP
         } else {
@@ -201,7 +201,7 @@ fn curves(
         plot.span(Span::new("", cull..=x[1]).fill(colors.weak.gamma_multiply(0.15)).border_width(0.0));
         plot.text(note([cull, y[0]], " Culled", colors.weak, Align2::LEFT_BOTTOM));
     }
-    // Where there is no room for whole names, a level goes by its number.
+    // Where there is no room for whole names, levels are labelled by number.
     let is_narrow = f64::from(plot.response().rect.width()) < 75.0 * switches.len() as f64;
     let name_width = if is_narrow { 14.0 } else { 42.0 };
     for (level, switch) in switches.iter().enumerate().skip(1) {

@@ -17,7 +17,7 @@ pub(crate) enum Wording {
     Short,
     /// For the top line: the level and the cost.
     Medium,
-    /// With the change and its cost.
+    /// The change and its cost, in full.
     Long,
 }
 
@@ -26,16 +26,16 @@ type Search = Job<Result<Option<PopFix>, BakeError>>;
 /// The fixes are searched for one at a time, in the background.
 #[derive(Default)]
 pub(crate) struct Fixes {
-    /// What the fixes are for. Any change of it cancels the search.
+    /// The inputs that the fixes were found for. Any change to them cancels the search.
     subject: Option<(Tuning, Option<Platform>, Vec<DrawableLevel>)>,
     wanted: Vec<usize>,
-    /// By the switch's coarser level. None where no change hides it.
+    /// The fixes, keyed by the switch's coarser level. None where no change hides the switch.
     found: BTreeMap<usize, Option<PopFix>>,
     running: Option<(usize, Search)>,
 }
 
 impl Fixes {
-    /// `wanted` are levels of the newest chain, which is measured. The most urgent comes first.
+    /// `wanted` lists the levels whose switches need a fix, the most urgent first. The newest chain must be measured.
     pub(super) fn update(&mut self, ui: &Ui, document: &Document, wanted: &[usize]) {
         self.wanted = wanted.to_vec();
         self.running.take_if(|(level, _)| !wanted.contains(level));

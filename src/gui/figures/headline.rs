@@ -12,7 +12,7 @@ use super::verdicts::Verdicts;
 use crate::command::{Command, Request};
 use crate::theme::colors;
 
-/// With its tooltip.
+/// The sentence on what the chain saves, and its tooltip.
 fn saving(document: &Document, selector: &Selector, figures: &[Figures]) -> [String; 2] {
     let costs: [fn(&Figures) -> usize; 2] = [|level| level.counts.triangles, |level| level.counts.draw_calls];
     let share = |axis: usize| {

@@ -11,33 +11,33 @@ use lodscope_reduce::simplify::Quality;
 pub(crate) struct Figures {
     pub counts: Counts,
     pub bytes: usize,
-    /// Of its own textures. A reduced level has none.
+    /// The memory of the textures that the level adds. A reduced level adds none.
     pub texture_bytes: usize,
-    /// Of its file and those of its own textures. None for the source, and until the chain has been measured.
+    /// The size of the level's file and its textures. None for the source, and until the chain has been measured.
     pub file_bytes: Option<usize>,
     pub bones: usize,
     /// None for the source.
     pub origin: Option<Origin>,
     /// None for the source, and until the level has been measured.
     pub measured: Option<Measurements>,
-    /// The error that it is selected by, and its switch. None for the source, and until the chain has been measured.
+    /// The level's selection error and its switch. None for the source, and until the chain has been measured.
     pub selected: Option<(f64, Switch)>,
-    /// The pixels that one unit of error covers where it takes over.
+    /// The pixels that one unit of error covers where the level takes over.
     pub px_per_unit: Option<f64>,
     pub missed: Option<MissedTarget>,
     pub flags: Vec<Flag>,
-    /// It is of Preview quality, and Final will have other errors and distances.
+    /// The level is of Preview quality, and Final will have other errors and distances.
     pub is_rough: bool,
 }
 
 impl Figures {
-    /// Marks a figure that follows from the level's error.
+    /// Prefixes `~` to a figure that depends on a Preview level's error.
     pub(crate) fn marked(&self, figure: String) -> String {
         if self.is_rough { format!("~{figure}") } else { figure }
     }
 }
 
-/// The source first.
+/// The figures of every level, the source first.
 fn figures_of(source: &Source, baked: &DrawableChain, selector: Option<Selector>) -> Vec<Figures> {
     let chain = &baked.chain;
     let mut flags = selector.iter().flat_map(|selector| lodscope_bake::flags(chain, source, selector));
@@ -67,7 +67,7 @@ fn figures_of(source: &Source, baked: &DrawableChain, selector: Option<Selector>
         .collect()
 }
 
-/// For the newest levels.
+/// The figures of the newest levels.
 pub(crate) fn figures(document: &Document) -> Vec<Figures> {
     let baked = document.baking.latest();
     figures_of(&document.source, baked, document.selector(baked))

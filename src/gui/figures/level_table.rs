@@ -8,7 +8,7 @@ use super::Figures;
 use crate::theme::colors;
 use crate::widgets::{dot, figure, level_chip};
 
-/// Its title, its width and its tooltip.
+/// A column's title, width and tooltip.
 pub(crate) type TableColumn = (&'static str, f32, &'static str);
 
 /// The height of a row, with the space below it.
@@ -152,7 +152,7 @@ pub(crate) fn errors(ui: &mut Ui, document: &Document, figures: &[Figures]) {
             } else {
                 document.length(length)
             };
-            // The one that decides stands out.
+            // Emphasise the error that the level is selected by.
             if Some(length) == error { RichText::new(text).strong() } else { RichText::new(text).weak() }
         };
         let lengths = lengths

@@ -30,7 +30,7 @@ pub(crate) struct Platforms {
     edited: Option<usize>,
 }
 
-/// The screens of all its platforms, while it is shown as it is tuned.
+/// The screens of all the asset's platforms. Empty while one platform is previewed.
 pub(super) fn other_screens(document: &Document) -> Vec<Profile> {
     let tuned = document.tuning().selection.screen();
     let platforms = document.platforms().into_iter().filter(|_| document.platform().is_none());
@@ -131,7 +131,7 @@ fn heading_button(ui: &mut Ui, screen: &Profile, is_editable: bool) -> bool {
     button.on_hover_text(&about).on_disabled_hover_text(format!("{about}. It is set in {PROJECT_FILE}")).clicked()
 }
 
-/// Where a level takes over on one screen. The level after the last is the cull.
+/// The cell with a level's switch distance on one screen. The level after the last stands for the cull.
 fn distance(ui: &mut Ui, document: &Document, screen: &Profile, selector: &Selector, level: usize) {
     let Some(switch) = selector.switches().get(level).copied().or(selector.cull()) else { return };
     if screen.orthographic {

@@ -84,7 +84,7 @@ fn rule(ui: &mut Ui, document: &Document, shown: ShownChain, selection: &mut Sel
     }
 }
 
-/// The two boxes that say where a level takes over.
+/// The boxes for a level's switch distance and screen share.
 fn place(ui: &mut Ui, shown: ShownChain, level: usize, tuning: &mut Tuning) {
     let Some(request) = shown.request(level).filter(|_| shown.has_switch(level)) else {
         _ = (figure(ui, COLUMNS[0].1, "–"), figure(ui, COLUMNS[1].1, "–"));

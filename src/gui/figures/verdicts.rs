@@ -22,7 +22,7 @@ pub(crate) fn verdict(ui: &Ui, score: SwitchScore) -> RichText {
     RichText::new(format!("{} · FLIP {:.3}", score.verdict(), score.flip)).color(color)
 }
 
-/// Where a player stands when a level takes over. `toward_viewer` is in the asset's space.
+/// The camera at the distance where a level takes over. `toward_viewer` is in the asset's space.
 pub(crate) fn switch_camera(
     document: &Document,
     (selector, level): (&Selector, usize),
@@ -43,7 +43,7 @@ type Subject = (Vec<DrawableLevel>, Vec<[PopCamera; 3]>);
 #[derive(Default)]
 pub(crate) struct Verdicts {
     flips: Derived<Subject, Vec<f64>>,
-    /// One for each switch. Empty until they are known of the levels that the settings give.
+    /// One for each switch. Empty until they are computed for the present settings.
     scores: Vec<SwitchScore>,
     /// The levels that are ever switched to, the most visible switch first.
     worst_first: Vec<usize>,
@@ -67,7 +67,7 @@ impl Verdicts {
         self.fixes.update(ui, document, &wanted);
     }
 
-    /// Of the switch to a level.
+    /// The score of the switch to a level.
     pub(crate) fn score(&self, level: usize) -> Option<SwitchScore> {
         self.scores.get(level.checked_sub(1)?).copied()
     }
@@ -110,7 +110,7 @@ impl Verdicts {
         };
         let ready = self.flips.get(subject.clone(), &wake(ui.ctx()), || work);
         let score = |(&flip, level): (&f64, usize)| match selector.switches()[level].refine_distance {
-            // It stands in for the source, and nothing switches to it.
+            // This level replaces the source, so nothing switches to it.
             0.0 => SwitchScore { flip: 0.0, error_px: 0.0 },
             _ => SwitchScore { flip, error_px: selector.cost_px(level) },
         };

@@ -32,14 +32,14 @@ const RESET_RATIO: f64 = 0.5;
 
 #[derive(Default)]
 pub(super) struct ChainRatio {
-    /// The targets when the slider was taken hold of. Scaling from these, rounding never builds up.
+    /// The targets at the start of the drag. Scaling from these keeps rounding errors from building up.
     before_drag: Option<Vec<Target>>,
     /// A share of the triangles times its error, which is about the same for all levels of a smooth surface. It is
     /// read once for a source, so that the slider does not move each time that a bake ends.
     share_times_error: Option<(Weak<Source>, f64)>,
 }
 
-/// The target for about so many times the triangles.
+/// The target that gives about `by` times the triangles.
 fn scaled(target: Target, by: f64) -> Target {
     match target {
         Target::Ratio(ratio) => Target::Ratio(rounded(ratio * by).max(*RATIO.start())),

@@ -1,4 +1,4 @@
-//! What the asset seems to be, where that calls for other settings, with the click that applies them.
+//! Hints for kinds of asset that need other settings, each with a button that applies them.
 
 use eframe::egui::{RichText, Ui};
 use lodscope_asset::arrangement::{Alternatives, Vehicle};
@@ -11,7 +11,7 @@ use crate::canvas::wake;
 use crate::command::{Command, Request};
 use crate::theme::colors;
 
-/// Both take a pass over the mesh to find.
+/// Hints and warnings each take a pass over the mesh, so they are found in the background.
 #[derive(Default)]
 pub(super) struct Hints {
     of_asset: Derived<(), Vec<Hint>>,
@@ -32,7 +32,7 @@ impl Hints {
         if !hints.contains(&Hint::Level) {
             unit_hint(ui, document, &mut tuning.units);
         }
-        // A sample and a group have no file to take apart.
+        // A sample or a group has no file to split into props.
         let has_file = document.manifest_path().is_some();
         for hint in Vec::from_iter(hints.iter().filter(|hint| hint.is_due(&tuning.bake))) {
             match hint {

@@ -13,7 +13,7 @@ use super::outliner::WEIGHT;
 use super::{FEATURE_ANGLE, SEAM_PENALTY, options, protect, technique};
 use crate::widgets::{Setting, cell, choice, count_box, fitted_name, heading};
 
-/// `finer` are the cuts that hold already, from the levels before it.
+/// `finer` holds the cuts that the levels before this one have already made.
 pub(crate) fn show(ui: &mut Ui, document: &Document, bake: &mut BakeSettings, request: usize, finer: &Cuts) {
     technique::level_row(ui, bake, request);
     let mut level_settings = bake.of_level(request);
@@ -96,7 +96,7 @@ fn tick(ui: &mut Ui, value: &mut bool, is_made: bool, is_possible: bool, [name, 
     }
 }
 
-/// A level's bones go by its size unless a count or an error is set.
+/// The bone limit. A level's size on screen decides its bones unless a count or an error is set.
 fn bones(ui: &mut Ui, document: &Document, level: &mut LevelRequest) {
     let (all, radius) = (document.source.rig.bones.len(), document.source.bounds.radius);
     let metres_per_unit = document.tuning().units.metres_per_unit;

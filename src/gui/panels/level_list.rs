@@ -102,7 +102,7 @@ impl LevelList {
         }
     }
 
-    /// The choices of a first and a last level.
+    /// The check boxes for a game mesh as the first level, and billboards or an impostor as the last.
     fn ends(&mut self, ui: &mut Ui, document: &Document, tuning: &mut Tuning) {
         ui.spacing_mut().item_spacing.y = 0.0;
         for (name, help, ending) in [
@@ -181,7 +181,7 @@ fn reasons(ui: &mut Ui, document: &Document) {
     }
 }
 
-/// In the same measure as the last level, and about half as fine.
+/// The target for a new level: of the same kind as the last level's, and about half as fine.
 fn next_target(document: &Document) -> Target {
     let bake = &document.tuning().bake;
     let targets = bake.targets();
@@ -192,7 +192,7 @@ fn next_target(document: &Document) -> Target {
     let ratios =
         targets.iter().filter_map(|target| if let Target::Ratio(ratio) = target { Some(*ratio) } else { None });
     match before_ending.last().and_then(LevelRequest::target) {
-        // A level by size would be left out again if the plan saw no use for it.
+        // Use a count, since the plan may drop a level that is set by screen size.
         Some(Target::Screen(_) | Target::Planned(_)) => Target::Triangles((coarsest / 2).max(1)),
         Some(Target::Error(error)) => Target::Error(error * 2.0),
         Some(Target::Triangles(count)) => Target::Triangles((count / 2).max(1)),

@@ -14,10 +14,10 @@ use crate::widgets::{Setting, cell, level_chip, slot};
 /// The width of the icons after the slider.
 const ICONS_WIDTH: f32 = 48.0;
 
-/// A way of saying what a level is to be.
+/// The kind of a level's target.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum TargetKind {
-    /// It is not in the menu: Auto chain gives it.
+    /// Set by Auto chain, and not offered in the menu.
     Plan,
     Size,
     Ratio,
@@ -28,7 +28,7 @@ enum TargetKind {
 impl TargetKind {
     const IN_MENU: [Self; 4] = [Self::Size, Self::Ratio, Self::Triangles, Self::Error];
 
-    /// Its short name, its name in the menu, and what it trades.
+    /// The short name, the name in the menu, and the tooltip.
     fn text(self) -> [&'static str; 3] {
         match self {
             Self::Plan => ["Plan", "The plan", "This level is where the plan for the asset has put it."],
@@ -70,7 +70,7 @@ impl LevelRow<'_> {
         entries.iter().zip(1..).find(|(entry, _)| entry.request == Some(self.request))
     }
 
-    /// A size counts only with its switch held there. Without that, the level takes over where it measures to.
+    /// A target is shown as a size only if its switch is fixed there. Otherwise the measured error places the switch.
     fn kind(&self, tuning: &Tuning) -> Option<TargetKind> {
         Some(match tuning.bake.levels[self.request].target()? {
             Target::Screen(_) if tuning.selection.threshold(self.request).is_some() => TargetKind::Size,
@@ -81,7 +81,7 @@ impl LevelRow<'_> {
         })
     }
 
-    /// An entry that has given no level, and that the user has set nothing for, has no row.
+    /// Whether the entry has a row. A planned entry with no level and no overrides has none.
     pub(super) fn is_listed(&self, tuning: &Tuning) -> bool {
         let entry = &tuning.bake.levels[self.request];
         self.level().is_some() || self.kind(tuning) != Some(TargetKind::Plan) || *entry != entry.plain()
@@ -140,7 +140,7 @@ impl LevelRow<'_> {
         menu.response.on_hover_text("Choose what sets this level");
     }
 
-    /// The new target starts from what the level is now.
+    /// Changes the kind of target, starting from the level's present value.
     fn change_kind(&self, tuning: &mut Tuning, kind: TargetKind) {
         let source = &self.document.source;
         let level = self.level().map(|(entry, _)| entry);
@@ -156,7 +156,7 @@ impl LevelRow<'_> {
         tuning.retarget(self.request, target);
     }
 
-    /// Gives the level a size: the one at which it takes over now, or failing that the one for `error`.
+    /// Sets the level's screen size to the one at which it takes over now, or else to the one for `error`.
     fn hold_size(&self, tuning: &mut Tuning, error: f64) {
         let selector = self.shown.selector;
         let place = self.shown.chain.entries.iter().position(|entry| entry.request == Some(self.request));
@@ -164,14 +164,14 @@ impl LevelRow<'_> {
             .map(|place| selector.switches()[place + 1].refine_distance)
             .filter(|&distance| distance > 0.0)
             .unwrap_or_else(|| selector.radius() + self.document.selection().projection().clearance(error));
-        // A planned level stays the very level that it is, until its slider moves.
+        // Aim at the planned size, so that the level is unchanged until its slider moves.
         let planned_px = self.level().and_then(|(entry, _)| entry.planned_px).map(f64::floor);
         let aimed_px = planned_px.unwrap_or_else(|| SelectionSettings::size_at_error(error, selector.radius()));
         self.shown.set_size(tuning, self.request, self.shown.distance_at_size(distance).round().max(1.0), aimed_px);
     }
 
-    /// The level's aim follows its size in proportion. The proportion is remembered, since an aim is a whole number
-    /// and would not follow a slow drag.
+    /// Scales the size that the level is baked for along with its switch size. The proportion is remembered, since the
+    /// baked size is a whole number and would not follow a slow drag.
     fn resize(&self, ui: &Ui, tuning: &mut Tuning, aimed_px: u32, [from_px, to_px]: [f64; 2]) {
         let id = Id::unique(("aim per size", self.request));
         let known = ui.data(|data| data.get_temp::<f64>(id));
@@ -224,7 +224,7 @@ impl LevelRow<'_> {
         }
     }
 
-    /// A planned level has no slider, which would move by itself with the plan. This button gives it one.
+    /// A planned level has no slider, since the plan would move it. This button sets a size, which gives it one.
     fn size_button(&self, ui: &mut Ui, tuning: &mut Tuning) {
         let button = Button::new(RichText::new("Set its size").small());
         let button = slot(ui, ui.available_width() - ICONS_WIDTH, |ui| ui.add_enabled(self.level().is_some(), button));

@@ -1,4 +1,4 @@
-//! The list of materials: what each level draws through each, and whether it must stay the source's own.
+//! The list of materials: the triangles that each level draws with each, and whether it may be baked.
 
 use eframe::egui::{Align, Label, Layout, RichText, ScrollArea, TextStyle, Ui};
 use lodscope_asset::Asset;

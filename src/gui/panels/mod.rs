@@ -62,7 +62,7 @@ pub(crate) struct SettingsPanel {
 }
 
 impl SettingsPanel {
-    /// The node to pick out in the views.
+    /// The node to highlight in the views.
     pub(crate) fn selected_node(&self) -> Option<usize> {
         self.outliner.selected().filter(|_| self.tab == SettingsTab::Parts)
     }
@@ -163,7 +163,7 @@ impl SettingsPanel {
                 ui.selectable_value(&mut self.tab, tab, title);
             }
         });
-        // Paint that cannot be seen is never laid.
+        // The brush is on only while its paint is visible.
         brush.is_on &= self.tab == SettingsTab::Protect;
         ui.add_space(2.0);
         if self.tab == SettingsTab::Parts {

@@ -1,4 +1,4 @@
-//! The bake settings that are seldom changed. The chain and each level have the same.
+//! The bake settings that are seldom changed. The chain and each level share this panel.
 
 use eframe::egui::Ui;
 use lodscope_bake::settings::{AttributeWeights, BakeSettings, ErrorMetric};
@@ -19,7 +19,7 @@ pub(crate) fn show(ui: &mut Ui, bake: &mut BakeSettings, defaults: &BakeSettings
     );
     ui.horizontal(|ui| {
         cell(ui, |ui| ui.label("Lock borders"));
-        // A level cannot go back to automatic under a chain that has chosen.
+        // A level cannot override the chain's explicit choice with Auto.
         if defaults.lock_border.is_none() {
             ui.selectable_value(&mut bake.lock_border, None, "Auto").on_hover_text(
                 "Keeps the border of a mesh that looks like a tile or a modular piece, so that it stays sealed.",
@@ -89,7 +89,7 @@ pub(crate) fn metric(ui: &mut Ui, metric: &mut ErrorMetric) {
     });
 }
 
-/// Those that only a whole chain has, and only if its asset has a use for them.
+/// The options that only a whole chain has. Each is shown only if the asset has a use for it.
 pub(super) fn for_chain(ui: &mut Ui, source: &Source, bake: &mut BakeSettings) {
     if source.has_leaf_cards() {
         ui.checkbox(&mut bake.grow_leaves, "Grow the leaves that remain")

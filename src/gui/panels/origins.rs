@@ -28,7 +28,7 @@ impl<'a> Origins<'a> {
         }
     }
 
-    /// From the folder that holds the farthest project file's folder, so that two can be told apart.
+    /// A project file's path, from the parent of the outermost project's folder, so that two files can be told apart.
     fn name_of(&self, file: &Path) -> String {
         let top = self.document.project.files.first().and_then(|farthest| farthest.ancestors().nth(2));
         top.and_then(|top| file.strip_prefix(top).ok())
@@ -51,7 +51,7 @@ impl<'a> Origins<'a> {
         margin.vline(top.x - 5.0, top.y..=bottom, (2.0, color));
     }
 
-    /// Every setting that a project file sets.
+    /// The menu that lists every setting that a project file sets.
     pub(super) fn menu(&self, ui: &mut Ui, tuning: &mut Tuning) {
         if self.all.is_empty() {
             return;

@@ -38,7 +38,7 @@ pub(crate) struct Outliner {
     props: Vec<String>,
     selected: Option<usize>,
     list: List,
-    /// The source's, then each level's.
+    /// The source's usage, then each level's.
     usages: Derived<Vec<Shared<Level>>, Vec<Usage>>,
 }
 
@@ -178,7 +178,7 @@ fn set_part(bake: &mut BakeSettings, label: &str, part: PartSettings) {
     };
 }
 
-/// From the right to the left.
+/// One node's row, laid out from right to left.
 fn part_row(
     ui: &mut Ui,
     asset: &Asset,

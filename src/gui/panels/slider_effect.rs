@@ -1,4 +1,4 @@
-//! What the slider that was last held buys and costs, against the same chain with that slider off.
+//! The gain and the cost of the last slider held, compared with the same chain with that slider off.
 
 use std::sync::Arc;
 
@@ -50,7 +50,7 @@ impl Slider {
 #[derive(Clone, Copy)]
 pub(crate) struct HeldFeatures<'a> {
     pub feature: Feature,
-    /// None until the first have been found.
+    /// None until the first search has finished.
     pub found: Option<&'a ChainFeatures>,
 }
 
@@ -59,7 +59,7 @@ pub(crate) struct HeldFeatures<'a> {
 struct FeatureSearch(Derived<(Feature, Vec<DrawableLevel>, Quality), Option<Arc<ChainFeatures>>>);
 
 impl FeatureSearch {
-    /// The newest of that kind, and whether they are of this very chain and feature.
+    /// The newest features of that kind, and whether they were found for exactly this chain and feature.
     fn get(
         &mut self,
         ui: &Ui,
@@ -83,7 +83,7 @@ impl FeatureSearch {
 /// The slider that was last held, for as long as no other setting changes.
 struct LastHeld {
     slider: Slider,
-    /// The settings with it off, and the chain that they give.
+    /// The settings with the slider off. `off_chain` is the chain that they give.
     off: BakeSettings,
     off_bake: Option<Job<Result<DrawableChain, BakeError>>>,
     /// The inner value is None if that bake has failed.
@@ -91,7 +91,7 @@ struct LastHeld {
     off_features: FeatureSearch,
     features: FeatureSearch,
     found: Option<Arc<ChainFeatures>>,
-    /// It is held, or the pointer has not left it since.
+    /// The slider is held, or the pointer has stayed on it since.
     is_active: bool,
 }
 
@@ -164,7 +164,7 @@ impl LastHeld {
         }
     }
 
-    /// The bake with the slider off gives way to the user's own, and goes on from the cache when that is done.
+    /// Runs the comparison bake. It is cancelled while the user's bake runs, and then resumes from the cache.
     fn bake_off(&mut self, ui: &Ui, document: &Document, may_run: bool) {
         if let Some(outcome) = self.off_bake.as_ref().and_then(Job::poll) {
             self.off_chain = Some(outcome.ok().and_then(Result::ok));

@@ -1,4 +1,4 @@
-//! The user's word that the game leaves the asset alone, with what that would save.
+//! The Static check box, which promises that game code never changes the asset's parts, and what that would save.
 
 use eframe::egui::{Label, RichText, Ui};
 use lodscope_bake::settings::BakeSettings;
@@ -10,7 +10,7 @@ use crate::theme::colors;
 const HELP: &str = "Tick it if the game never moves, hides or recolours this asset's parts. Far levels may then merge them, \
                     bake their materials and make cards. Parts lists the exceptions, such as a turret or its paint.";
 
-/// `origin` ends its tooltip.
+/// `origin` is appended to the tooltip.
 pub(super) fn show(ui: &mut Ui, document: &Document, bake: &mut BakeSettings, origin: &str) {
     let baked = document.baking.latest();
     let is_merged_or_baked =
@@ -39,7 +39,7 @@ pub(super) fn show(ui: &mut Ui, document: &Document, bake: &mut BakeSettings, or
         None => ("Game code works on every level".to_owned(), colors.weak),
     };
     ui.horizontal(|ui| {
-        // Two small lines, so that the sliders below do not move when the note changes.
+        // Reserve two small lines, so that the sliders below do not move when the note changes.
         ui.set_min_height(26.0);
         if ui.checkbox(&mut bake.is_static, "Static").on_hover_text(format!("{HELP}{origin}")).changed()
             && !bake.is_static

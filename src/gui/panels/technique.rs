@@ -36,7 +36,7 @@ fn row(ui: &mut Ui, name: &str, now: Option<Technique>) -> Option<Technique> {
     row.inner
 }
 
-/// For all levels at once.
+/// Sets the technique of all levels at once.
 pub(super) fn chain_row(ui: &mut Ui, bake: &mut BakeSettings) {
     let baked = (0..bake.levels.len()).filter(|&request| bake.levels[request].target().is_some());
     let mut techniques = baked.map(|request| bake.technique(request));
@@ -52,7 +52,7 @@ pub(super) fn level_row(ui: &mut Ui, bake: &mut BakeSettings, request: usize) {
     }
 }
 
-/// `unset` is the choice of no width, if there is one.
+/// `unset` is the label for no width, if that choice is offered.
 fn width_row(ui: &mut Ui, [name, help]: [&str; 2], width_px: &mut Option<u32>, unset: Option<&str>) {
     ui.horizontal(|ui| {
         cell(ui, |ui| ui.label(name));
@@ -62,13 +62,13 @@ fn width_row(ui: &mut Ui, [name, help]: [&str; 2], width_px: &mut Option<u32>, u
     });
 }
 
-/// `default` is the chain's, which a level cannot go back from once it is set.
+/// `default` is the chain's size. If it is set, a level cannot choose "By size on screen".
 pub(super) fn texture_row(ui: &mut Ui, texture_px: &mut Option<u32>, default: Option<u32>) {
     let words = ["Texture size", "The width of the maps of rebaked levels and proxies"];
     width_row(ui, words, texture_px, default.is_none().then_some("By size on screen"));
 }
 
-/// What holds for the baked maps of the whole chain.
+/// The chain's settings for baked maps.
 pub(super) fn map_rows(ui: &mut Ui, bake: &mut BakeSettings) {
     texture_row(ui, &mut bake.texture_px, None);
     width_row(ui, ["Texture limit", "No baked texture is wider or higher"], &mut bake.max_texture_px, Some("None"));

@@ -22,7 +22,7 @@ pub(super) fn header(ui: &mut Ui, hint: &str, levels: usize) {
     });
 }
 
-/// It is filled from the right.
+/// A row that is laid out from right to left.
 pub(super) fn row(ui: &mut Ui, contents: impl FnOnce(&mut Ui)) {
     ui.allocate_ui_with_layout(
         vec2(ui.available_width() - 8.0, ROW_HEIGHT),
@@ -63,7 +63,7 @@ pub(super) fn columns(ui: &mut Ui, name: &str, drawn: &[Drawn], elsewhere: &str)
     response.on_hover_text(lines.join("\n"));
 }
 
-/// A tick with no text of its own. Returns whether it was changed.
+/// A check box with no visible label. Returns whether it was changed.
 pub(super) fn tick(ui: &mut Ui, is_on: &mut bool, label: &str, help: &str) -> bool {
     let response = ui.add(Checkbox::without_text(is_on));
     ui.ctx().accesskit_node_builder(response.id, |node| node.set_label(label));

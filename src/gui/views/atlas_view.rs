@@ -40,7 +40,7 @@ impl MapKind {
         (Self::Emission, "Emission"),
     ];
 
-    /// Its map, and the channel that it is in if it has only one.
+    /// The material's map of this kind, and its channel if it uses only one.
     fn of(self, material: &ResolvedMaterial) -> Option<(TextureMap, Option<usize>)> {
         let (map, channel) = match self {
             Self::Normal if material.impostor.is_some() => (material.occlusion_map, None),
@@ -58,7 +58,7 @@ impl MapKind {
     }
 
     fn in_level(self, level: &DrawableLevel) -> Option<(TextureMap, Option<usize>)> {
-        // A card cloud's trunk has a small atlas of its own, and the cards' is the one that is shown.
+        // Use the largest batch, so that a card cloud shows the cards' atlas and not the trunk's small one.
         let surfaces = level.draw_mesh.batches.iter().filter(|batch| !batch.faces().is_empty());
         self.of(level.materials.material(surfaces.max_by_key(|batch| batch.indices.len())?.material))
     }
@@ -67,7 +67,7 @@ impl MapKind {
 struct Picture {
     /// None if the level needs no map at all.
     texture: Option<TextureHandle>,
-    /// In UV space, each with whether it is on the border of a chart.
+    /// The edges in UV space, each with whether it is on the border of a chart.
     edges: Vec<([Vec2; 2], bool)>,
 }
 
@@ -104,7 +104,7 @@ impl Picture {
 }
 
 pub(crate) struct AtlasView {
-    /// The nearest level that has an atlas is shown, if this one has none.
+    /// The chosen level. If it has no atlas, the nearest level that has one is shown.
     level: usize,
     kind: MapKind,
     shows_charts: bool,
@@ -125,7 +125,7 @@ fn levels(document: &Document) -> impl Iterator<Item = (usize, &DrawableLevel, O
 }
 
 impl AtlasView {
-    /// With the map that was chosen, or else the first that it has.
+    /// The level to show, with the chosen map, or else the first map that the level has.
     fn shown<'a>(&self, document: &'a Document) -> Option<(usize, &'a DrawableLevel, MapKind)> {
         let (number, level, _) = levels(document).min_by_key(|level| level.0.abs_diff(self.level))?;
         let kind = [self.kind]

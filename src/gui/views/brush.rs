@@ -10,7 +10,7 @@ use crate::theme::{colors, marks};
 pub(crate) struct Brush {
     pub is_on: bool,
     pub erases: bool,
-    /// Its radius on the screen, in points.
+    /// The brush's radius on the screen, in points.
     pub size: f64,
     /// Where the pointer was, during a stroke.
     last: Option<Pos2>,
@@ -27,7 +27,7 @@ impl Brush {
         self.last.is_some()
     }
 
-    /// The protection as this frame leaves it, if a stroke is on. `port` is the one under the pointer.
+    /// The protection after this frame's painting, during a stroke. `port` is the view under the pointer.
     pub(crate) fn paint(&mut self, ui: &Ui, response: &Response, port: Option<ViewRect>) -> Option<Protection> {
         let (is_down, is_pressed, modifiers, pointer) = ui.input(|input| {
             (input.pointer.primary_down(), input.pointer.primary_pressed(), input.modifiers, input.pointer.latest_pos())
@@ -46,7 +46,7 @@ impl Brush {
         let from = last.filter(|last| port.rect.contains(*last)).or((begins || last.is_some()).then_some(pointer))?;
         self.last = is_down.then_some(pointer);
 
-        // A quick hand leaves gaps between frames.
+        // Interpolate dabs, since a fast stroke leaves gaps between frames.
         let steps = (from.distance(pointer) * 3.0 / self.size as f32).ceil().clamp(1.0, 200.0);
         let mut protection = port.document.tuning().bake.protect.clone();
         for at in (1..=steps as u8).filter_map(|step| port.hit(from.lerp(pointer, f32::from(step) / steps))) {

@@ -31,7 +31,7 @@ const PINNED: &str = "Pinned";
 enum Arrangement {
     All,
     Two,
-    /// One level of the pinned bake, beside the same of the present one.
+    /// One level of the pinned bake, beside the same level of the present one.
     Pinned,
 }
 
@@ -42,9 +42,9 @@ pub(crate) struct ViewOptions<'a> {
     pub selected_node: Option<usize>,
     pub shows_protection: bool,
     pub pinned: Option<&'a Pinned>,
-    /// They take the place of the view mode while their slider is held.
+    /// The creases or seams that replace the view mode while their slider is held.
     pub features: Option<HeldFeatures<'a>>,
-    /// False while a table on screen has them.
+    /// Whether captions show switch distances. False while a table on screen has them.
     pub shows_distances: bool,
 }
 
@@ -55,11 +55,11 @@ struct Cell<'a> {
     drawn: &'a DrawableLevel,
     figures: Figures,
     feature_angle_deg: f64,
-    /// What sets it apart from the present levels.
+    /// A label for a level that is pinned or out of date.
     badge: Option<&'static str>,
 }
 
-/// The layers, and the levels that they are of, each with whether it had been measured.
+/// The requested layers and their levels, each with whether it had been measured.
 type LayersKey = (LayerRequest, Vec<(DrawableLevel, bool)>);
 
 pub(crate) struct Compare {
@@ -120,7 +120,7 @@ impl Compare {
         self.arrangement == Arrangement::All
     }
 
-    /// Those of the present bake that are shown.
+    /// The levels of the present bake that are shown.
     fn levels(&self, last: usize) -> Vec<usize> {
         match self.arrangement {
             Arrangement::All => (0..=last).collect(),
@@ -204,7 +204,7 @@ impl Compare {
         } else {
             self.playback.pose_choice()
         };
-        // Marks have no weights, and would be left behind.
+        // Overlays have no wind weights, and would not move with the mesh.
         let is_calm = self.wind(document, brush).is_none();
         LayerRequest {
             pose_choice,
@@ -271,7 +271,7 @@ impl Compare {
         let spotted = self.spotted.and_then(|level| document.baking.latest().chain.entries.get(level - 1));
         for (slot, (cell, &(picture, below))) in cells.iter().zip(&rects).enumerate() {
             let port = navigator.port(document, picture);
-            // Paint would hide what it does, so only the first view has it.
+            // Paint would hide its effect on the levels, so only the first view shows it.
             let wanted = LayerRequest { mask: wanted.mask.clone().filter(|_| slot == 0), ..wanted.clone() };
             let features = showing.features.filter(|_| cell.badge != Some(PINNED));
             let (items, key) = match features {
@@ -322,7 +322,7 @@ impl Compare {
     }
 }
 
-/// A card with what there is to say about a picture, if anything.
+/// The card over a view, with its badge, heat scale and colour key, if it has any.
 fn notes(
     ui: &mut Ui,
     ViewRect { rect, document, .. }: ViewRect,

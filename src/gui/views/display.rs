@@ -44,7 +44,7 @@ const MODES: [(ViewMode, &str); 10] = [
     (ViewMode::Occluder, "Occluder"),
 ];
 
-/// Its name, its colour and what it shows.
+/// The name, colour and tooltip of a kind of edge.
 fn about(kind: EdgeKind) -> (&'static str, Color32, &'static str) {
     match kind {
         EdgeKind::Crease => ("Creases", marks::CREASE, "Edges that are sharper than the feature angle"),
@@ -59,7 +59,7 @@ fn about(kind: EdgeKind) -> (&'static str, Color32, &'static str) {
 pub(crate) struct Display {
     pub mode: ViewMode,
     pub edges: Vec<EdgeKind>,
-    /// What keeps a level above its target.
+    /// Whether to mark the vertices that keep a level above its target.
     pub shows_held: bool,
 }
 
@@ -148,7 +148,7 @@ impl Display {
         fixed.map(|(color, text)| (color, text.to_owned())).chain(occluder).collect()
     }
 
-    /// `wanted` says which layers are to show, since those that are there may be of an earlier frame.
+    /// `wanted` says which layers to show, since the available layers may be from an earlier request.
     pub(crate) fn items(
         &self,
         ui: &Ui,

@@ -25,9 +25,9 @@ const DEFAULT_INSTANCES: usize = 1024;
 
 pub(crate) struct FieldView {
     count: usize,
-    /// Laid out when it is first shown, to fit the chain, and then left alone while the chain is tuned.
+    /// The field is laid out to fit the chain when first shown, and is then left alone while the chain is tuned.
     flight: Option<Flight>,
-    /// With the asset's own materials, as a player would see it.
+    /// Whether to draw the asset's own materials, as a player would see it.
     shaded: bool,
     /// The direction of a flight out and back, if one is on.
     autopilot: Option<f64>,
@@ -132,7 +132,7 @@ struct LevelCount {
 impl Flight {
     fn new(count: usize, selector: &Selector) -> Self {
         let spacing = lodscope_base::human::rounded(Field::fitting_spacing(count, selector));
-        // Low enough for the nearest instances to be fine ones, and high enough to see over them.
+        // The camera is low enough for the nearest instances to be fine ones, and high enough to see over them.
         let first_switch = selector.switches().get(1).map_or(0.0, |switch| switch.refine_distance);
         let height = (first_switch * 0.6).clamp(selector.radius() * 2.5, (spacing * 4.0).max(selector.radius() * 2.5));
         let camera =

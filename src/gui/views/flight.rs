@@ -1,4 +1,4 @@
-//! Flies a camera by the keys of a game.
+//! A fly camera with WASD controls.
 
 use eframe::egui::{Key, PointerButton, Response, Ui};
 use glam::DVec3;

@@ -11,16 +11,16 @@ use crate::canvas::to_dvec2;
 use crate::render::GroundGrid;
 
 const TURN_RAD_PER_POINT: f64 = 0.008;
-/// The outline is found from so many vertices, with room for the view to tilt by so many radians.
+/// The outline is estimated from this many vertices, with room for the view to tilt by `OUTLINE_TILT` radians.
 const OUTLINE_POINTS: usize = 500;
 const OUTLINE_TILT: f64 = 0.3;
 const FLIGHT_S: f64 = 0.45;
 
 pub(crate) struct Navigator {
     orbit: Orbit,
-    /// From where, to where, and the share of it that is done.
+    /// A camera animation: its start, its end, and the share that is done.
     flight: Option<(Orbit, Orbit, f64)>,
-    /// Of the narrowest view, in points. The asset is as large in every view as fits in that one.
+    /// The size of the narrowest view, in points. Every view shows the asset at the size that fits this one.
     view_size: Vec2,
 }
 
@@ -60,7 +60,7 @@ pub(crate) fn to_world(document: &Document, point: DVec3) -> DVec3 {
     document.tuning().units.upright() * (point - document.source.bounds.center)
 }
 
-/// Under the upright asset, with its shadow.
+/// The ground grid and shadow under the upright asset.
 pub(crate) fn ground(document: &Document) -> GroundGrid {
     let radius = document.source.bounds.radius;
     let size = document.size();
@@ -81,19 +81,19 @@ pub(crate) struct ViewRect<'a> {
 }
 
 impl ViewRect<'_> {
-    /// Of a point in the asset's space.
+    /// The screen position of a point in the asset's space.
     pub(crate) fn position(&self, point: DVec3) -> Option<Pos2> {
         let place = self.camera.place(to_world(self.document, point))?;
         Some(self.rect.center() + vec2(place.x as f32, -place.y as f32) * self.rect.height() / 2.0)
     }
 
-    /// The length that some points of the screen span, at a point in the asset's space.
+    /// The length that `points` screen points span at the position `at`, in the asset's space.
     pub(crate) fn length(&self, points: f64, at: DVec3) -> f64 {
         let depth = (to_world(self.document, at) - self.camera.eye).dot(self.camera.forward());
         points * depth * (self.camera.fov_y_rad / 2.0).tan() * 2.0 / f64::from(self.rect.height())
     }
 
-    /// The point of the source that is seen at a place, in the asset's space.
+    /// The point of the source under a screen position, in the asset's space.
     pub(crate) fn hit(&self, position: Pos2) -> Option<DVec3> {
         let place = to_dvec2((position - self.rect.center()) / self.rect.height()) * DVec2::new(2.0, -2.0);
         let asset_from_world = self.document.tuning().units.upright().inverse();
@@ -126,12 +126,12 @@ impl Navigator {
         ViewRect { rect, camera, document }
     }
 
-    /// In the asset's space.
+    /// The direction toward the viewer, in the asset's space.
     pub(crate) fn toward_viewer(&self, document: &Document) -> DVec3 {
         document.tuning().units.upright().inverse() * -self.orbit.camera().forward()
     }
 
-    /// To where an error of this size, at a point in the asset's space, can be seen well.
+    /// Flies to a good view of an error of this size, at a point in the asset's space.
     pub(crate) fn fly_to(&mut self, document: &Document, point: DVec3, error: f64) {
         let direction =
             document.tuning().units.upright() * clear_view(&document.source.bvh, point, self.toward_viewer(document));
@@ -140,7 +140,7 @@ impl Navigator {
         self.flight = Some((self.orbit, self.orbit.aimed(to_world(document, point), direction, distance), 0.0));
     }
 
-    /// To a point in the asset's space, from the same side and nearer.
+    /// Flies nearer to a point in the asset's space, keeping the view direction.
     pub(crate) fn close_in(&mut self, document: &Document, point: DVec3) {
         let distance = (self.orbit.distance() / 2.5).max(document.source.bounds.radius * 0.05);
         self.flight = Some((

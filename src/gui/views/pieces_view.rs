@@ -25,7 +25,7 @@ pub(crate) struct PiecesView {
     kind: HierarchyKind,
     pieces: Pieces,
     coloring: PieceColoring,
-    /// With the asset upright, and its centre at the origin. Placed when it is first shown.
+    /// The camera, in a space with the asset upright and centred. It is placed when the view is first shown.
     camera: Option<ViewCamera>,
     /// The eye that the cut is for while it is frozen, in asset space.
     frozen: Option<DVec3>,
@@ -107,7 +107,7 @@ impl PiecesView {
         if let Some((distance, camera)) = asked.zip(self.camera.as_mut()) {
             let center = document.source.bounds.center;
             match &mut self.frozen {
-                // The camera stays, and so shows up close what is drawn from that far.
+                // Move only the frozen eye, so that the camera shows up close what is drawn from that far.
                 Some(eye) => *eye = center + (*eye - center).normalize_or(DVec3::Z) * distance,
                 None => {
                     *camera = ViewCamera::looking_at(
@@ -155,7 +155,7 @@ impl PiecesView {
         let error_px = hierarchy.0.error_px(&pieces, eye, projection);
         let present = [eye.distance(source.bounds.center), hierarchy.0.triangles(&pieces) as f64];
         if self.present.replace(present) != Some(present) {
-            // The plot was drawn before this, and went by the last frame.
+            // The plot was already drawn with the last frame's cut.
             ui.ctx().request_repaint();
         }
         let Some((cut, draw_mesh)) =
@@ -197,7 +197,7 @@ impl PiecesView {
     }
 }
 
-/// Low over a corner of what lies flat, and beside anything else.
+/// The starting camera: low over a corner of a flat asset, and beside any other.
 fn first_camera(document: &Document) -> ViewCamera {
     let size = document.size();
     let radius = document.source.bounds.radius;

@@ -38,7 +38,7 @@ fn clips(asset: &Asset) -> impl Iterator<Item = (Clip, String)> {
     let animations =
         asset.scene().animations.iter().enumerate().filter(|(_, animation)| animation.motions().next().is_some());
     let morphs = (0..asset.morph_target_count()).map(|target| (Clip::Morph(target), asset.morph_target_name(target)));
-    // The second set first: the first tints the material, so it is less often a weight.
+    // List COLOR_1 first: COLOR_0 tints the material, so it is less often a wind weight.
     let winds = [1, 0].into_iter().flat_map(|color_set: usize| {
         let primitives = asset.meshes().iter().flat_map(|mesh| &mesh.primitives);
         let width =

@@ -11,7 +11,7 @@ use lodscope_measure::{Renderable, pop};
 
 use crate::canvas::wake;
 
-/// On the way from the finer level to the coarser, by a share between 0 and 1.
+/// A blend from the finer level (0) to the coarser (1).
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum TransitionBlend {
     Dither(f32),
@@ -20,7 +20,7 @@ pub(crate) enum TransitionBlend {
 
 #[derive(Clone, PartialEq)]
 pub(crate) struct PopRequest {
-    /// The finer first.
+    /// The two levels, the finer first.
     pub pair: [DrawableLevel; 2],
     pub camera: PopCamera,
     pub blend: Option<TransitionBlend>,
@@ -39,7 +39,7 @@ impl PopImage {
         Self { texture: ctx.load_texture("pop", image, TextureOptions::NEAREST), frame: frame.into() }
     }
 
-    /// With its middle at `center`, and `scale` points to each of its pixels.
+    /// Paints the image centred at `center`, with `scale` points to each pixel.
     pub(crate) fn paint(&self, painter: &Painter, center: Pos2, scale: f32) {
         let [width, height] = self.frame.size_px.map(|side| side as f32 * scale);
         painter.image(

@@ -22,7 +22,7 @@ use crate::widgets::{choice, color_scale, level_chip, toggle};
 
 const SCORE_CARD_HEIGHT: f32 = 36.0;
 const BLINK_S: f64 = 0.6;
-/// Out through the switch and back.
+/// The time for the camera to move out through the switch and back.
 const DOLLY_S: f64 = 5.0;
 /// A blend runs over the hysteresis band, or over this share of the distance if that is narrower.
 const NARROWEST_BLEND: f64 = 0.1;
@@ -47,14 +47,15 @@ pub(crate) struct PopView {
     mode: PopMode,
     transition: Transition,
     shows_coarser: bool,
-    /// The seconds that it has played for.
+    /// The seconds since playback began. None while paused.
     playing_s: Option<f64>,
     /// How far a cross-fade that is playing has gone toward the coarser level.
     faded_share: f32,
-    /// In pixels from the picture's middle, as are the next two.
+    /// The wipe line's offset in pixels from the picture's middle. `shift_px` and `magnified_px` are offsets from it
+    /// too.
     wipe_px: f32,
     shift_px: Vec2,
-    /// None follows the largest difference.
+    /// The magnifier's focus. None follows the largest difference.
     magnified_px: Option<Vec2>,
     has_magnifier: bool,
     has_shadow: bool,
@@ -100,12 +101,12 @@ impl PopView {
         self.stop_dolly();
     }
 
-    /// The switch to a level.
+    /// Shows the switch to a level.
     pub(crate) fn go_to(&mut self, level: usize) {
         self.viewpoint = Viewpoint { level: Some(level), distance: None };
     }
 
-    /// It goes to the worst switch, once that is known.
+    /// Resets the view, which then shows the worst switch once that is known.
     pub(crate) fn reopen(&mut self) {
         self.viewpoint = Viewpoint::default();
     }
@@ -303,7 +304,7 @@ impl PopView {
                 painter.vline(line, painter.clip_rect().y_range(), Stroke::new(1.0, Color32::from_white_alpha(150)));
             }
         };
-        // On whole pixels, or the screen would resample the picture.
+        // Snap to whole pixels, or the screen would resample the picture.
         let center = (main.center() * px_per_point).round() / px_per_point;
         ui.painter().rect_filled(area, 0, Color32::from_rgb(red, green, blue));
         paint(ui.painter_at(main), center, px_per_point.recip());

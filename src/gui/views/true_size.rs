@@ -60,7 +60,7 @@ impl TrueSizeView {
         let Some(((levels, cameras), pictures)) = self.pictures.get(subject, &wake(ui.ctx()), || work) else { return };
         let [red, green, blue] = pop::backdrop();
         let backdrop = Color32::from_rgb(red, green, blue);
-        // The smallest first, since those are the ones that mislead up close.
+        // The coarsest level comes first, since coarse levels are the ones that mislead up close.
         let cards = |ui: &mut Ui| {
             for (level, pair) in (1..levels.len()).zip(pictures).rev() {
                 let side = pair[0].frame.size_px[0] as f32 / px_per_point;
@@ -70,7 +70,7 @@ impl TrueSizeView {
                 let (picture, below) = card.split_top_bottom_at_y(card.top() + side);
                 ui.painter().rect_filled(picture, 0, backdrop);
                 for (image, offset) in pair.iter().zip([-0.5, 0.5]) {
-                    // On whole pixels, or the screen would resample the picture.
+                    // Snap to whole pixels, or the screen would resample the picture.
                     let center = ((picture.center() + Vec2::X * side * offset) * px_per_point).round() / px_per_point;
                     image.paint(&ui.painter_at(picture), center, px_per_point.recip());
                 }

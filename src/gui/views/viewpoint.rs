@@ -10,19 +10,19 @@ use crate::theme::colors;
 use crate::widgets::{Icon, Setting, choice, icon_button, slot};
 
 const LIKELY_ROOM_PX: f64 = 420.0;
-/// In radii. Any nearer, the eye could be inside the asset.
+/// The nearest distance, in bounding radii. Any nearer, the eye could be inside the asset.
 const NEAREST: f64 = 1.05;
 
 #[derive(Default)]
 pub(crate) struct Viewpoint {
-    /// The coarser of the two. Until one is chosen, it is the first switch at which the asset is likely to fit the view.
+    /// The switch's coarser level. None picks the first switch at which the asset is likely to fit the view.
     pub level: Option<usize>,
-    /// None follows the switch.
+    /// The eye's distance. None follows the switch distance.
     pub distance: Option<f64>,
 }
 
 impl Viewpoint {
-    /// With the coarser level. None until there is a switch to show.
+    /// The selector and the switch's coarser level. None until there is a switch to show.
     pub(crate) fn selector(&self, document: &Document) -> Option<(Selector, usize)> {
         let chain = &document.baking.measured().chain;
         let selector = document.selector(document.baking.measured())?;
