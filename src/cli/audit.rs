@@ -24,7 +24,7 @@ pub(crate) struct Arguments {
     /// Compare with what --json printed earlier, and exit 1 if anything has got worse
     #[arg(long, value_name = "FILE.json")]
     baseline: Option<PathBuf>,
-    /// How much a figure may grow on the baseline's
+    /// The fraction by which a figure may exceed the baseline's
     #[arg(long, value_name = "FRACTION", value_parser = fraction, default_value_t = USUAL_TOLERANCE)]
     tolerance: f64,
     /// The quality that the chains should have

@@ -49,7 +49,7 @@ pub(crate) struct SettingFlags {
     /// The width of baked textures, a power of two; 0 to follow each level's size on screen [default: 0]
     #[arg(long, value_name = "PIXELS")]
     texture_size: Option<u32>,
-    /// The most that any baked texture may be wide or high, a power of two; 0 for no limit [default: 0]
+    /// The largest width or height of any baked texture, a power of two; 0 for no limit [default: 0]
     #[arg(long, value_name = "PIXELS")]
     max_texture_size: Option<u32>,
     /// Start with a rebaked level of so many triangles, which stands in for the source; 0 for none [default: 0]
@@ -100,7 +100,7 @@ pub(crate) struct SettingFlags {
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     chained: Option<bool>,
-    /// No level has fewer triangles [default: 64]
+    /// The fewest triangles that any level may have [default: 64]
     #[arg(long, value_name = "COUNT")]
     min_triangles: Option<usize>,
     /// The format of the level files [default: glb]
@@ -112,7 +112,7 @@ pub(crate) struct SettingFlags {
     /// Draw nothing below this share of the screen's height; 0 for no cull [default: 0]
     #[arg(long, value_name = "FRACTION", value_parser = fraction)]
     cull: Option<f64>,
-    /// The width of the band in which a level is kept [default: 0.15]
+    /// How much farther than needed a level takes over, so that it does not flicker back [default: 0.15]
     #[arg(long, value_name = "FRACTION", value_parser = fraction)]
     hysteresis: Option<f64>,
     /// How long a level takes to dither into the next in an engine, such as 0.25 or 250ms [default: 0]

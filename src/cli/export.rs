@@ -36,7 +36,7 @@ pub(crate) struct Arguments {
     /// Also write a coarser mesh for each level, to cast its shadow
     #[arg(long)]
     shadow_meshes: bool,
-    /// Also write a few triangles that lie inside it, for occlusion culling
+    /// Also write a few triangles that lie inside the asset, for occlusion culling
     #[arg(long)]
     occluder: bool,
     /// Write each level's colour to its vertices, to see the switches in the engine

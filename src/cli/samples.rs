@@ -8,7 +8,7 @@ use super::output::{CommandOutput, CommandResult, Exit, OutputFlags, tell};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// A file that is there already is left as it is
+    /// The folder to write to. Existing files are left as they are
     #[arg(value_name = "DIR")]
     folder: PathBuf,
     #[command(flatten)]

@@ -50,7 +50,7 @@ pub(crate) struct HlodArguments {
     /// Use the chains that `bake --out` wrote to this folder, and write the groups there
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Make them from this platform's chains, and fit them to it
+    /// Make the proxies from this platform's chains, and fit them to the platform
     #[arg(long, value_name = "NAME")]
     platform: Option<String>,
     /// Only the Kth of N shares of the groups, with K from 1 to N

@@ -25,10 +25,10 @@ pub(crate) struct Targets {
     /// Fit the chains to a platform of the project file. Without --out they go to that platform's own folder
     #[arg(long, value_name = "NAME")]
     platform: Option<String>,
-    /// Give up each asset's own value of whatever its project file sets
+    /// Discard each asset's overrides of the settings that its project file sets
     #[arg(long)]
     inherit: bool,
-    /// For this run only
+    /// The quality of the levels, for this run only
     #[arg(long, default_value = "final", ignore_case = true)]
     quality: Quality,
     /// Give each top-level node a chain of its own

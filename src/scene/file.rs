@@ -42,7 +42,7 @@ pub struct Scene {
     pub layouts: Vec<String>,
     pub paths: Vec<CameraPath>,
     pub selection: Overrides,
-    /// Each path is replayed on the main screen, and on each of these.
+    /// Extra screens. Each path is replayed on the main screen and on each of these.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub profiles: Vec<Profile>,
     #[serde(skip_serializing_if = "Grouping::is_default")]
@@ -76,7 +76,7 @@ impl Default for Scene {
     }
 }
 
-/// Shared, so that a scene of many is still quick to copy and to compare.
+/// The scene's objects. The list is shared, so that a large scene is quick to copy and to compare.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Objects(pub Arc<Vec<Object>>);
@@ -139,7 +139,7 @@ impl Object {
     }
 }
 
-/// Copies of an asset, strewn over a level rectangle. The same seed gives the same places.
+/// Copies of an asset, scattered over a horizontal rectangle. The same seed gives the same places.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Scatter {
@@ -147,9 +147,9 @@ pub struct Scatter {
     pub count: usize,
     pub seed: u32,
     pub center: [f64; 3],
-    /// Along X and Z.
+    /// The rectangle's size along X and Z.
     pub size: [f64; 2],
-    /// The least and the most.
+    /// The smallest and the largest scale of a copy.
     pub scale: [f64; 2],
     #[serde(flatten)]
     pub unknown: UnknownKeys,
@@ -196,7 +196,8 @@ impl Scatter {
     }
 }
 
-/// What is left out is the first asset's for the screen, and each asset's own for the rest.
+/// Overrides of the assets' selection settings. An omitted screen setting is the first asset's, and any other omitted
+/// setting is each asset's own.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Overrides {
@@ -219,10 +220,10 @@ pub struct Overrides {
 #[serde(default)]
 pub struct Passes {
     pub shadow_pixel_error: f64,
-    /// Everything within this of the eye casts a shadow, in view or not.
+    /// Objects within this distance of the eye cast a shadow, in view or not.
     pub shadow_distance: f64,
     pub reflection_pixel_error: f64,
-    /// Of a level mirror, such as water.
+    /// The height of a horizontal mirror, such as water.
     pub reflection_height: f64,
     #[serde(flatten)]
     pub unknown: UnknownKeys,
@@ -240,7 +241,7 @@ impl Default for Passes {
     }
 }
 
-/// For the main view of any one frame, after frustum culling.
+/// The budget for the main view of any one frame, after frustum culling.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Budget {
@@ -248,7 +249,7 @@ pub struct Budget {
     pub triangles: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub draw_calls: Option<u64>,
-    /// Of the whole scene: every level and every group, uncompressed and with mipmaps.
+    /// The texture memory of the whole scene: every level and every group, uncompressed and with mipmaps.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub texture_bytes: Option<u64>,
     #[serde(flatten)]
@@ -258,15 +259,15 @@ pub struct Budget {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Limits {
-    /// How many times its tolerance an error in view may be.
+    /// The largest error allowed in view, as a multiple of its tolerance.
     pub error_factor: f64,
-    /// In view, for one asset in one run.
+    /// The most switch reversals allowed in view, for one asset in one run.
     pub reversals: u64,
-    /// Switches in view in one frame. More are allowed while they are under a tenth of the objects in view.
+    /// The most switches in view in one frame. More are allowed while they are under a tenth of the objects in view.
     pub pops_per_frame: u32,
     /// The share of a run's switches that one band of distances may hold.
     pub bunched_share: f64,
-    /// How much a figure may grow on the baseline's, as a fraction.
+    /// The fraction by which a figure may exceed the baseline's.
     pub regression: f64,
     /// The kinds of finding that fail. The others are warnings. A stale bake always fails.
     pub failing: Vec<FindingKind>,

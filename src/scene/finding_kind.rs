@@ -13,7 +13,7 @@ pub enum FindingKind {
     MassPop,
     BunchedSwitches,
     UnusedLevel,
-    /// Against a baseline.
+    /// A figure is worse than the baseline's.
     Regression,
     VisiblePop,
 }

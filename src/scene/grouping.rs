@@ -9,11 +9,12 @@ use serde::{Deserialize, Serialize};
 
 pub const CELL_SIZE: std::ops::RangeInclusive<f64> = 0.01..=1e6;
 
-/// An object is named by its name, or as `rock #7` if it has none. An asset's name stands for all its objects.
+/// How objects are grouped for proxies. An object is named by its name, or as `rock #7` if it has none. An asset's name
+/// stands for all its objects.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Grouping {
-    /// The side of the smallest cells. If it is absent, they hold a hundred objects or so.
+    /// The side length of the smallest cells. If absent, it is chosen so that a cell holds about a hundred objects.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cell_size: Option<f64>,
     /// Objects that are in no group.

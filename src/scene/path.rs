@@ -34,11 +34,11 @@ impl Default for CameraPath {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Key {
-    /// In seconds. Two keys with one time are a cut.
+    /// The time in seconds. Two keys with the same time make a cut.
     pub time: f64,
     pub position: [f64; 3],
     pub look_at: [f64; 3],
-    /// Otherwise it is the screen's.
+    /// The vertical field of view at this key. If absent, the screen's is used.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fov_y_deg: Option<f64>,
     #[serde(flatten)]

@@ -25,34 +25,36 @@ use super::{
 pub struct BakeSettings {
     /// The levels after the source. Neighbours whose targets are of one kind are baked from fine to coarse.
     pub levels: Vec<LevelRequest>,
-    /// The levels that are planned or set by `screen_px` keep about so many times the triangles that they otherwise would.
+    /// Scales the triangle count of every level that is planned or set by `screen_px`, by about this factor.
     #[serde(skip_serializing_if = "is_one")]
     pub planned_ratio: f64,
     /// The game does not move, hide or recolour the parts, so `auto` may merge them, bake their materials and make cards.
     #[serde(rename = "static", skip_serializing_if = "std::ops::Not::not")]
     pub is_static: bool,
-    /// By name. They stay the source's own in every level, and are never baked.
+    /// The names of materials that are never baked, and stay the source's own in every level.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub keep_materials: BTreeSet<String>,
-    /// If it is absent, a level that is planned or set by `screen_px` is made by `auto`, and any other by `reduce`.
+    /// How the levels are made. By default `auto` for a level that is planned or set by `screen_px`, and otherwise
+    /// `reduce`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub technique: Option<Technique>,
     /// The width of baked textures: a power of two. If it is absent, it follows each level's size on screen.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub texture_px: Option<u32>,
-    /// No baked texture is wider or higher: a power of two.
+    /// The largest width or height of any baked texture: a power of two.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_texture_px: Option<u32>,
-    /// Rebaked levels and proxies get ambient occlusion from the source's shape, wherever it has no map of that.
+    /// Bakes ambient occlusion from the source's shape into rebaked levels and proxies, where the source has no such
+    /// map.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub occlusion: bool,
     /// The angle between faces above which an edge is a crease, and is costly to remove.
     pub feature_angle_deg: f64,
-    /// How much more it costs to move a UV seam or a material border than open surface. Up to 1, no more.
+    /// How many times more it costs to move a UV seam or a material border than open surface. 1 or less adds no cost.
     pub seam_penalty: f64,
-    /// No level has fewer triangles.
+    /// The fewest triangles that any level may have.
     pub min_triangles: usize,
-    /// Each reduced level goes on from the finished level before it, so that it waits for that one and changes with it.
+    /// Makes each reduced level from the one before it, so that it waits for that level and changes with it.
     pub chained: bool,
     /// Keeps every vertex on an open edge, so that tiles stay sealed to their neighbours. If null, only the border of
     /// a mesh that looks like a tile or a modular piece is kept.
@@ -60,17 +62,17 @@ pub struct BakeSettings {
     /// Faces that cannot be seen from outside count as much as those that can, and none is removed for being hidden.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub keep_hidden: bool,
-    /// The leaves that are left of a thinned crown grow, to cover as much as all of them did.
+    /// Enlarges the leaves that remain after thinning, to keep the crown's coverage.
     #[serde(skip_serializing_if = "Clone::clone")]
     pub grow_leaves: bool,
-    /// Each level gives up the bones and morph targets that cannot be seen at its size. If it is absent, that holds for
-    /// the levels that are planned or set by `screen_px`, and with `merge_skinned` for all.
+    /// Drops the bones and morph targets that cannot be seen at a level's size. By default this is on for levels that
+    /// are planned or set by `screen_px`, and for all levels with `merge_skinned`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reduce_rig: Option<bool>,
-    /// By node name. They are never given up.
+    /// The node names of bones that no level drops.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub keep_bones: BTreeSet<String>,
-    /// For crowds: every level has the cut of that name, and is made by `auto` unless a technique is set.
+    /// For crowds: merges the skinned parts in every level, and makes `auto` the default technique.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub merge_skinned: bool,
     pub format: LevelFormat,
@@ -78,7 +80,7 @@ pub struct BakeSettings {
     pub attribute_weights: AttributeWeights,
     #[serde(skip_serializing_if = "Protection::is_default")]
     pub protect: Protection,
-    /// By node name. Each entry holds for the nodes below it too.
+    /// Settings for parts, by node name. Each entry holds for the node's descendants too.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub parts: BTreeMap<String, PartSettings>,
     #[serde(flatten)]

@@ -54,7 +54,7 @@ pub enum Technique {
     Reduce,
     /// Fewer triangles, with a new atlas and one baked material
     Rebake,
-    /// A remeshed outer shell, with the same
+    /// A remeshed outer shell, with a new atlas and one baked material
     Proxy,
     /// Leaves and thin parts baked onto planes, and the rest as in `rebake`
     Cards,
@@ -129,11 +129,11 @@ pub enum Origin {
     /// Reduced, with the source's materials.
     #[serde(rename = "baked")]
     Reduced,
-    /// The same, but those that are flat colours have become one, with a swatch for each.
+    /// Reduced, with the flat-coloured materials merged into one that has a swatch for each.
     Palette,
     /// Reduced, with an atlas and a material of its own.
     Rebaked,
-    /// Remeshed, with the same.
+    /// Remeshed, with an atlas and a material of its own.
     Proxy,
     /// Planes with leaves baked onto them, and a rebaked mesh of the rest.
     Cards,

@@ -5,11 +5,11 @@ use lodscope_base::json::UnknownKeys;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// `lodscope check` fails a chain that breaks it.
+/// A limit on a level's triangles or error. `lodscope check` fails a chain that breaks it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Limit {
-    /// 0 is the source. Without it, the limit is on every level but the source.
+    /// The level that is limited, where 0 is the source. If absent, every level but the source is limited.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub level: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum ErrorMetric {
-    /// The largest of its visible, posed and appearance errors
+    /// The largest of the level's visible, posed and appearance errors
     #[default]
     Worst,
-    /// Its appearance error alone, for leaf cards, where surface distance says little
+    /// The level's appearance error alone, for leaf cards, where surface distance says little
     Appearance,
 }

@@ -51,11 +51,11 @@ pub struct Tuning {
     pub bake: BakeSettings,
     pub selection: SelectionSettings,
     pub units: Units,
-    /// Set once they have been changed in the window. Until then, those of the manifest on disk hold.
+    /// The limits, once they have been edited in the window. Until then, those of the manifest on disk hold.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edited_limits: Option<Vec<Limit>>,
-    /// The settings that are the asset's own, and follow no project file, such as `bake.static`. If it is not set, those
-    /// of the manifest on disk are, and any that differs from the project's.
+    /// The keys of the settings that do not follow a project file, such as `bake.static`. If absent, they are those
+    /// that the manifest on disk lists, and any whose value differs from the project's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub own_keys: Option<BTreeSet<String>>,
     /// Set for a platform's build of the chain. The other fields are as they were tuned.

@@ -9,7 +9,7 @@ use super::{LOD_BIAS, Limit, Profile, SelectionSettings};
 
 const MAX_TEXTURE_PX: std::ops::RangeInclusive<u32> = 16..=16_384;
 
-/// What it leaves out of its screen is each asset's own.
+/// A platform that assets ship on. Screen settings that it omits are taken from each asset.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Platform {
@@ -25,36 +25,36 @@ pub struct Platform {
     /// Multiplies every switch distance. Over 1 keeps detail longer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lod_bias: Option<f64>,
-    /// A review then selects by the height that the view spans, and not by distance.
+    /// Makes a review select levels by the height that the view spans, and not by distance.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub orthographic: bool,
     /// The most triangles of an asset's first level.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_triangles: Option<usize>,
-    /// No texture is wider or higher, the source's included.
+    /// The largest width or height of any texture, including the source's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_texture_px: Option<u32>,
     /// Geometry is quantised and compressed with meshopt, and textures are KTX2.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub compress: bool,
-    /// What `check` holds each of its chains to.
+    /// The limits that `check` applies to each of the platform's chains.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub limits: Vec<Limit>,
     #[serde(skip_serializing_if = "LibraryBudget::is_empty")]
     pub budget: LibraryBudget,
-    /// The folder that its chains are baked to without `--out`, from the project file. By default `.lodscope/NAME`.
+    /// The folder for the platform's chains without `--out`, relative to the project file. By default `.lodscope/NAME`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub out: Option<String>,
 }
 
-/// What `audit` holds the assets to, all together.
+/// The budget that `audit` applies to all the assets together.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct LibraryBudget {
-    /// Of every level's meshes and textures on the GPU.
+    /// The most GPU memory for the meshes and textures of all levels.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub memory_bytes: Option<u64>,
-    /// Of their files.
+    /// The largest total size of the assets' files.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub disk_bytes: Option<u64>,
 }

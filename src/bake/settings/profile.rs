@@ -14,7 +14,7 @@ pub struct Profile {
     /// Width and height, in pixels.
     pub resolution: [u32; 2],
     pub fov_y_deg: f64,
-    /// Levels then go by the height that the view spans, and not by distance.
+    /// Selects levels by the height that the view spans, and not by distance.
     pub orthographic: bool,
     /// The largest error that may be seen, in pixels.
     pub pixel_error: f64,

@@ -53,7 +53,8 @@ impl Cuts {
     }
 }
 
-/// It has exactly one of `ratio`, `triangles`, `error`, `screen_px`, `planned`, `file`, `source_level`, `billboard` and `impostor`. A key that `bake` has too overrides that for this level.
+/// One level of the chain. It has exactly one of `ratio`, `triangles`, `error`, `screen_px`, `planned`, `file`,
+/// `source_level`, `billboard` and `impostor`. A key that `bake` also has overrides it for this level.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct LevelRequest {
@@ -66,13 +67,14 @@ pub struct LevelRequest {
     /// The largest error, in the source's units. The level has as few triangles as that allows.
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<f64>,
-    /// The bounding diameter in pixels at which it is to look right. It is left out if it is not worth having.
+    /// The bounding diameter in pixels at which the level must look right. The level is left out if it is not worth
+    /// having.
     #[serde(skip_serializing_if = "Option::is_none")]
     screen_px: Option<u32>,
     /// With `screen_px`: the level stays in the chain even where it saves little. The window sets it with a level's size.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub required: bool,
-    /// The level of this number in the plan for the asset, counted from 1. Any other target or kind takes its place.
+    /// The number of a level in the asset's automatic plan, counted from 1. Any other target or kind takes precedence.
     #[serde(skip_serializing_if = "Option::is_none")]
     planned: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -88,7 +90,7 @@ pub struct LevelRequest {
     /// Crossed billboards, for the last level only. They are always selected by their appearance error.
     #[serde(skip_serializing_if = "Option::is_none")]
     billboard: Option<BillboardOptions>,
-    /// An octahedral impostor, of which the same holds.
+    /// An octahedral impostor, for the last level only. It is always selected by its appearance error.
     #[serde(skip_serializing_if = "Option::is_none")]
     impostor: Option<ImpostorOptions>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -112,10 +114,10 @@ pub struct LevelRequest {
     /// Overrides `protect.weight`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub protect_weight: Option<f64>,
-    /// Each entry overrides the one of its name.
+    /// Settings for parts, by node name. Each entry overrides the one of that name in `bake.parts`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub parts: BTreeMap<String, PartSettings>,
-    /// Nodes that draw nothing from this level on, nor do those below them.
+    /// The nodes that draw nothing from this level on, along with their descendants.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub drop_parts: BTreeSet<String>,
     /// From this level on, parts that never move share one draw call for each material.
@@ -124,16 +126,16 @@ pub struct LevelRequest {
     /// From this level on, there are no normal maps and no tangents.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub drop_normal_maps: bool,
-    /// From this level on, no vertex follows more joints.
+    /// The most joints that may move one vertex, from this level on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_influences: Option<usize>,
     /// From this level on, skinned parts and what hangs from their joints share one draw call for each material.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub merge_skinned: bool,
-    /// From this level on, no more joints have weight.
+    /// The most joints that may have weight, from this level on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_bones: Option<usize>,
-    /// From this level on, a bone is given up if that moves no vertex farther, in the source's units.
+    /// From this level on, a bone is dropped if that moves no vertex farther than this, in the source's units.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bone_error: Option<f64>,
     #[serde(flatten)]

@@ -16,12 +16,12 @@ const AUTO_SHARES: [f64; 4] = [0.5, 0.25, 0.12, 0.05];
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum SelectionMode {
-    /// Its error, and `pixel_error`.
+    /// The level's measured error, compared with `pixel_error`.
     #[default]
     Error,
-    /// Its entry in `screen_coverages`.
+    /// The level's entry in `screen_coverages`.
     Coverage,
-    /// Its entry in `distances`.
+    /// The level's entry in `distances`.
     Distance,
 }
 
@@ -39,13 +39,14 @@ pub struct SelectionSettings {
     pub fov_y_deg: f64,
     /// Width and height, in pixels.
     pub resolution: [u32; 2],
-    /// Multiplies every switch distance. A platform's build has that platform's.
+    /// Multiplies every switch distance. A platform's build uses that platform's bias.
     #[serde(skip_serializing_if = "is_one")]
     pub lod_bias: f64,
     pub mode: SelectionMode,
     /// For each entry of `bake.levels`, the share of the screen's height below which it is shown. A level past the end of the list goes by its error.
     pub screen_coverages: Vec<f64>,
-    /// Likewise, the distance from which it is shown, in the source's units.
+    /// For each entry of `bake.levels`, the distance from which its level is shown, in the source's units. A level past
+    /// the end of the list goes by its error.
     pub distances: Vec<f64>,
     /// The switches that were moved by hand while `mode` is `error`. For each entry of `bake.levels`, the share of the screen's height below which its level is shown, or null where its error decides.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -55,7 +56,7 @@ pub struct SelectionSettings {
     /// The first entry of `bake.levels` stands in for the source, which is then never shown or exported.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub replace_source: bool,
-    /// The platforms that this asset alone has. Each is a screen and no more.
+    /// Extra platforms for this asset alone. Each has only screen settings.
     pub profiles: Vec<Profile>,
     #[serde(flatten)]
     pub unknown: UnknownKeys,

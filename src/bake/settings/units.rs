@@ -24,7 +24,7 @@ pub enum UpAxis {
     Z,
 }
 
-/// What the source's numbers mean. It changes labels and views, and never a level file.
+/// The source's unit scale and up axis. They change labels and views, and never a level file.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Units {

@@ -11,14 +11,14 @@ use super::{DISTANCE, MAX_DABS};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct PartSettings {
-    /// How many times over its errors count when triangles are shared out.
+    /// Multiplies the part's errors when triangles are shared out. Higher keeps more of its detail.
     pub weight: f64,
-    /// Excludes it from simplifying: it keeps all its triangles.
+    /// Excludes the part from simplification, so that it keeps all its triangles.
     pub exclude: bool,
-    /// The game may remove it, so it hides nothing.
+    /// The game may remove the part, so faces behind it do not count as hidden.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub removable: bool,
-    /// It is never merged with other parts, so the game can swap it or move it.
+    /// The part is never merged with others, so the game can swap it or move it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub apart: bool,
     #[serde(flatten)]
@@ -31,14 +31,14 @@ impl Default for PartSettings {
     }
 }
 
-/// How many times over an error in each attribute counts, beside the shape. Zero leaves it out.
+/// The weight of each attribute's error, relative to the shape's. Zero ignores the attribute.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct AttributeWeights {
     pub normal: f64,
     pub uv: f64,
     pub color: f64,
-    /// Of skins and morph targets.
+    /// The weight of errors in skins and morph targets.
     pub motion: f64,
     #[serde(flatten)]
     pub unknown: UnknownKeys,
@@ -64,14 +64,14 @@ impl AttributeWeights {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Protection {
-    /// How many times over an error counts there.
+    /// Multiplies errors in the protected places.
     pub weight: f64,
     /// The channel of the vertex colours that is the mask, from 0 for none to 1 for full.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub vertex_color: Option<ColorChannel>,
-    /// The set of vertex colours that the channel is of.
+    /// The set of vertex colours that holds the `vertex_color` channel.
     pub color_set: u32,
-    /// Painted over the mask, in order.
+    /// Brush dabs, which are painted over the mask in order.
     pub dabs: Vec<Dab>,
     #[serde(flatten)]
     pub unknown: UnknownKeys,

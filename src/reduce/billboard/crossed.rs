@@ -31,11 +31,11 @@ const BAND: f32 = 0.03;
 /// Z is taken as up, in place of Y, only if it scores under this share of Y's score.
 const CLEARLY_BETTER: f64 = 0.85;
 
-/// Pictures of the source, on upright planes that cross, and on one that lies level if that helps.
+/// Pictures of the source on crossed upright planes, and on a horizontal one if that helps.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct BillboardOptions {
-    /// The upright ones. If it is absent, as many as look best.
+    /// The number of upright planes. If absent, the number that looks best is used.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub planes: Option<usize>,
     /// The width and height of each picture.

@@ -17,7 +17,7 @@ use super::atlas::{Atlas, Kind, Side, shown_px};
 /// A view is this many times as wide as the bounding sphere, so that neighbouring views do not bleed into it.
 const FRAME_MARGIN: f64 = 1.04;
 
-/// The axis that a half sphere of views is round.
+/// The up axis of a hemisphere of views.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Hemisphere {
@@ -29,7 +29,7 @@ pub enum Hemisphere {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ImpostorOptions {
-    /// The views along each side of the textures.
+    /// The number of views along each side of the textures.
     pub frames: u32,
     /// The width and height of each view.
     pub size_px: u32,

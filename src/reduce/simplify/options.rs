@@ -11,7 +11,7 @@ use super::protection::Mask;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Quality {
-    /// Measured collapses, by what is seen: the best look
+    /// Edge collapses ranked by their measured visible error: the best look
     #[default]
     Final,
     /// meshopt alone: several times faster

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// One touch of the brush, in the rest pose. A later one covers an earlier one.
+/// One dab of the protect brush, in the rest pose. A later dab covers an earlier one.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Dab {
     pub at: [f64; 3],

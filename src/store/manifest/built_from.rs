@@ -11,15 +11,15 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct BuiltFrom {
-    /// BLAKE3, of the source and its side files.
+    /// The BLAKE3 hash of the source and its side files.
     pub source_hash: String,
-    /// BLAKE3, of `bake`.
+    /// The BLAKE3 hash of `bake`.
     pub settings_hash: String,
-    /// BLAKE3, of `selection` and `units`.
+    /// The BLAKE3 hash of `selection` and `units`.
     pub selection_hash: String,
-    /// BLAKE3, of the figures and distances that the bake recorded.
+    /// The BLAKE3 hash of the figures and distances that the bake recorded.
     pub results_hash: String,
-    /// BLAKE3, of the lists of files that the bake recorded.
+    /// The BLAKE3 hash of the lists of files that the bake recorded.
     pub files_hash: String,
     pub quality: Quality,
     pub tool: String,
@@ -30,25 +30,25 @@ pub struct BuiltFrom {
     pub side_files: Vec<Lookup>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub hand_made: Vec<HandMade>,
-    /// The bake's own. A run that skips the chain repeats them.
+    /// The bake's warnings. A run that skips the chain repeats them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
     #[serde(flatten)]
     pub unknown: UnknownKeys,
 }
 
-/// What defaults and flags depend on.
+/// The facts about the source that defaults and flags depend on.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct SourceFacts {
-    /// Of its bounding box.
+    /// The size of the source's bounding box.
     pub size: [f64; 3],
-    /// The artist's coarser levels inside the file.
+    /// The number of coarser levels that the artist put in the file.
     pub levels: usize,
     /// For a top-level prop: its place among the file's props from 0, and their number.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prop: Option<[usize; 2]>,
-    /// It has a skin or a clip.
+    /// Whether the source has a skin or an animation clip.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub can_move: bool,
 }
@@ -80,12 +80,12 @@ pub struct HandMade {
 /// Where a chain in an output folder came from.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct OutputOf {
-    /// The manifest that has its settings, or that would have them once the asset is tuned.
+    /// The manifest that has the chain's settings, or that would have them once the asset is tuned.
     pub manifest: String,
-    /// BLAKE3, of those settings. Absent if there were none.
+    /// The BLAKE3 hash of the settings in `manifest`. Absent if there were none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub settings_hash: Option<String>,
-    /// Whether the limits are that manifest's. If not, they are the output's own, and stay.
+    /// Whether the limits came from `manifest`. If not, they are the output's own, and are kept.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub took_limits: bool,
     /// Set if a whole folder was baked.

@@ -59,10 +59,10 @@ pub struct Manifest {
     /// manifest without this list keeps every value.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub chosen: Option<BTreeSet<String>>,
-    /// The values that it took from the project file. A setting that has been edited since is the asset's own.
+    /// The values that the asset took from the project file. A setting that has been edited since is the asset's own.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) inherited: BTreeMap<String, Value>,
-    /// Set if it was baked for a platform. `selection` then has that platform's screen.
+    /// Set if the chain was baked for a platform. `selection` then has that platform's screen.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) platform: Option<PlatformRecord>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -72,11 +72,11 @@ pub struct Manifest {
     /// The textures that the levels share.
     #[serde(default)]
     pub(crate) textures: Vec<String>,
-    /// What each texture that a build holds takes on the GPU, by the start of its hash, so that assets which share one
-    /// count it once.
+    /// The GPU memory of each texture in the build, keyed by the start of its hash, so that a texture which several
+    /// assets share is counted once.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub texture_memory: BTreeMap<String, usize>,
-    /// From the source to the coarsest.
+    /// The levels, from the source to the coarsest.
     #[serde(default)]
     pub levels: Vec<LevelRecord>,
     #[serde(default)]
@@ -87,7 +87,7 @@ pub struct Manifest {
     /// The levels and techniques that the plan could have had, in words.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub passed_over: Vec<String>,
-    /// Set if the asset is not static, and would gain by that.
+    /// What marking the asset as static would save. Absent if it is static, or would save nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub static_saving: Option<StaticSaving>,
     /// Where the asset is no longer drawn, if `selection.cull_coverage` is set.

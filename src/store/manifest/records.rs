@@ -21,49 +21,51 @@ pub struct Bounds {
 #[serde(default)]
 pub struct LevelRecord {
     pub file: String,
-    /// Absent for the source.
+    /// How the level was made. Absent for the source.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
     /// For a hand-made level that lodscope has written to an output folder: the artist's own file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub copy_of: Option<String>,
-    /// The method that gave a baked level.
+    /// The quality at which the level was baked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub method: Option<Quality>,
-    /// The entry of `bake.levels` that asked for it. Absent for the source, and for a platform's first level.
+    /// The entry of `bake.levels` that asked for the level. Absent for the source, and for a platform's first level.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request: Option<usize>,
-    /// BLAKE3, of the file.
+    /// The BLAKE3 hash of the level's file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hash: Option<String>,
     pub triangles: usize,
     pub vertices: usize,
     pub draw_calls: usize,
-    /// Of its vertices and indices.
+    /// The memory of the level's vertices and indices.
     pub bytes: usize,
-    /// Of its own textures on the GPU, with their mipmaps. Those that it shares count for the first level that has them.
+    /// The GPU memory of the level's own textures, with mipmaps. A shared texture counts for the first level that has
+    /// it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub texture_bytes: Option<usize>,
-    /// The joints that have weight. Absent if the source has none.
+    /// The number of joints that have weight. Absent if the source has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bones: Option<usize>,
     /// An upper bound on the two-way Hausdorff distance to the source.
     pub surface_error: f64,
-    /// The same bound, from the faces that can be seen from outside. Absent for the source.
+    /// An upper bound on the distance to the source, from the faces that can be seen from outside. Absent for the
+    /// source.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub visible_error: Option<f64>,
-    /// The point at which that distance is largest.
+    /// The point at which `visible_error` is largest.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub worst_at: Option<[f64; 3]>,
-    /// That bound over the sampled animation poses and each morph target, for a source that has any.
+    /// The visible error over the sampled animation poses and each morph target, for a source that has any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub posed_error: Option<f64>,
-    /// The bounding diameter, over the largest size in pixels at which it looks like the source.
+    /// The bounding diameter, divided by the largest size in pixels at which the level looks like the source.
     pub appearance_error: f64,
     /// How `error` is found.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error_metric: Option<ErrorMetric>,
-    /// What selection uses. Never less than the previous level's.
+    /// The error that the level is selected by. It is never less than the previous level's.
     pub error: f64,
     /// Nearer than this, the level gives way to the one before it.
     pub refine_distance: f64,
@@ -76,16 +78,17 @@ pub struct LevelRecord {
     /// nothing switches to it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub flip: Option<f64>,
-    /// The area of its silhouettes, as a share of the source's.
+    /// The area of the level's silhouettes, as a share of the source's.
     pub coverage: f64,
-    /// How many of its faces lie on each pixel that it covers.
+    /// The mean number of the level's faces on each pixel that it covers.
     pub overdraw: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missed: Option<MissedTarget>,
-    /// Why it is what it is, in words.
+    /// Why the level was made this way, in words.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    /// Its error on screen at `refine_distance`, where that was set by hand and lies outside the bounding sphere.
+    /// The level's error on screen at `refine_distance`, where that was set by hand and lies outside the bounding
+    /// sphere.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error_px: Option<f64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -101,7 +104,7 @@ impl LevelRecord {
     }
 }
 
-/// For an orthographic profile, both are heights that the view spans.
+/// The two distances of a switch. For an orthographic profile, both are heights that the view spans.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct SwitchRecord {
@@ -113,7 +116,7 @@ pub(crate) struct SwitchRecord {
 #[serde(default)]
 pub(crate) struct ProfileSwitches {
     pub name: String,
-    /// One for each of `levels`.
+    /// One switch for each of the manifest's `levels`.
     pub levels: Vec<SwitchRecord>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cull: Option<SwitchRecord>,

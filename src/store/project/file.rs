@@ -14,22 +14,22 @@ use crate::manifest::{choices, schema_of, spelling};
 
 const VERSION: u64 = 1;
 
-/// The settings and limits of every asset in or below its folder, and the platforms that they ship on.
+/// The settings and limits of every asset in or below this file's folder, and the platforms that they ship on.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 #[schemars(title = "Project")]
 struct Layout {
-    /// For editors.
+    /// The location of the JSON Schema, for editors.
     #[serde(rename = "$schema")]
     _schema: Option<String>,
     #[serde(rename = "version")]
     _version: Option<u64>,
     bake: BakeSettings,
     selection: SelectionSettings,
-    /// What `check` holds each chain to.
+    /// The limits that `check` applies to each chain.
     limits: Vec<Limit>,
     budget: LibraryBudget,
-    /// By name.
+    /// The platforms, by name.
     platforms: BTreeMap<String, Platform>,
 }
 
