@@ -8,36 +8,40 @@ use lodscope_bake::Level;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Drawn {
     Triangles(usize),
-    /// None: its faces are in a merged node, or in a baked material.
+    /// No triangles, because the faces were moved to a merged node or a baked material.
     Elsewhere,
 }
 
-/// Of one level.
+/// What one level draws through each of the source's nodes and materials.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Usage {
-    /// For each of the source's nodes, with those below it.
+    /// One for each of the source's nodes, counting its descendants too.
     pub nodes: Vec<Drawn>,
     pub materials: Vec<Drawn>,
 }
 
-/// The source's material that one of a level's is, if any. A baked level has renumbered those that it has kept.
+/// The source material that matches one of a level's, if any. A baked level renumbers the materials that it keeps.
 fn source_material(source: &Asset, level: &Asset, material: usize) -> Option<usize> {
     let identity = |asset: &Asset, index: usize| {
-        let own = asset.resolved_materials().get(index)?;
+        let resolved = asset.resolved_materials().get(index)?;
         let key = |map: &TextureMap| asset.scene().images[map.sampled.image].key();
-        Some((asset.scene().materials[index].name.clone(), own.base_color, Vec::from_iter(own.maps().map(key))))
+        Some((
+            asset.scene().materials[index].name.clone(),
+            resolved.base_color,
+            Vec::from_iter(resolved.maps().map(key)),
+        ))
     };
     let wanted = identity(level, material);
-    [material].into_iter().chain(0..source.scene().materials.len()).find(|&own| identity(source, own) == wanted)
+    [material].into_iter().chain(0..source.scene().materials.len()).find(|&index| identity(source, index) == wanted)
 }
 
 impl Usage {
-    /// With no level, that of the source itself.
+    /// Pass no level for the source's usage.
     pub fn new(source: &Asset, level: Option<&Level>) -> Self {
         let asset = level.map_or(source, |level| &level.asset);
         let twins = twins(asset, source);
         let materials =
-            Vec::from_iter((0..asset.scene().materials.len()).map(|own| source_material(source, asset, own)));
+            Vec::from_iter((0..asset.scene().materials.len()).map(|material| source_material(source, asset, material)));
         let mut by_node = vec![0; source.scene().nodes.len()];
         let mut by_material = vec![0; source.scene().materials.len()];
         let mut is_merged = level.is_some_and(|level| level.cuts.merge_skinned);
@@ -48,7 +52,7 @@ impl Usage {
                 Some(node) => by_node[node] += triangles,
                 None => is_merged = true,
             }
-            match primitive.material().map(|own| materials[own]) {
+            match primitive.material().map(|material| materials[material]) {
                 Some(Some(material)) => by_material[material] += triangles,
                 Some(None) => is_baked = true,
                 None => {}
@@ -60,7 +64,7 @@ impl Usage {
             }
         }
         let is_named = |&node: &usize| level.is_some_and(|level| level.cuts.drop_parts.contains(source.label(node)));
-        let is_dropped = source.below(&Vec::from_iter((0..by_node.len()).filter(is_named)));
+        let is_dropped = source.subtree_mask(&Vec::from_iter((0..by_node.len()).filter(is_named)));
         let drawn = |count: usize, is_elsewhere: bool| {
             if count == 0 && is_elsewhere { Drawn::Elsewhere } else { Drawn::Triangles(count) }
         };

@@ -30,9 +30,9 @@ pub struct App {
     session: Session,
     canvas: Canvas,
     files: FileFlow,
-    /// There while a document is.
+    /// Present while a document is open.
     tune: Option<Tune>,
-    /// There while a scene is.
+    /// Present while a scene is open.
     review: Option<ReviewWorkspace>,
     library: LibraryWorkspace,
     workspace: Workspace,
@@ -42,19 +42,19 @@ pub struct App {
     /// Commands whose keys were pressed inside a text box. They wait a frame, in which the box hands over its text.
     after_typing: Vec<Command>,
     title: String,
-    own_folder: PathBuf,
+    state_folder: PathBuf,
 }
 
 impl App {
-    /// `own_folder` is where it keeps unsaved changes and the sample scenes.
+    /// `state_folder` holds unsaved changes and the sample scenes.
     pub fn new(
         creation: &eframe::CreationContext,
         files: Vec<PathBuf>,
-        own_folder: PathBuf,
+        state_folder: PathBuf,
     ) -> Result<Self, three_d::CoreError> {
         theme::install(&creation.egui_ctx);
         let mut session = Session::new(wake(&creation.egui_ctx));
-        session.keep_unsaved_in(own_folder.join("unsaved"));
+        session.keep_unsaved_in(state_folder.join("unsaved"));
         let is_reviewing = matches!(&files[..], [path] if lodscope_scene::is_scene(path));
         match &files[..] {
             [] if session.reopen_lost() => {}
@@ -77,7 +77,7 @@ impl App {
             shows_shortcuts: false,
             after_typing: Vec::new(),
             title: String::new(),
-            own_folder,
+            state_folder,
         })
     }
 
@@ -118,7 +118,7 @@ impl App {
         self.canvas.painted()
     }
 
-    /// The picture in the pop view, once that is of the present settings.
+    /// The picture in the pop view. None until it shows the present settings.
     pub fn pop_frame(&self) -> Option<&lodscope_measure::pop::Frame> {
         self.tune.as_ref()?.pop_frame()
     }
@@ -238,7 +238,7 @@ impl App {
             (Command::ShowShortcuts, _) => self.shows_shortcuts = true,
             (Command::NewScene, _) => self.files.type_path(&self.session, Purpose::NewScene),
             (Command::OpenSampleScene(scene), _) => {
-                let folder = self.own_folder.join("sample");
+                let folder = self.state_folder.join("sample");
                 self.files.leave(ctx, &mut self.session, Leave::OpenScene(SceneRequest::Sample(scene, folder)));
             }
             (Command::ShowTune, _) => self.workspace = Workspace::Tune,
@@ -401,7 +401,7 @@ impl eframe::App for App {
 
         let mut requests = Vec::new();
         self.panels(ui, &mut requests);
-        // After the panels' edits, so that a value typed in the same frame as Ctrl+S is saved.
+        // Commands run after the panels' edits, so that a value typed in the same frame as Ctrl+S is saved.
         requests.extend(pressed.into_iter().map(Request::Command).chain(welcome::drop_target(ui)));
         if self.shows_shortcuts {
             self.shows_shortcuts = dialogs::shortcuts(&ctx).is_none();

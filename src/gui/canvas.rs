@@ -11,16 +11,16 @@ use eframe::epaint::ViewportInPixels;
 use super::theme::colors;
 use crate::render::{Renderer, ScreenRect, View};
 
-/// The renderer, or the reason why it had to be given up.
+/// The renderer, or the error that stopped it.
 type Slot = Mutex<Result<Renderer, Option<String>>>;
 
 pub(crate) struct Canvas {
     renderer: Arc<Slot>,
     is_software: bool,
-    /// In this frame.
+    /// The views that were painted in this frame.
     painted: RefCell<Vec<View>>,
-    /// Part of every view's id.
-    subject: u64,
+    /// Part of every view's id, so that raising it discards all cached pictures.
+    generation: u64,
 }
 
 impl Canvas {
@@ -32,11 +32,11 @@ impl Canvas {
             renderer: Arc::new(Mutex::new(renderer.ok_or(None))),
             is_software,
             painted: RefCell::default(),
-            subject: 0,
+            generation: 0,
         })
     }
 
-    /// Smooth edges are dropped while things move, where they would cost frames.
+    /// Antialiasing is turned off during motion on a software renderer, where it would cost frames.
     pub(crate) fn antialias(&self, ui: &Ui, is_moving: bool) -> bool {
         !self.is_software || !(is_moving || ui.ctx().dragged_id().is_some())
     }
@@ -45,7 +45,7 @@ impl Canvas {
         self.painted.borrow_mut().push(view.clone());
         let slot = self.renderer.clone();
         let ctx = ui.ctx().clone();
-        let id = id.with(self.subject);
+        let id = id.with(self.generation);
         let callback = CallbackFn::new(move |info, _| {
             let pixels = |of: ViewportInPixels| three_d::Viewport {
                 x: of.left_px,
@@ -69,9 +69,9 @@ impl Canvas {
         ui.painter().add(PaintCallback { rect, callback: Arc::new(callback) });
     }
 
-    /// Or the last asset's pictures would stand in for the next one's, while those are drawn.
+    /// Discards the cached pictures, or the last asset's would be shown while the next one's are drawn.
     pub(crate) fn forget_pictures(&mut self) {
-        self.subject += 1;
+        self.generation += 1;
     }
 
     pub(crate) fn begin_frame(&mut self) {
@@ -82,7 +82,7 @@ impl Canvas {
         self.painted.borrow().clone()
     }
 
-    /// Why drawing has stopped, once.
+    /// The error that stopped drawing. It is returned only once.
     pub(crate) fn take_failure(&self) -> Option<String> {
         self.renderer.lock().unwrap_or_else(PoisonError::into_inner).as_mut().err()?.take()
     }

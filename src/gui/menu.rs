@@ -39,7 +39,11 @@ pub(crate) fn show(
         });
         ui.separator();
         Command::NewScene.menu_item(ui, true, requests);
-        Command::OpenAsScene.menu_item(ui, document.is_some_and(|own| own.manifest_path().is_some()), requests);
+        Command::OpenAsScene.menu_item(
+            ui,
+            document.is_some_and(|document| document.manifest_path().is_some()),
+            requests,
+        );
         for command in [Command::ImportLayout, Command::ScatterAsset, Command::BakeGroups] {
             command.menu_item(ui, scene.is_some(), requests);
         }
@@ -117,7 +121,7 @@ pub(crate) fn recent_files(ui: &mut Ui, recent: &[PathBuf], requests: &mut Vec<R
     }
 }
 
-/// The list of platforms, if what is on screen has any.
+/// The platform drop-down, if the open asset, scene or library has any platforms.
 pub(crate) fn platforms(ui: &mut Ui, session: &Session, workspace: Workspace, requests: &mut Vec<Request>) {
     let names: Vec<_> = match workspace {
         Workspace::Tune => {

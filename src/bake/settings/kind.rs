@@ -54,7 +54,7 @@ pub enum Technique {
     Reduce,
     /// Fewer triangles, with a new atlas and one baked material
     Rebake,
-    /// A remeshed outer shell, with the same
+    /// A remeshed outer shell, with a new atlas and one baked material
     Proxy,
     /// Leaves and thin parts baked onto planes, and the rest as in `rebake`
     Cards,
@@ -127,12 +127,13 @@ impl Rebuild {
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
     /// Reduced, with the source's materials.
-    Baked,
-    /// The same, but those that are flat colours have become one, with a swatch for each.
+    #[serde(rename = "baked")]
+    Reduced,
+    /// Reduced, with the flat-coloured materials merged into one that has a swatch for each.
     Palette,
     /// Reduced, with an atlas and a material of its own.
     Rebaked,
-    /// Remeshed, with the same.
+    /// Remeshed, with an atlas and a material of its own.
     Proxy,
     /// Planes with leaves baked onto them, and a rebaked mesh of the rest.
     Cards,
@@ -150,7 +151,7 @@ impl Origin {
     /// The technique that gives this origin. None for a level that has no target.
     pub fn technique(self) -> Option<Technique> {
         match self {
-            Self::Baked | Self::Palette => Some(Technique::Reduce),
+            Self::Reduced | Self::Palette => Some(Technique::Reduce),
             Self::Rebaked => Some(Technique::Rebake),
             Self::Proxy => Some(Technique::Proxy),
             Self::Cards => Some(Technique::Cards),
@@ -170,7 +171,7 @@ impl Origin {
 
     pub fn name(self) -> &'static str {
         match self {
-            Self::Baked => "Reduced",
+            Self::Reduced => "Reduced",
             Self::Palette => "Palette",
             Self::Rebaked => "Rebaked",
             Self::Proxy => "Proxy",

@@ -1,4 +1,4 @@
-//! What the slider that was last held buys and costs, against the same chain with that slider off.
+//! The gain and the cost of the last slider held, compared with the same chain with that slider off.
 
 use std::sync::Arc;
 
@@ -50,7 +50,7 @@ impl Slider {
 #[derive(Clone, Copy)]
 pub(crate) struct HeldFeatures<'a> {
     pub feature: Feature,
-    /// None until the first have been found.
+    /// None until the first search has finished.
     pub found: Option<&'a ChainFeatures>,
 }
 
@@ -59,7 +59,7 @@ pub(crate) struct HeldFeatures<'a> {
 struct FeatureSearch(Derived<(Feature, Vec<DrawableLevel>, Quality), Option<Arc<ChainFeatures>>>);
 
 impl FeatureSearch {
-    /// The newest of that kind, and whether they are of this very chain and feature.
+    /// The newest features of that kind, and whether they were found for exactly this chain and feature.
     fn get(
         &mut self,
         ui: &Ui,
@@ -81,9 +81,9 @@ impl FeatureSearch {
 }
 
 /// The slider that was last held, for as long as no other setting changes.
-struct Touched {
+struct LastHeld {
     slider: Slider,
-    /// The settings with it off, and the chain that they give.
+    /// The settings with the slider off. `off_chain` is the chain that they give.
     off: BakeSettings,
     off_bake: Option<Job<Result<DrawableChain, BakeError>>>,
     /// The inner value is None if that bake has failed.
@@ -91,41 +91,41 @@ struct Touched {
     off_features: FeatureSearch,
     features: FeatureSearch,
     found: Option<Arc<ChainFeatures>>,
-    /// It is held, or the pointer has not left it since.
-    is_in_hand: bool,
+    /// The slider is held, or the pointer has stayed on it since.
+    is_active: bool,
 }
 
 #[derive(Default)]
-pub(crate) struct SliderEffect(Option<Touched>);
+pub(crate) struct SliderEffect(Option<LastHeld>);
 
 impl SliderEffect {
     pub(crate) fn held_features(&self, document: &Document) -> Option<HeldFeatures<'_>> {
-        let touched = self.0.as_ref().filter(|touched| touched.is_in_hand)?;
+        let last_held = self.0.as_ref().filter(|last_held| last_held.is_active)?;
         Some(HeldFeatures {
-            feature: touched.slider.feature(&document.tuning().bake)?,
-            found: touched.found.as_deref(),
+            feature: last_held.slider.feature(&document.tuning().bake)?,
+            found: last_held.found.as_deref(),
         })
     }
 
     pub(super) fn show(&mut self, ui: &mut Ui, document: &Document, grips: [(Slider, Grip); 3]) {
         let held = grips.iter().find(|(_, grip)| *grip == Grip::Held).map(|&(slider, _)| slider);
-        self.0.take_if(|touched| {
-            held.is_some_and(|slider| slider != touched.slider)
-                || touched.off != touched.slider.turned_off(document.bake_settings())
+        self.0.take_if(|last_held| {
+            held.is_some_and(|slider| slider != last_held.slider)
+                || last_held.off != last_held.slider.turned_off(document.bake_settings())
         });
         if let Some(slider) = held {
-            self.0.get_or_insert_with(|| Touched::new(slider, document));
+            self.0.get_or_insert_with(|| LastHeld::new(slider, document));
         }
         let text = match &mut self.0 {
-            Some(touched) => {
-                let is_hovered = grips.contains(&(touched.slider, Grip::Hovered));
-                touched.is_in_hand = held.is_some() || (touched.is_in_hand && is_hovered);
-                RichText::new(touched.line(ui, document)).color(colors(ui).strong)
+            Some(last_held) => {
+                let is_hovered = grips.contains(&(last_held.slider, Grip::Hovered));
+                last_held.is_active = held.is_some() || (last_held.is_active && is_hovered);
+                RichText::new(last_held.line(ui, document)).color(colors(ui).strong)
             }
             None => RichText::new("Hold a slider to see what it keeps and what it costs.").weak(),
         };
         let line = ui.add(Label::new(text.small()).truncate());
-        if self.0.as_ref().is_some_and(|touched| touched.slider != Slider::Hysteresis) {
+        if self.0.as_ref().is_some_and(|last_held| last_held.slider != Slider::Hysteresis) {
             line.on_hover_text(HELP);
         }
     }
@@ -150,7 +150,7 @@ fn hysteresis_line(document: &Document) -> Option<String> {
     })
 }
 
-impl Touched {
+impl LastHeld {
     fn new(slider: Slider, document: &Document) -> Self {
         Self {
             slider,
@@ -160,11 +160,11 @@ impl Touched {
             off_features: FeatureSearch::default(),
             features: FeatureSearch::default(),
             found: None,
-            is_in_hand: true,
+            is_active: true,
         }
     }
 
-    /// The bake with the slider off gives way to the user's own, and goes on from the cache when that is done.
+    /// Runs the comparison bake. It is cancelled while the user's bake runs, and then resumes from the cache.
     fn bake_off(&mut self, ui: &Ui, document: &Document, may_run: bool) {
         if let Some(outcome) = self.off_bake.as_ref().and_then(Job::poll) {
             self.off_chain = Some(outcome.ok().and_then(Result::ok));

@@ -31,7 +31,7 @@ const PINNED: &str = "Pinned";
 enum Arrangement {
     All,
     Two,
-    /// One level of the pinned bake, beside the same of the present one.
+    /// One level of the pinned bake, beside the same level of the present one.
     Pinned,
 }
 
@@ -42,9 +42,9 @@ pub(crate) struct ViewOptions<'a> {
     pub selected_node: Option<usize>,
     pub shows_protection: bool,
     pub pinned: Option<&'a Pinned>,
-    /// They take the place of the view mode while their slider is held.
+    /// The creases or seams that replace the view mode while their slider is held.
     pub features: Option<HeldFeatures<'a>>,
-    /// False while a table on screen has them.
+    /// Whether captions show switch distances. False while a table on screen has them.
     pub shows_distances: bool,
 }
 
@@ -55,11 +55,11 @@ struct Cell<'a> {
     drawn: &'a DrawableLevel,
     figures: Figures,
     feature_angle_deg: f64,
-    /// What sets it apart from the present levels.
+    /// A label for a level that is pinned or out of date.
     badge: Option<&'static str>,
 }
 
-/// The layers, and the levels that they are of, each with whether it had been measured.
+/// The requested layers and their levels, each with whether it had been measured.
 type LayersKey = (LayerRequest, Vec<(DrawableLevel, bool)>);
 
 pub(crate) struct Compare {
@@ -120,7 +120,7 @@ impl Compare {
         self.arrangement == Arrangement::All
     }
 
-    /// Those of the present bake that are shown.
+    /// The levels of the present bake that are shown.
     fn levels(&self, last: usize) -> Vec<usize> {
         match self.arrangement {
             Arrangement::All => (0..=last).collect(),
@@ -157,14 +157,14 @@ impl Compare {
         let baked = document.baking.latest();
         let all = figures(document);
         let bake = &document.tuning().bake;
-        let own_angle =
+        let angle_override =
             |level: usize| bake.levels.get(baked.chain.entries.get(level.checked_sub(1)?)?.request?)?.feature_angle_deg;
         let now = |level: usize| Cell {
             level,
             source: &document.source,
             drawn: &baked.drawn[level],
             figures: all[level].clone(),
-            feature_angle_deg: own_angle(level).unwrap_or(bake.feature_angle_deg),
+            feature_angle_deg: angle_override(level).unwrap_or(bake.feature_angle_deg),
             badge: (level > baked.early && document.is_out_of_date(baked)).then_some("Out of date"),
         };
         let then = pinned.filter(|_| self.arrangement == Arrangement::Pinned).map(|pinned| {
@@ -204,7 +204,7 @@ impl Compare {
         } else {
             self.playback.pose_choice()
         };
-        // Marks have no weights, and would be left behind.
+        // Overlays have no wind weights, and would not move with the mesh.
         let is_calm = self.wind(document, brush).is_none();
         LayerRequest {
             pose_choice,
@@ -271,7 +271,7 @@ impl Compare {
         let spotted = self.spotted.and_then(|level| document.baking.latest().chain.entries.get(level - 1));
         for (slot, (cell, &(picture, below))) in cells.iter().zip(&rects).enumerate() {
             let port = navigator.port(document, picture);
-            // Paint would hide what it does, so only the first view has it.
+            // Paint would hide its effect on the levels, so only the first view shows it.
             let wanted = LayerRequest { mask: wanted.mask.clone().filter(|_| slot == 0), ..wanted.clone() };
             let features = showing.features.filter(|_| cell.badge != Some(PINNED));
             let (items, key) = match features {
@@ -322,7 +322,7 @@ impl Compare {
     }
 }
 
-/// A card with what there is to say about a picture, if anything.
+/// The card over a view, with its badge, heat scale and colour key, if it has any.
 fn notes(
     ui: &mut Ui,
     ViewRect { rect, document, .. }: ViewRect,
@@ -374,7 +374,13 @@ fn notes(
     });
 }
 
-fn view(ui: &Ui, ViewRect { camera, document, .. }: ViewRect, boom: f64, items: Vec<DrawItem>, mode: ViewMode) -> View {
+fn view(
+    ui: &Ui,
+    ViewRect { camera, document, .. }: ViewRect,
+    orbit_distance: f64,
+    items: Vec<DrawItem>,
+    mode: ViewMode,
+) -> View {
     let radius = document.source.bounds.radius;
     let ground = ground(document);
     let distance = camera.eye.length();
@@ -384,7 +390,7 @@ fn view(ui: &Ui, ViewRect { camera, document, .. }: ViewRect, boom: f64, items: 
     } else {
         colors(ui).backdrop(ground)
     };
-    let near = (distance - 2.0 * radius).max(boom.min(radius) * 0.02);
+    let near = (distance - 2.0 * radius).max(orbit_distance.min(radius) * 0.02);
     let far = distance + 4.0 * radius;
     View {
         camera,
@@ -402,11 +408,11 @@ fn view(ui: &Ui, ViewRect { camera, document, .. }: ViewRect, boom: f64, items: 
 /// The grid of `count` views that shows an outline largest.
 fn grid(area: Rect, count: usize, outline: Vec2) -> Vec<Rect> {
     let size = |columns: usize| (area.size() + Vec2::splat(GAP)) / vec2(columns as f32, count.div_ceil(columns) as f32);
-    let merit = |&columns: &usize| {
+    let score = |&columns: &usize| {
         let size = size(columns);
         ((size - vec2(0.0, CAPTION_HEIGHT)) / outline).min_elem() * (size.x / CAPTION_WIDTH).min(1.0).powi(8)
     };
-    let columns = (1..=count).max_by(|a, b| merit(a).total_cmp(&merit(b))).unwrap_or(1);
+    let columns = (1..=count).max_by(|a, b| score(a).total_cmp(&score(b))).unwrap_or(1);
     let rows = count.div_ceil(columns);
     // Each row is filled, and the later ones have fewer views if need be.
     let row = |row: usize| {

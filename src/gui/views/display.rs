@@ -44,7 +44,7 @@ const MODES: [(ViewMode, &str); 10] = [
     (ViewMode::Occluder, "Occluder"),
 ];
 
-/// Its name, its colour and what it shows.
+/// The name, colour and tooltip of a kind of edge.
 fn about(kind: EdgeKind) -> (&'static str, Color32, &'static str) {
     match kind {
         EdgeKind::Crease => ("Creases", marks::CREASE, "Edges that are sharper than the feature angle"),
@@ -59,7 +59,7 @@ fn about(kind: EdgeKind) -> (&'static str, Color32, &'static str) {
 pub(crate) struct Display {
     pub mode: ViewMode,
     pub edges: Vec<EdgeKind>,
-    /// What keeps a level above its target.
+    /// Whether to mark the vertices that keep a level above its target.
     pub shows_held: bool,
 }
 
@@ -122,7 +122,7 @@ impl Display {
     /// What the colours mean, where that is not plain. `source` is level 0.
     pub(crate) fn key(&self, source: &DrawableLevel) -> Vec<(Color32, String)> {
         let lacks = |has: fn(&lodscope_asset::draw_mesh::DrawBatch) -> bool| !source.draw_mesh.batches.iter().any(has);
-        let own: &[_] = match self.mode {
+        let of_mode: &[_] = match self.mode {
             ViewMode::BackFaces => &[(marks::BACK_FACE, "Back faces")],
             ViewMode::Silhouette => &[(marks::SOURCE_ONLY, "Lost"), (marks::LEVEL_ONLY, "Gained")],
             ViewMode::Hidden => &[(marks::HIDDEN, "Hidden, and removed"), (marks::COARSE, "Hidden, and kept coarse")],
@@ -132,22 +132,23 @@ impl Display {
             }
             _ => &[],
         };
-        let fixed = own.iter().copied().chain(self.edges.iter().map(|&kind| (about(kind).1, about(kind).0)));
-        let occluder = source.known_occluder().filter(|_| self.mode == ViewMode::Occluder).map(|own| match &*own {
-            Ok((_, Occluder { triangles, coverage })) => (
-                marks::HIDDEN,
-                format!(
-                    "The occluder's {} cover {} of the silhouette",
-                    counted(triangles.len(), "triangle", "triangles"),
-                    percent(*coverage)
+        let fixed = of_mode.iter().copied().chain(self.edges.iter().map(|&kind| (about(kind).1, about(kind).0)));
+        let occluder =
+            source.known_occluder().filter(|_| self.mode == ViewMode::Occluder).map(|occluder| match &*occluder {
+                Ok((_, Occluder { triangles, coverage })) => (
+                    marks::HIDDEN,
+                    format!(
+                        "The occluder's {} cover {} of the silhouette",
+                        counted(triangles.len(), "triangle", "triangles"),
+                        percent(*coverage)
+                    ),
                 ),
-            ),
-            Err(reason) => (marks::CLAY, format!("It has no occluder: {reason}")),
-        });
+                Err(reason) => (marks::CLAY, format!("It has no occluder: {reason}")),
+            });
         fixed.map(|(color, text)| (color, text.to_owned())).chain(occluder).collect()
     }
 
-    /// `wanted` says which layers are to show, since those that are there may be of an earlier frame.
+    /// `wanted` says which layers to show, since the available layers may be from an earlier request.
     pub(crate) fn items(
         &self,
         ui: &Ui,
@@ -157,15 +158,15 @@ impl Display {
         source: LevelLayers,
     ) -> Vec<DrawItem> {
         let world_from_mesh = DAffine3::from_quat(document.tuning().units.upright());
-        let item_of = |parts: LevelLayers, draw_mesh: &Arc<DrawMesh>, look, color| DrawItem {
+        let item_of = |parts: LevelLayers, draw_mesh: &Arc<DrawMesh>, style, color| DrawItem {
             draw_mesh: Shared(draw_mesh.clone()),
             materials: Shared(parts.drawn.materials.clone()),
-            look,
+            style,
             instances: vec![DrawInstance { world_from_mesh, color: to_vec3(color) }],
         };
-        let item = |draw_mesh: &Arc<DrawMesh>, look, color| item_of(level, draw_mesh, look, color);
+        let item = |draw_mesh: &Arc<DrawMesh>, style, color| item_of(level, draw_mesh, style, color);
         let posed = level.posed();
-        let plain = |look| vec![item(posed, look, marks::CLAY)];
+        let plain = |style| vec![item(posed, style, marks::CLAY)];
         let mut items = match (self.mode, level.layers.and_then(|layers| layers.heat.as_ref())) {
             (ViewMode::Textured, _) => plain(DrawStyle::Shaded),
             (ViewMode::Heat, Some(heat)) => {
@@ -182,7 +183,7 @@ impl Display {
                 let ghost = level.layers.and_then(|layers| layers.ghost.as_ref());
                 [item(faces, DrawStyle::Tinted, marks::HIDDEN)]
                     .into_iter()
-                    .chain(ghost.map(|own| item(own, DrawStyle::Paint, marks::CLAY)))
+                    .chain(ghost.map(|ghost| item(ghost, DrawStyle::Paint, marks::CLAY)))
                     .collect()
             }
             (ViewMode::Clay | ViewMode::Heat | ViewMode::Hidden | ViewMode::Occluder, _) => plain(DrawStyle::Tinted),
@@ -201,7 +202,7 @@ impl Display {
             (layers.protected.as_ref().filter(|_| wanted.mask.is_some()), DrawStyle::Paint, marks::PROTECTED),
             (layers.held.as_ref().filter(|_| wanted.held), DrawStyle::Marks(-1.0), marks::HELD),
         ];
-        items.extend(others.into_iter().filter_map(|(draw_mesh, look, color)| Some(item(draw_mesh?, look, color))));
+        items.extend(others.into_iter().filter_map(|(draw_mesh, style, color)| Some(item(draw_mesh?, style, color))));
         for (kind, lines) in layers.edges.iter().filter(|(kind, _)| wanted.edges.contains(kind)) {
             let least = if *kind == EdgeKind::Crease { level.feature_angle_deg as f32 } else { -1.0 };
             items.push(item(lines, DrawStyle::Marks(least), about(*kind).1));
@@ -218,10 +219,10 @@ pub(crate) fn feature_items(
     HeldFeatures { feature, found }: HeldFeatures,
 ) -> (Vec<DrawItem>, Vec<(Color32, String)>) {
     let world_from_mesh = DAffine3::from_quat(document.tuning().units.upright());
-    let item = |draw_mesh: &Arc<DrawMesh>, look, color| DrawItem {
+    let item = |draw_mesh: &Arc<DrawMesh>, style, color| DrawItem {
         draw_mesh: Shared(draw_mesh.clone()),
         materials: Shared(drawn.materials.clone()),
-        look,
+        style,
         instances: vec![DrawInstance { world_from_mesh, color: to_vec3(color) }],
     };
     let mut items = vec![item(&drawn.draw_mesh, DrawStyle::Tinted, marks::DARK_CLAY)];

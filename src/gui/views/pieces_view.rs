@@ -25,7 +25,7 @@ pub(crate) struct PiecesView {
     kind: HierarchyKind,
     pieces: Pieces,
     coloring: PieceColoring,
-    /// With the asset upright, and its centre at the origin. Placed when it is first shown.
+    /// The camera, in a space with the asset upright and centred. It is placed when the view is first shown.
     camera: Option<ViewCamera>,
     /// The eye that the cut is for while it is frozen, in asset space.
     frozen: Option<DVec3>,
@@ -91,11 +91,11 @@ impl PiecesView {
             HierarchyKind::Clusters => ("Write the hierarchy", "To one GLB beside the mesh"),
         };
         let button = ui.add_enabled(ready.is_some(), Button::new(label)).on_hover_text(help);
-        let hindrance = match document.manifest_path() {
+        let disabled_reason = match document.manifest_path() {
             Some(_) => "It is still being built",
             None => "Save the sample first, so that it has a folder",
         };
-        if button.on_disabled_hover_text(hindrance).clicked() {
+        if button.on_disabled_hover_text(disabled_reason).clicked() {
             requests.extend(ready.cloned().map(Request::WritePieces));
         }
         ui.label(RichText::new("Of the sliders, only Pixel error counts here").small().weak());
@@ -107,7 +107,7 @@ impl PiecesView {
         if let Some((distance, camera)) = asked.zip(self.camera.as_mut()) {
             let center = document.source.bounds.center;
             match &mut self.frozen {
-                // The camera stays, and so shows up close what is drawn from that far.
+                // Move only the frozen eye, so that the camera shows up close what is drawn from that far.
                 Some(eye) => *eye = center + (*eye - center).normalize_or(DVec3::Z) * distance,
                 None => {
                     *camera = ViewCamera::looking_at(
@@ -155,7 +155,7 @@ impl PiecesView {
         let error_px = hierarchy.0.error_px(&pieces, eye, projection);
         let present = [eye.distance(source.bounds.center), hierarchy.0.triangles(&pieces) as f64];
         if self.present.replace(present) != Some(present) {
-            // The plot was drawn before this, and went by the last frame.
+            // The plot was already drawn with the last frame's cut.
             ui.ctx().request_repaint();
         }
         let Some((cut, draw_mesh)) =
@@ -166,7 +166,7 @@ impl PiecesView {
         let item = DrawItem {
             draw_mesh: Shared(draw_mesh.clone()),
             materials: Shared(source.materials.clone()),
-            look: if cut.coloring == PieceColoring::Shaded { DrawStyle::Shaded } else { DrawStyle::VertexColors },
+            style: if cut.coloring == PieceColoring::Shaded { DrawStyle::Shaded } else { DrawStyle::VertexColors },
             instances: vec![DrawInstance {
                 world_from_mesh: DAffine3::from_quat(document.tuning().units.upright()),
                 color: Vec3::ONE,
@@ -197,7 +197,7 @@ impl PiecesView {
     }
 }
 
-/// Low over a corner of what lies flat, and beside anything else.
+/// The starting camera: low over a corner of a flat asset, and beside any other.
 fn first_camera(document: &Document) -> ViewCamera {
     let size = document.size();
     let radius = document.source.bounds.radius;

@@ -45,21 +45,22 @@ impl TrueSizeView {
         let room_px =
             ((area.width() / 2.0 - 16.0).min(area.height() - CAPTION_HEIGHT - 16.0).max(32.0) * px_per_point) as usize;
         let camera = |level: usize| {
-            let own = switch_camera(document, (&selector, level), navigator.toward_viewer(document), [room_px; 2]);
-            PopCamera { room_px: [((own.diameter_px() * MARGIN) as usize + 4).min(room_px); 2], ..own }
+            let at_switch =
+                switch_camera(document, (&selector, level), navigator.toward_viewer(document), [room_px; 2]);
+            PopCamera { room_px: [((at_switch.diameter_px() * MARGIN) as usize + 4).min(room_px); 2], ..at_switch }
         };
         let (levels, cameras): Subject = (baked.drawn.clone(), (1..baked.drawn.len()).map(camera).collect());
         let (subject, ctx) = ((levels.clone(), cameras.clone()), ui.ctx().clone());
         let work = move |_: &_| {
             let pair = |(camera, level): (&PopCamera, &DrawableLevel)| {
-                [&levels[0], level].map(|own| PopImage::new(&ctx, camera.draw(own.subject())))
+                [&levels[0], level].map(|drawn| PopImage::new(&ctx, camera.draw(drawn.subject())))
             };
             cameras.iter().zip(&levels[1..]).map(pair).collect()
         };
         let Some(((levels, cameras), pictures)) = self.pictures.get(subject, &wake(ui.ctx()), || work) else { return };
         let [red, green, blue] = pop::backdrop();
         let backdrop = Color32::from_rgb(red, green, blue);
-        // The smallest first, since those are the ones that mislead up close.
+        // The coarsest level comes first, since coarse levels are the ones that mislead up close.
         let cards = |ui: &mut Ui| {
             for (level, pair) in (1..levels.len()).zip(pictures).rev() {
                 let side = pair[0].frame.size_px[0] as f32 / px_per_point;
@@ -69,7 +70,7 @@ impl TrueSizeView {
                 let (picture, below) = card.split_top_bottom_at_y(card.top() + side);
                 ui.painter().rect_filled(picture, 0, backdrop);
                 for (image, offset) in pair.iter().zip([-0.5, 0.5]) {
-                    // On whole pixels, or the screen would resample the picture.
+                    // Snap to whole pixels, or the screen would resample the picture.
                     let center = ((picture.center() + Vec2::X * side * offset) * px_per_point).round() / px_per_point;
                     image.paint(&ui.painter_at(picture), center, px_per_point.recip());
                 }
