@@ -23,6 +23,8 @@ const MAX_PROPS_IN_SET: usize = 2000;
 /// Two things on one joint are alternatives if the box of each has this share of its diagonal inside the other's.
 const MIN_OVERLAP: f64 = 0.7;
 const TURNING_WORDS: [&str; 4] = ["wheel", "tire", "tyre", "turret"];
+/// These turn too, but only on something that has a wheel or a turret.
+const AIMED_WORDS: [&str; 2] = ["gun", "cannon"];
 
 pub const LEVEL_SUGGESTION: &str =
     "It looks like a whole level, which one chain serves badly. Open it as a scene, or run `lodscope scene`.";
@@ -143,21 +145,18 @@ fn area(primitive: &Primitive) -> f64 {
 }
 
 pub fn vehicle(asset: &Asset) -> Option<Vehicle> {
-    let turns = |node: usize| {
-        let name = asset.label(node).to_lowercase();
-        TURNING_WORDS.iter().any(|word| name.contains(word)) && !name.contains("steering")
-    };
     let draws = asset.drawing_nodes();
-    let named = Vec::from_iter((0..draws.len()).filter(|&node| draws[node] && turns(node)));
+    let named_by = |words: &[&str]| {
+        let has_word = |name: String| words.iter().any(|word| name.contains(word)) && !name.contains("steering");
+        Vec::from_iter((0..draws.len()).filter(|&node| draws[node] && has_word(asset.label(node).to_lowercase())))
+    };
+    let named = [Some(named_by(&TURNING_WORDS)).filter(|nodes| !nodes.is_empty())?, named_by(&AIMED_WORDS)].concat();
     let is_turned = asset.subtree_mask(&named);
     // A part that is kept apart takes those below it along.
     let is_top =
         |&&(node, parent): &&(usize, Option<usize>)| is_turned[node] && !parent.is_some_and(|above| is_turned[above]);
     let turning_parts =
         Vec::from_iter(asset.hierarchy().iter().filter(is_top).map(|&(node, _)| asset.label(node).to_owned()));
-    if turning_parts.is_empty() {
-        return None;
-    }
     let rest = placed_boxes(asset).into_iter().filter(|(placement, _)| !is_turned[placement.node]);
     let (body, _) = rest.max_by(|a, b| a.1.diagonal().total_cmp(&b.1.diagonal()))?;
     let main = asset.meshes()[body.mesh].primitives.iter().max_by(|a, b| area(a).total_cmp(&area(b)));

@@ -298,7 +298,7 @@ impl Primitive {
     /// For each vertex, the first that equals it in every stream.
     pub fn first_copies(&self) -> Vec<u32> {
         let values = |vertex: u32| self.streams.iter().flat_map(move |stream| stream.array.row(vertex as usize));
-        let mut first_with_hash = HashMap::default();
+        let mut first_with_hash = HashMap::with_capacity_and_hasher(self.vertex_count(), Default::default());
         let first_copy = |vertex| {
             let mut hasher = FixedState::default().build_hasher();
             // Adding zero turns -0 into 0.

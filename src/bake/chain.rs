@@ -170,7 +170,7 @@ impl Chain {
                         metric,
                         is_planned,
                         least_error,
-                        is_autos_choice: is_planned && is_fused_by_auto,
+                        is_autos_choice: settings.levels[request].is_planned() && is_fused_by_auto,
                         reason,
                         planned_px,
                         times,

@@ -90,9 +90,19 @@ impl ShownChain<'_> {
     /// Makes an entry take over at a size on screen, with a level that is made for `aimed_px`. The two differ by as much
     /// as the asset's curve is off.
     pub fn set_size(&self, tuning: &mut Tuning, request: usize, size_px: f64, aimed_px: f64) {
+        self.require_levels(tuning);
         tuning.retarget(request, Target::screen(aimed_px));
         tuning.bake.levels[request].required = true;
         self.move_switch(tuning, request, self.distance_at_size(size_px));
+    }
+
+    /// Keeps every planned level in the chain, so that an edit of one level takes no neighbour away.
+    pub fn require_levels(&self, tuning: &mut Tuning) {
+        for request in self.chain.entries.iter().filter_map(|entry| entry.request) {
+            if let Some(entry) = tuning.bake.levels.get_mut(request) {
+                entry.required = entry.is_planned();
+            }
+        }
     }
 
     /// Adds a level of a number of triangles, in its place among the others.
@@ -100,6 +110,7 @@ impl ShownChain<'_> {
         let entries = &self.chain.entries;
         let finer = entries.iter().rfind(|entry| entry.level.counts.triangles > triangles);
         let place = finer.and_then(|entry| entry.request).map_or(0, |request| request + 1);
+        self.require_levels(tuning);
         tuning.add_level(place, Target::Triangles(triangles.max(1)));
     }
 }

@@ -28,8 +28,10 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
     import.require_memory(0, 90)?;
     let asset = &import.asset;
     let counts = asset.counts();
-    let (aabb, sphere) = asset.bounds();
-    let area = asset.area();
+    let (findings, ((aabb, sphere), area)) = rayon::join(
+        || health::check_and_repair(asset, import.repairs, &mut WeldedMesh::new(asset)),
+        || (asset.bounds(), asset.area()),
+    );
     let artist_levels: Vec<_> = import.artist_levels.iter().map(|level| level.counts().triangles).collect();
     let scene = asset.scene();
     let props = import.props();
@@ -51,7 +53,6 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
         .collect();
     warnings.extend(arrangement::looks_like_level(&import.asset).then(|| arrangement::LEVEL_SUGGESTION.to_owned()));
     warn(&path, &warnings);
-    let findings = health::check_and_repair(asset, import.repairs, &mut WeldedMesh::new(asset));
     let materials = asset.resolved_materials();
     let streams = asset.meshes().iter().flat_map(|mesh| &mesh.primitives).flat_map(|primitive| primitive.streams());
     let attributes: indexmap::IndexSet<_> = streams.map(|stream| stream.semantic.to_string()).collect();

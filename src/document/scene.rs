@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use lodscope_asset::Counts;
+use lodscope_bake::ChainEntry;
 use lodscope_bake::settings::{Platform, SelectionSettings, Units};
 use lodscope_base::cancel::Task;
 use lodscope_base::error::{FileError, InFile};
@@ -42,21 +44,17 @@ impl UnsavedChain {
             })?
             .to_owned();
         let source = &document.source;
-        let coarser =
-            baked.chain.entries.iter().map(|entry| (entry.level.counts, entry.error().unwrap_or(0.0), entry.request));
-        let texture_bytes = [0]
-            .into_iter()
-            .chain(baked.footprints.iter().map(|footprint| footprint.texture_bytes))
-            .chain(std::iter::repeat(0));
-        let lods = [(source.counts, 0.0, None)].into_iter().chain(coarser).zip(texture_bytes);
-        let lods = lods.map(|((counts, error, request), texture_bytes)| LevelStats {
+        let stats = |counts: Counts, entry: Option<&ChainEntry>, texture_bytes: usize| LevelStats {
             triangles: counts.triangles,
             draw_calls: counts.draw_calls,
-            error,
-            request,
+            error: entry.and_then(ChainEntry::error).unwrap_or(0.0),
+            request: entry.and_then(|entry| entry.request),
             texture_bytes,
-            is_picture: false,
-        });
+            is_picture: entry.is_some_and(|entry| entry.level.origin().is_picture()),
+        };
+        let coarser = baked.chain.entries.iter().zip(&baked.footprints);
+        let coarser = coarser.map(|(entry, footprint)| stats(entry.level.counts, Some(entry), footprint.texture_bytes));
+        let lods = [stats(source.counts, None, 0)].into_iter().chain(coarser);
         Some(Self {
             manifest_path,
             selection: tuning.selection.clone(),

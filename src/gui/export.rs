@@ -59,15 +59,16 @@ impl Exporter {
     fn contents(&mut self, ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
         self.form.show(ui, false);
         let options = self.form.options;
+        let is_saved = document.save_state() == SaveState::Saved;
+        if ui.button(if is_saved { "Export the chain" } else { "Save and export" }).clicked() {
+            requests.push(Request::Export(self.form.take_folder(), options));
+        }
+        // These lines differ by engine, so they come last, where they move no button.
         for line in self.rule(ui, document, options.engine).iter().flat_map(|rule| &rule.departures) {
             ui.weak(line);
         }
         if let Some(platform) = document.platform() {
             ui.weak(format!("It is exported as it is on {}.", platform.name));
-        }
-        let is_saved = document.save_state() == SaveState::Saved;
-        if ui.button(if is_saved { "Export the chain" } else { "Save and export" }).clicked() {
-            requests.push(Request::Export(self.form.take_folder(), options));
         }
     }
 }

@@ -242,7 +242,13 @@ impl Tune {
             }
             TuneTab::TrueSize => self.true_size.show(ui, document, &self.verdicts, &mut self.navigator, requests),
             TuneTab::Field => self.field.show(ui, canvas, document, rule.as_ref(), self.wireframe),
-            TuneTab::Pop => self.pop.show(ui, document, &self.verdicts, &mut self.navigator, requests),
+            TuneTab::Pop => self.pop.show(
+                ui,
+                document,
+                (&self.verdicts, !self.tables.shows_switches()),
+                &mut self.navigator,
+                requests,
+            ),
             TuneTab::Tiles => self.tiles.show(ui, canvas, document, self.wireframe),
             TuneTab::Clusters => self.clusters.show(ui, canvas, document, self.wireframe),
             TuneTab::Atlas => self.atlas.show(ui, document),

@@ -120,7 +120,7 @@ impl WeldedMesh {
 
         let mut points = Vec::new();
         let mut point_motions = Vec::new();
-        let mut known = HashMap::default();
+        let mut known = HashMap::with_capacity_and_hasher(positions.len(), Default::default());
         let weld = |(position, motion): (&DVec3, u64)| {
             // Round to 32 bits, as meshopt will see the point.
             let point = ((position - origin) / size).as_vec3() + 0.0;
@@ -146,8 +146,10 @@ impl WeldedMesh {
         mesh
     }
 
+    #[inline]
     pub(crate) fn corners(&self, face: &Face) -> [u32; 3] {
-        face.vertices.map(|vertex| self.point_of[vertex as usize])
+        let [a, b, c] = face.vertices;
+        [self.point_of[a as usize], self.point_of[b as usize], self.point_of[c as usize]]
     }
 
     pub fn triangle(&self, face: &Face) -> Triangle {
@@ -173,7 +175,8 @@ impl WeldedMesh {
             let apex = self.corners(face)[(usize::from(edge.corner) + 2) % 3];
             OpenEdge { ends: edge.ends(), apex, part: face.part }
         };
-        self.edges().open().map(open_edge).collect()
+        let faces = Vec::from_iter(self.faces.iter().map(|face| self.corners(face)));
+        Edges::open_of(&faces, self.points.len()).into_iter().map(open_edge).collect()
     }
 
     /// Joins points on open edges that nearly coincide.

@@ -134,7 +134,11 @@ fn levels_are_dragged_added_and_removed_on_the_curve() {
     // The axes change once, when the curve arrives.
     let at_first = dots(&window);
     window.wait_for(|window| (dots(window) != at_first).then_some(()));
+    // As near to its neighbour as it will go, which the planner would not have kept.
     let [first, second, _] = dots(&window);
+    window.drag(second, first);
+    assert_eq!(window.triangles().len(), planned.len());
+    window.press(Modifiers::COMMAND, Key::Z);
     window.drag(second, second.lerp(first, 0.4));
     let dragged = window.triangles();
     assert_near(dragged[1] as f64, planned[1] as f64 * (planned[0] as f64 / planned[1] as f64).powf(0.4), 0.05);
@@ -175,4 +179,14 @@ fn pop_opens_on_the_worst_switch_and_one_click_hides_it() {
     window.click("Fix: ");
     window.sees("No switch should be noticed");
     assert_eq!(window.selector().switches()[..4], before.switches()[..4]);
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_game_mesh_has_no_switch_to_drag_and_both_plots_show_its_chain() {
+    let (_folder, mut window) = hero();
+    window.push("Start with a game mesh");
+    assert!(!window.shows("Switch to LOD 1") && window.shows("Switch to LOD 2"));
+    window.0.get_by_role_and_label(Role::Button, "Triangles").click();
+    window.sees("LOD 1 on the curve");
 }

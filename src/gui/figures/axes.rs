@@ -31,7 +31,7 @@ fn log_marks(input: GridInput) -> Vec<GridMark> {
     let decades = input.bounds.0.floor() as i32..=input.bounds.1.ceil() as i32;
     let mark =
         |decade: i32, (digit, step_size): (f64, f64)| GridMark { value: f64::from(decade) + digit.log10(), step_size };
-    let marks = decades.flat_map(|decade| [(1.0, 1.0), (2.0, 0.4), (5.0, 0.4)].map(|digit| mark(decade, digit)));
+    let marks = decades.flat_map(|decade| [(1.0, 1.0), (2.0, 0.3), (5.0, 0.3)].map(|digit| mark(decade, digit)));
     // egui_plot would print the label of a mark at or past the edge over whatever is next to the plot.
     let margin = (input.bounds.1 - input.bounds.0) * 0.02;
     marks.filter(|mark| (input.bounds.0 + margin..input.bounds.1 - margin).contains(&mark.value)).collect()
@@ -59,6 +59,9 @@ pub(crate) fn note(at: [f64; 2], text: impl Into<String>, color: Color32, anchor
 
 /// Tells a screen reader where a dot that can be dragged is.
 pub(super) fn name_dot(ui: &Ui, plot: &Response, at: Pos2, name: String) {
+    if !plot.rect.contains(at) {
+        return;
+    }
     let area = Rect::from_center_size(at, Vec2::splat(GRIP_RADIUS));
     let dot = ui.interact(area, plot.id.with(&name), Sense::empty());
     dot.widget_info(|| WidgetInfo::labeled(Role::Label, true, &name));

@@ -144,9 +144,14 @@ impl CurvePlot {
             }
             // Each line is named at another place along it, so that the names do not meet.
             for (index, (technique, line)) in lines.iter().enumerate().filter(|_| lines.len() > 1) {
-                let place = x[0] + (x[1] - x[0]) * (0.85 - 0.25 * index as f64);
+                let place = x[0] + (x[1] - x[0]) * (0.88 - 0.12 * index as f64);
                 if let Some(height) = height_at(line, place).filter(|height| (y[0]..y[1]).contains(height)) {
-                    plot.text(note([place, height], technique.name(), colors.weak, Align2::LEFT_BOTTOM));
+                    plot.text(note(
+                        [place, height],
+                        technique.name(),
+                        colors.weak,
+                        if index == 0 { Align2::LEFT_BOTTOM } else { Align2::RIGHT_TOP },
+                    ));
                 }
             }
             let response = plot.response();
@@ -204,8 +209,10 @@ impl CurvePlot {
             let can_drag = tuning.bake.levels[request].target().is_some();
             if response.drag_started() && can_drag {
                 let limits = room_between(triangles_of(level - 1)?, triangles_of(level + 1));
+                chain.require_levels(tuning);
                 self.held = Some(Held { request, level, limits, bounds: [x, y] });
             } else if response.secondary_clicked() {
+                chain.require_levels(tuning);
                 tuning.remove_level(request);
             }
             let help = if can_drag {

@@ -6,7 +6,7 @@ use glam::DVec3;
 use lodscope_base::human::{length, number, percent};
 use lodscope_measure::select::Selector;
 
-use super::axes::{GRIP_RADIUS, Scale, distance_plot, note};
+use super::axes::{GRIP_RADIUS, Scale, distance_plot, name_dot, note};
 use crate::theme::{Colors, colors, level_ink};
 use crate::widgets::{figure, level_chip};
 
@@ -85,6 +85,8 @@ impl DistancePlot {
         let inks = Vec::from_iter((0..levels).map(|level| level_ink(ui, level)));
         let colors = colors(ui);
         let pressed_at = ui.input(|input| input.pointer.press_origin());
+        // A level that stands in for the source starts at 0, which a log axis does not have.
+        let switched_to = || (1..switches.len()).filter(|&level| switches[level].refine_distance > 0.0);
         let dot = |level: usize| {
             [scale.place(switches[level].refine_distance), scale.place(selector.cost_px(level)).clamp(y[0], y[1])]
         };
@@ -100,7 +102,7 @@ impl DistancePlot {
             let pointer = response.interact_pointer_pos().or(response.hover_pos())?;
             let reach =
                 |level: &usize| plot.screen_from_plot(dot(*level).into()).distance(pressed_at.unwrap_or(pointer));
-            let movable = (1..switches.len()).filter(|&level| can_move && switches[level].refine_distance > 0.0);
+            let movable = switched_to().filter(|_| can_move);
             let near = movable.min_by(|a, b| reach(a).total_cmp(&reach(b))).filter(|level| reach(level) <= GRIP_RADIUS);
             let is_scrubbing = response.dragged() && !response.drag_started();
             let gripped = self.held.map(|held| held.0).or(near.filter(|_| !is_scrubbing));
@@ -115,8 +117,8 @@ impl DistancePlot {
         });
         let response = shown.response;
         ui.ctx().accesskit_node_builder(response.id, |node| node.set_label("Error plot"));
-        for level in 1..switches.len() {
-            super::axes::name_dot(
+        for level in switched_to() {
+            name_dot(
                 ui,
                 &response,
                 shown.transform.position_from_point(&dot(level).into()),
@@ -196,7 +198,7 @@ fn curves(
             Align2::RIGHT_BOTTOM
         },
     ));
-    plot.text(note([x[1], y[1]], "Error on screen, by distance to the centre  ", colors.weak, Align2::RIGHT_TOP));
+    plot.text(note([x[1], y[1]], "Error on screen  ", colors.weak, Align2::RIGHT_TOP));
     if let Some(cull) = selector.cull().map(|cull| scale.place(cull.refine_distance)) {
         plot.span(Span::new("", cull..=x[1]).fill(colors.weak.gamma_multiply(0.15)).border_width(0.0));
         plot.text(note([cull, y[0]], " Culled", colors.weak, Align2::LEFT_BOTTOM));

@@ -15,9 +15,7 @@ use crate::canvas::wake;
 pub(crate) enum Wording {
     /// For a table's row: the cost in a few characters.
     Short,
-    /// For the top line: the level and the cost.
-    Medium,
-    /// The change and its cost, in full.
+    /// The level and the cost.
     Long,
 }
 
@@ -29,6 +27,8 @@ pub(crate) struct Fixes {
     /// The inputs that the fixes were found for. Any change to them cancels the search.
     subject: Option<(Tuning, Option<Platform>, Vec<DrawableLevel>)>,
     wanted: Vec<usize>,
+    /// The wanted level whose switch is hardly seen, if there is one.
+    optional: Option<usize>,
     /// The fixes, keyed by the switch's coarser level. None where no change hides the switch.
     found: BTreeMap<usize, Option<PopFix>>,
     running: Option<(usize, Search)>,
@@ -36,8 +36,8 @@ pub(crate) struct Fixes {
 
 impl Fixes {
     /// `wanted` lists the levels whose switches need a fix, the most urgent first. The newest chain must be measured.
-    pub(super) fn update(&mut self, ui: &Ui, document: &Document, wanted: &[usize]) {
-        self.wanted = wanted.to_vec();
+    pub(super) fn update(&mut self, ui: &Ui, document: &Document, wanted: &[usize], optional: Option<usize>) {
+        (self.wanted, self.optional) = (wanted.to_vec(), optional);
         self.running.take_if(|(level, _)| !wanted.contains(level));
         if wanted.is_empty() {
             return;
@@ -62,8 +62,10 @@ impl Fixes {
         }
     }
 
-    pub(crate) fn is_offered(&self, level: usize) -> bool {
-        self.wanted.contains(&level)
+    /// A switch that is hardly seen is good enough, so nothing is said if it cannot be made better.
+    fn is_offered(&self, level: usize) -> bool {
+        let is_in_vain = self.optional == Some(level) && matches!(self.found.get(&level), Some(None));
+        self.wanted.contains(&level) && !is_in_vain
     }
 
     /// Shows nothing for a switch that needs no fix. Returns the fixed settings when it is clicked.
@@ -95,8 +97,7 @@ impl Fixes {
         let long = format!("Fix: {action}, for {}{}", change(triangles, "triangles"), draws.unwrap_or_default());
         let label = match wording {
             Wording::Short => RichText::new(format!("Fix {:+.0}%", (triangles - 1.0) * 100.0)).small(),
-            Wording::Medium => RichText::new(format!("Fix LOD {level}, for {}", change(triangles, "triangles"))),
-            Wording::Long => RichText::new(&long),
+            Wording::Long => RichText::new(format!("Fix LOD {level}, for {}", change(triangles, "triangles"))),
         };
         let button = ui.add(Button::new(label).wrap_mode(TextWrapMode::Extend));
         ui.ctx().accesskit_node_builder(button.id, |node| node.set_label(long.as_str()));

@@ -64,7 +64,7 @@ pub(crate) fn headline(
     let color = if worst_seen.is_some() { colors.warning } else { colors.good };
     ui.allocate_ui_with_layout([ui.available_width(), 22.0].into(), Layout::right_to_left(Align::Center), |ui| {
         Command::Export.plain_button(ui, requests);
-        let fix = |level| verdicts.fixes().button(ui, document, level, Wording::Medium);
+        let fix = |level| verdicts.fixes().button(ui, document, level, Wording::Long);
         requests.extend(worst_seen.filter(|_| offers_fix).and_then(fix).map(|fixed| Request::Edit(fixed.into())));
         let mut text = LayoutJob::default();
         let ink = if document.is_out_of_date(baked) { colors.weak } else { colors.strong };

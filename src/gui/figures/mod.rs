@@ -26,7 +26,7 @@ use lodscope_document::{Document, Pinned};
 pub(crate) use platforms::editor as profile_editor;
 pub(crate) use plot::{PlotInputs, PlotPanel};
 pub(crate) use screen::{FOV, sides};
-pub(crate) use verdicts::{SwitchScore, VERDICT_HELP, Verdicts, switch_camera, verdict};
+pub(crate) use verdicts::{VERDICT_HELP, Verdicts, switch_camera, verdict};
 
 use super::command::Request;
 use super::theme::colors;

@@ -5,8 +5,7 @@ use glam::DVec3;
 use lodscope_base::cancel::Task;
 use lodscope_base::jobs::Derived;
 use lodscope_document::{BakeState, Document, DrawableLevel};
-pub(crate) use lodscope_measure::pop::SwitchScore;
-use lodscope_measure::pop::{self, PopCamera};
+use lodscope_measure::pop::{self, PopCamera, SwitchScore};
 use lodscope_measure::select::Selector;
 
 use super::fixes::Fixes;
@@ -64,7 +63,8 @@ impl Verdicts {
         self.worst_first.sort_by(|&a, &b| self.scores[b - 1].total_cmp(self.scores[a - 1]));
         let examined = examined.filter(|&level| self.score(level).is_some_and(|score| !score.is_unseen()));
         let wanted = Vec::from_iter(examined.into_iter().chain(self.seen()));
-        self.fixes.update(ui, document, &wanted);
+        let optional = examined.filter(|&level| !self.scores[level - 1].may_be_seen());
+        self.fixes.update(ui, document, &wanted, optional);
     }
 
     /// The score of the switch to a level.

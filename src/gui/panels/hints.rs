@@ -1,11 +1,11 @@
 //! Hints for kinds of asset that need other settings, each with a button that applies them.
 
-use eframe::egui::{RichText, Ui};
+use eframe::egui::{RichText, ScrollArea, Ui};
 use lodscope_asset::arrangement::{Alternatives, Vehicle};
 use lodscope_bake::settings::{self, BakeSettings, Hint, Tuning, Units, UpAxis};
 use lodscope_base::human::{counted, listed, shortened};
 use lodscope_base::jobs::Derived;
-use lodscope_document::Document;
+use lodscope_document::{Document, OpenRequest};
 
 use crate::canvas::wake;
 use crate::command::{Command, Request};
@@ -42,7 +42,12 @@ impl Hints {
                 }
                 Hint::PropSet(props) if has_file => {
                     show_hint(ui, format!("These are {props} separate props, which one chain would switch together."));
-                    Command::SaveProps.plain_button(ui, requests);
+                    ui.horizontal(|ui| {
+                        Command::SaveProps.plain_button(ui, requests);
+                        ui.menu_button("Tune one", |ui| {
+                            ScrollArea::vertical().show(ui, |ui| prop_menu(ui, document, requests))
+                        });
+                    });
                 }
                 Hint::Level | Hint::PropSet(_) => {}
                 Hint::Alternatives(alternatives) => choose_one(ui, alternatives, &mut tuning.bake),
@@ -58,9 +63,20 @@ impl Hints {
     }
 }
 
+fn prop_menu(ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
+    let import = &document.source.import;
+    for prop in import.props() {
+        if ui.button(&prop).clicked() {
+            requests.push(Request::Open(OpenRequest::Node(import.path.clone(), Some(prop))));
+        }
+    }
+}
+
 fn choose_one(ui: &mut Ui, Alternatives { joint, parts }: &Alternatives, bake: &mut BakeSettings) {
     ui.horizontal(|ui| {
         let menu = ui.menu_button("Choose one", |ui| {
+            ui.set_max_width(220.0);
+            ui.small("That one is merged. The others stay in every level as nodes of their own, and cost no draw call once the game hides them.");
             let named = parts.iter().filter(|part| ui.button(*part).clicked()).last();
             ui.separator();
             let none = ui.button("The game chooses").clicked();
@@ -68,8 +84,6 @@ fn choose_one(ui: &mut Ui, Alternatives { joint, parts }: &Alternatives, bake: &
         });
         let label = format!("Choose what {joint} holds");
         ui.ctx().accesskit_node_builder(menu.response.id, |node| node.set_label(label));
-        menu.response
-            .on_hover_text("The one that you choose is merged. The others stay separate, for the game to hide");
         let text = format!("{} holds {} things, all merged.", shortened(joint, 14), parts.len());
         show_hint(ui, text);
         let Some(chosen) = menu.inner.flatten() else { return };
@@ -84,7 +98,7 @@ fn keep_moving(ui: &mut Ui, Vehicle { turning_parts, paint }: &Vehicle, bake: &m
     let label = format!("Keep {parts}{}", if paint.is_some() { " and the paint" } else { "" });
     let paint_help = paint.as_ref().map(|paint| format!(" No level bakes the material {paint}.")).unwrap_or_default();
     let help = format!("No level merges {}.{paint_help} Parts has the full lists.", listed(turning_parts));
-    show_hint(ui, "On far levels this vehicle is one rigid piece.");
+    show_hint(ui, "Far levels are one rigid piece. Each part or material that is kept costs draw calls.");
     if ui.button(label).on_hover_text(help).clicked() {
         turning_parts.iter().for_each(|part| bake.parts.entry(part.clone()).or_default().apart = true);
         bake.keep_materials.extend(paint.clone());

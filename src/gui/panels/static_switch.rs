@@ -32,6 +32,9 @@ pub(super) fn show(ui: &mut Ui, document: &Document, bake: &mut BakeSettings, or
         _ if bake.is_static && exceptions.is_empty() => ("Far levels may be merged and baked".to_owned(), colors.weak),
         _ if bake.is_static => (format!("But for {}", listed(&exceptions)), colors.weak),
         _ if bake.merge_skinned => ("A crowd is merged and baked all the same".to_owned(), colors.weak),
+        _ if document.tuning().selection.replace_source => {
+            ("A game mesh is baked all the same".to_owned(), colors.weak)
+        }
         _ if !merged_or_baked.is_empty() => {
             (format!("You have set LOD {} to be merged or baked", listed(&merged_or_baked)), colors.warning)
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use eframe::egui::{Color32, RichText, Stroke, Ui};
+use eframe::egui::{Color32, RichText, Stroke, TextStyle, TextWrapMode, Ui, WidgetText};
 use egui_plot::{AxisHints, Bar, BarChart, GridMark, HLine, LineStyle, VLine};
 use lodscope_base::human::{number, shortened};
 use lodscope_base::jobs::Shared;
@@ -70,9 +70,12 @@ impl Charts {
             if chart.budget.is_some() {
                 ui.label(RichText::new(" – – Budget").small().color(colors(ui).error));
             }
-            ui.add(
-                eframe::egui::Label::new(RichText::new(format!("  {}", self.topic.text().1)).small().weak()).truncate(),
-            );
+            // The topic's button has the same words as its tooltip, for a window with no room for them.
+            let about = WidgetText::from(RichText::new(format!("  {}", self.topic.text().1)).small().weak());
+            let about = about.into_galley(ui, Some(TextWrapMode::Extend), 0.0, TextStyle::Small);
+            if about.size().x <= ui.available_width() {
+                ui.label(about);
+            }
         });
         let (column, is_scrubbed) = plot(ui, chart, frames_per_column.map(|frames| (frame as f64 + 0.5) / frames))?;
         frames_per_column.filter(|_| is_scrubbed).map(|frames| ((column * frames) as usize).min(path.frames() - 1))

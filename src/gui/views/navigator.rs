@@ -13,7 +13,7 @@ use crate::render::GroundGrid;
 const TURN_RAD_PER_POINT: f64 = 0.008;
 /// The outline is estimated from this many vertices, with room for the view to tilt by `OUTLINE_TILT` radians.
 const OUTLINE_POINTS: usize = 500;
-const OUTLINE_TILT: f64 = 0.3;
+const OUTLINE_TILT: f64 = 0.42;
 const FLIGHT_S: f64 = 0.45;
 
 pub(crate) struct Navigator {

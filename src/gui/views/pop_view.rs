@@ -16,11 +16,11 @@ use super::pop_picture::{PopImage, PopRenderer, PopRequest, PopScore, Transition
 use super::viewpoint::Viewpoint;
 use crate::canvas::overlay;
 use crate::command::{Command, Request};
-use crate::figures::{SwitchScore, VERDICT_HELP, Verdicts, Wording, verdict};
+use crate::figures::{VERDICT_HELP, Verdicts, Wording, verdict};
 use crate::theme::colors;
 use crate::widgets::{choice, color_scale, level_chip, toggle};
 
-const SCORE_CARD_HEIGHT: f32 = 36.0;
+const VERDICT_CARD_HEIGHT: f32 = 48.0;
 const BLINK_S: f64 = 0.6;
 /// The time for the camera to move out through the switch and back.
 const DOLLY_S: f64 = 5.0;
@@ -226,11 +226,12 @@ impl PopView {
         (share > 0.0 && share < 1.0).then_some(blend)
     }
 
+    /// `shows_verdict` is false while a table on screen has the verdict and its fix.
     pub(crate) fn show(
         &mut self,
         ui: &mut Ui,
         document: &Document,
-        verdicts: &Verdicts,
+        (verdicts, shows_verdict): (&Verdicts, bool),
         navigator: &mut Navigator,
         requests: &mut Vec<Request>,
     ) {
@@ -325,11 +326,12 @@ impl PopView {
         }
         overlay(ui, main, Align::Min, |ui| self.legend(ui, level, request.blend, document.is_out_of_date(baked)));
         if let Some(score) = &score {
-            overlay(ui, main, Align::Max, |ui| score_label(ui, score, selector.error_px(level, distance)));
+            overlay(ui, main, Align::Max, |ui| score_label(ui, score));
         }
-
-        if verdicts.fixes().is_offered(level) {
-            overlay(ui, main.with_min_y(main.top() + SCORE_CARD_HEIGHT), Align::Max, |ui| {
+        if let Some(score) = verdicts.score(level).filter(|_| shows_verdict) {
+            let foot = main.with_min_y(main.bottom() - VERDICT_CARD_HEIGHT);
+            overlay(ui, foot, Align::Min, |ui| {
+                ui.label(verdict(ui, score)).on_hover_text(VERDICT_HELP);
                 let fixed = verdicts.fixes().button(ui, document, level, Wording::Long);
                 requests.extend(fixed.map(|fixed| Request::Edit(fixed.into())));
             });
@@ -393,10 +395,8 @@ impl PopView {
     }
 }
 
-fn score_label(ui: &mut Ui, PopScore { difference, is_current, .. }: &PopScore, error_px: f64) {
+fn score_label(ui: &mut Ui, PopScore { difference, is_current, .. }: &PopScore) {
     ui.multiply_opacity(if *is_current { 1.0 } else { 0.5 });
-    // The card is filled from the right.
-    ui.small(format!("peak {:.2}", difference.peak)).on_hover_text("The score of the worst pixel");
-    ui.label(verdict(ui, SwitchScore { flip: difference.score, error_px }).small()).on_hover_text(VERDICT_HELP);
-    ui.small("From here:").on_hover_text("The switch's own verdict is a mean over three sides, with no shadow");
+    ui.small(format!("This picture: FLIP {:.3}, worst pixel {:.2}", difference.score, difference.peak))
+        .on_hover_text("The verdict goes by a mean over three sides, with no shadow");
 }

@@ -96,6 +96,10 @@ impl Viewpoint {
             if icon_button(ui, Icon::Reset, "Back to the switch", self.distance.is_some()).clicked() {
                 self.distance = None;
             }
+            // At the switch itself, the table has these figures.
+            if self.distance.is_none() {
+                return;
+            }
             let error_px = selector.error_px(level, distance);
             let lens = selector.lens();
             let size = lens.coverage(selector.radius(), distance);

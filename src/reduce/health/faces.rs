@@ -1,6 +1,7 @@
 //! Removes degenerate and duplicate faces.
 
 use foldhash::HashSet;
+use rayon::prelude::*;
 
 use super::RepairCount;
 use crate::welded::{Face, WeldedMesh};
@@ -13,7 +14,9 @@ const SLIVER_HEIGHT: f64 = 1e-8;
 pub(crate) fn remove_degenerate(mesh: &mut WeldedMesh) -> RepairCount {
     let is_collapsed = |[a, b, c]: [u32; 3]| a == b || b == c || c == a;
     let before = mesh.faces.len();
-    mesh.faces = mesh.faces.iter().filter(|face| !is_collapsed(mesh.corners(face))).copied().collect();
+    let mut faces = std::mem::take(&mut mesh.faces);
+    faces.retain(|face| !is_collapsed(mesh.corners(face)));
+    mesh.faces = faces;
     let collapsed = before - mesh.faces.len();
 
     let is_sliver = |face: &Face| {
@@ -21,7 +24,7 @@ pub(crate) fn remove_degenerate(mesh: &mut WeldedMesh) -> RepairCount {
         let [a, b, c] = triangle.0;
         triangle.area_normal().length() <= SLIVER_HEIGHT * a.distance(b).max(b.distance(c)).max(c.distance(a))
     };
-    let slivers = mesh.faces.iter().filter(|face| is_sliver(face)).count();
+    let slivers = mesh.faces.par_iter().filter(|face| is_sliver(face)).count();
     if slivers > 0 {
         // A sliver between two neighbours stitches a T-junction, and would leave a crack to open at the next collapse.
         let edges = mesh.edges();
@@ -38,7 +41,7 @@ pub(crate) fn remove_degenerate(mesh: &mut WeldedMesh) -> RepairCount {
 /// Removes faces that repeat another's vertices, equal in every stream, with the same winding. Back-to-back faces stay.
 pub(crate) fn remove_duplicates(mesh: &mut WeldedMesh) -> RepairCount {
     let before = mesh.faces.len();
-    let mut seen = HashSet::default();
+    let mut seen = HashSet::with_capacity_and_hasher(before, Default::default());
     mesh.faces.retain(|&Face { vertices: [a, b, c], .. }| seen.insert([a, b, c].min([b, c, a]).min([c, a, b])));
     RepairCount::repaired(before - mesh.faces.len())
 }

@@ -33,17 +33,10 @@ impl Default for Options {
 }
 
 /// The place of a chain in an export of several.
-#[derive(Clone, Copy)]
+#[derive(Debug, Clone, Copy)]
 pub struct BatchPlace<'a> {
     /// How many folders the chain lies below the top one, which holds the shared textures and scripts.
     pub depth: usize,
     /// Selection settings to use instead of the chain's.
     pub selection: Option<&'a SelectionSettings>,
-}
-
-// This text is hashed into an export's `made_from` key, so another name here would make existing exports stale.
-impl std::fmt::Debug for BatchPlace<'_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Among").field("depth", &self.depth).field("selection", &self.selection).finish()
-    }
 }

@@ -38,3 +38,17 @@ fn a_bvh_agrees_with_trying_every_triangle() {
         }
     }
 }
+
+#[test]
+fn edges_are_in_order_and_the_open_ones_are_found_without_the_rest() {
+    use lodscope_base::geometry::Edges;
+    for seed in 0..200 {
+        let mut dice = lodscope_test_support::Dice::new(seed);
+        let (points, spread) = (3 + dice.below(9), 1 + dice.below(40) as u32);
+        let faces = Vec::from_iter((0..dice.below(30)).map(|_| [(); 3].map(|()| dice.below(points) as u32 * spread)));
+        let edges = Edges::new(faces.iter().copied());
+        let keys = Vec::from_iter(edges.iter().flatten().map(|side| (side.ends(), side.face, side.corner)));
+        assert!(keys.len() == 3 * faces.len() && keys.is_sorted(), "{seed}");
+        assert_eq!(Edges::open_of(&faces, points * spread as usize), Vec::from_iter(edges.open()), "{seed}");
+    }
+}

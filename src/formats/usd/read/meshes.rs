@@ -139,11 +139,13 @@ impl Geometry {
         let differing = Vec::from_iter(differing);
         let (mut vertices, mut indices, mut polygon) = (Vec::<Corner>::new(), Vec::new(), Vec::new());
         // Most corners equal the last one at their point. `compacted` merges the rest, which costs more.
-        let mut latest = foldhash::HashMap::default();
+        // A mesh may have many subsets, so the table has only a few slots for each face of this one.
+        let slots = self.points.len().min(faces.len() * 4).next_power_of_two();
+        let mut latest = vec![u32::MAX; slots];
         for &face in faces {
             for corner in self.triangles(face, &mut polygon) {
-                let vertex = latest.entry(corner.point as u32).or_insert(u32::MAX);
-                let known = vertices.get(*vertex as usize);
+                let vertex = &mut latest[corner.point & (slots - 1)];
+                let known = vertices.get(*vertex as usize).filter(|known| known.point == corner.point);
                 if !known.is_some_and(|&known| differing.iter().all(|primvar| primvar.at(known) == primvar.at(corner)))
                 {
                     *vertex = vertices.len() as u32;
