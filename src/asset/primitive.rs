@@ -3,10 +3,10 @@
 use std::fmt;
 use std::hash::{BuildHasher, Hash, Hasher};
 
-use foldhash::HashMap;
 use foldhash::fast::FixedState;
 use glam::Vec3;
 use lodscope_base::error::{Invalid, ensure};
+use lodscope_base::repeats::first_equals;
 
 use super::{Array, Passthrough};
 
@@ -297,18 +297,21 @@ impl Primitive {
 
     /// For each vertex, the first that equals it in every stream.
     pub fn first_copies(&self) -> Vec<u32> {
-        let values = |vertex: u32| self.streams.iter().flat_map(move |stream| stream.array.row(vertex as usize));
-        let mut first_with_hash = HashMap::with_capacity_and_hasher(self.vertex_count(), Default::default());
-        let first_copy = |vertex| {
+        // Adding zero turns -0 into 0.
+        let bits = |value: &f32| (value + 0.0).to_bits();
+        let hash = |vertex: usize| {
             let mut hasher = FixedState::default().build_hasher();
-            // Adding zero turns -0 into 0.
-            for value in values(vertex) {
-                (value + 0.0).to_bits().hash(&mut hasher);
+            for stream in &self.streams {
+                stream.array.row(vertex).iter().for_each(|value| bits(value).hash(&mut hasher));
             }
-            let first = *first_with_hash.entry(hasher.finish()).or_insert(vertex);
-            if values(first).eq(values(vertex)) { first } else { vertex }
+            hasher.finish()
         };
-        (0..self.vertex_count() as u32).map(first_copy).collect()
+        let are_equal = |a: usize, b: usize| {
+            self.streams
+                .iter()
+                .all(|stream| stream.array.row(a).iter().map(bits).eq(stream.array.row(b).iter().map(bits)))
+        };
+        first_equals(self.vertex_count(), hash, are_equal)
     }
 
     /// Removes repeated and unused vertices, and orders the rest by first use.

@@ -13,4 +13,5 @@ mod maths;
 pub mod palette;
 pub mod quantity;
 pub mod random;
+pub mod repeats;
 pub mod simd;

@@ -12,6 +12,7 @@ use foldhash::fast::FixedState;
 use glam::{DAffine3, DVec3, I64Vec3};
 use lodscope_asset::{Asset, Placement, Posed, Primitive, Semantic};
 use lodscope_base::geometry::{Aabb, DisjointSets, Edges, HalfEdge, Triangle};
+use lodscope_base::repeats::first_with_key;
 
 use super::borders::{self, Join, OpenEdge};
 
@@ -118,19 +119,19 @@ impl WeldedMesh {
         let origin = bounds.center();
         let size = bounds.diagonal().max(f64::MIN_POSITIVE);
 
-        let mut points = Vec::new();
-        let mut point_motions = Vec::new();
-        let mut known = HashMap::with_capacity_and_hasher(positions.len(), Default::default());
-        let weld = |(position, motion): (&DVec3, u64)| {
-            // Round to 32 bits, as meshopt will see the point.
-            let point = ((position - origin) / size).as_vec3() + 0.0;
-            *known.entry((point.to_array().map(f32::to_bits), motion)).or_insert_with(|| {
-                points.push(point.as_dvec3());
-                point_motions.push(motion);
-                points.len() as u32 - 1
-            })
-        };
-        let point_of = positions.iter().zip(motions).map(weld).collect();
+        // Round to 32 bits, as meshopt will see the point.
+        let rounded = |vertex: usize| ((positions[vertex] - origin) / size).as_vec3() + 0.0;
+        let key = |vertex: usize| (bytemuck::cast::<_, [u32; 3]>(rounded(vertex)), motions[vertex]);
+        let mut point_of = first_with_key(positions.len(), key);
+        let (mut points, mut point_motions) = (Vec::new(), Vec::new());
+        for vertex in 0..point_of.len() {
+            let first = point_of[vertex] as usize;
+            point_of[vertex] = if first < vertex { point_of[first] } else { points.len() as u32 };
+            if first == vertex {
+                points.push(rounded(vertex).as_dvec3());
+                point_motions.push(motions[vertex]);
+            }
+        }
         let mut mesh = Self {
             parts,
             faces,
@@ -152,8 +153,10 @@ impl WeldedMesh {
         [self.point_of[a as usize], self.point_of[b as usize], self.point_of[c as usize]]
     }
 
+    #[inline]
     pub fn triangle(&self, face: &Face) -> Triangle {
-        Triangle(self.corners(face).map(|point| self.points[point as usize]))
+        let [a, b, c] = self.corners(face);
+        Triangle([self.points[a as usize], self.points[b as usize], self.points[c as usize]])
     }
 
     pub fn edges(&self) -> Edges {

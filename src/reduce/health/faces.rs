@@ -1,6 +1,6 @@
 //! Removes degenerate and duplicate faces.
 
-use foldhash::HashSet;
+use lodscope_base::repeats::first_with_key;
 use rayon::prelude::*;
 
 use super::RepairCount;
@@ -41,7 +41,11 @@ pub(crate) fn remove_degenerate(mesh: &mut WeldedMesh) -> RepairCount {
 /// Removes faces that repeat another's vertices, equal in every stream, with the same winding. Back-to-back faces stay.
 pub(crate) fn remove_duplicates(mesh: &mut WeldedMesh) -> RepairCount {
     let before = mesh.faces.len();
-    let mut seen = HashSet::with_capacity_and_hasher(before, Default::default());
-    mesh.faces.retain(|&Face { vertices: [a, b, c], .. }| seen.insert([a, b, c].min([b, c, a]).min([c, a, b])));
+    let key = |face: usize| {
+        let [a, b, c] = mesh.faces[face].vertices;
+        [a, b, c].min([b, c, a]).min([c, a, b])
+    };
+    let mut firsts = first_with_key(before, key).into_iter().zip(0..);
+    mesh.faces.retain(|_| firsts.next().is_some_and(|(first, face)| first == face));
     RepairCount::repaired(before - mesh.faces.len())
 }

@@ -65,6 +65,7 @@ impl Primvar {
     }
 
     /// The `element_size` rows at a corner. None if the file has too few.
+    #[inline]
     pub(super) fn at(&self, Corner { face, corner, point }: Corner) -> Option<&[f64]> {
         let place = [0, face, point, corner][self.rate as usize];
         let place = if self.indices.is_empty() { place } else { *self.indices.get(place)? };
