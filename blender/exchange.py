@@ -2,6 +2,9 @@
 
 import json
 import struct
+import subprocess
+import sys
+import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +12,8 @@ from pathlib import Path
 import bpy
 from bpy.types import Context, Material, Mesh, Object
 from mathutils import Matrix
+
+from . import gltf_export
 
 # Imported data gets this prefix and its index as a name, since Blender would add `.001` to a name that is taken.
 MARK = "lodscope#"
@@ -63,26 +68,62 @@ def alone_at_rest(context: Context, objects: Sequence[Object], rigs: set[Object]
                 scene_collection.objects.unlink(obj)
 
 
-def export(context: Context, objects: Sequence[Object], rigs: set[Object], path: Path) -> dict[str, Matrix]:
-    """Writes the objects to a GLB. Returns each one's world matrix at rest, by name."""
-    with alone_at_rest(context, objects, rigs):
-        places = {obj.name: obj.matrix_world.copy() for obj in objects}
-        # Export the rigs posed: their clips show how far they bend, which the levels must allow for.
-        for rig in rigs:
-            rig.data.pose_position = "POSE"
-        bpy.ops.export_scene.gltf(
-            filepath=str(path),
-            export_format="GLB",
-            use_selection=True,
-            use_active_scene=True,
-            export_apply=True,
-            export_current_frame=True,
-            export_all_influences=True,
-            # Sampling every frame of every clip would stall Blender. Only constraints need it, and a few poses suffice.
-            export_force_sampling=any(bone.constraints for rig in rigs for bone in rig.pose.bones),
-            export_frame_step=8,
-        )
-    return places
+class Export:
+    """The writing of some objects to a GLB.
+
+    Blender takes about a tenth of a second over each clip, so a second Blender exports an animated rig.
+    """
+
+    def __init__(self, context: Context, objects: Sequence[Object], rigs: set[Object], path: Path) -> None:
+        self.process: subprocess.Popen[bytes] | None = None
+        self.log = path.with_name(f".{path.stem}.log")
+        self.copy = path.with_name(f".{uuid.uuid4().hex}.blend")
+        everything = [*objects, *rigs]
+        # A copy would lack linked objects, and paint that has not been saved.
+        can_copy = not any(obj.library for obj in everything) and not any(image.is_dirty for image in bpy.data.images)
+        with alone_at_rest(context, objects, rigs):
+            # Each object's world matrix at rest, by name.
+            self.places: dict[str, Matrix] = {obj.name: obj.matrix_world.copy() for obj in objects}
+            # Export the rigs posed: their clips show how far they bend, which the levels must allow for.
+            for rig in rigs:
+                rig.data.pose_position = "POSE"
+            if rigs and bpy.data.actions and can_copy:
+                self.start(context, everything, path)
+            else:
+                gltf_export.write_selection(rigs, str(path))
+
+    def start(self, context: Context, objects: Sequence[Object], path: Path) -> None:
+        scene = context.scene
+        bpy.data.libraries.write(str(self.copy), {*objects, *bpy.data.actions}, path_remap="ABSOLUTE")
+        order = {
+            "copy": str(self.copy),
+            "objects": [obj.name for obj in objects],
+            "fps": [scene.render.fps, scene.render.fps_base],
+            "frame": scene.frame_current,
+            "path": str(path),
+        }
+        # Blender as a Python module has no program of its own.
+        blender = [bpy.app.binary_path, "--background", "--factory-startup", "--python"]
+        command = [*(blender if bpy.app.binary_path else [sys.executable]), gltf_export.__file__, "--"]
+        with self.log.open("wb") as log:
+            self.process = subprocess.Popen(
+                [*command, json.dumps(order)], stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+
+    def is_done(self) -> bool:
+        return not self.process or self.process.poll() is not None
+
+    def wait(self) -> None:
+        if self.process:
+            self.process.wait()
+        # The second Blender deletes the copy last. Its exit code will not do, since 4.2 may crash as it closes.
+        if self.copy.exists():
+            raise RuntimeError(f"Blender could not export the objects. {self.log} says why.")
+
+    def cancel(self) -> None:
+        if self.process:
+            self.process.kill()
+            self.process.wait()
 
 
 def stripped_copy(path: Path, existing: Mapping[str, Material]) -> tuple[Path, list[str], list[str]]:

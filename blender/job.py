@@ -15,7 +15,7 @@ from bpy.types import Collection, Context, Object
 from mathutils import Matrix
 
 from . import chain, exchange
-from .lodscope import InputError, Run
+from .lodscope import InputError, LodscopeError, Progress, Run
 
 SETTINGS = ("bake", "selection", "units", "limits")
 
@@ -63,7 +63,8 @@ class Job:
         source = self.folder / f"{bpy.path.clean_name(self.stem)}.glb"
         self.manifest = source.with_suffix(".lod.json")
         rigs = exchange.armatures(sources)
-        self.places = exchange.export(context, sources, rigs, source)
+        self.exports = [exchange.Export(context, sources, rigs, source)]
+        self.places = self.exports[0].places
         self.source_ids = {source.name: source.session_uid for source in sources}
 
         settings = json.loads(known.lodscope.settings) if known else {"bake": {}}
@@ -78,7 +79,7 @@ class Job:
             if level not in replaced and level.lodscope.number not in self.sent:
                 file = level.lodscope.hand_made_file or f"hand_made_{uuid.uuid4().hex[:8]}.glb"
                 parts = [part for part in by_hand if part.lodscope.number == level.lodscope.number]
-                exchange.export(context, parts, rigs, self.folder / file)
+                self.exports.append(exchange.Export(context, parts, rigs, self.folder / file))
                 settings["bake"]["levels"][level.lodscope.request] = {"file": file}
                 self.sent[level.lodscope.number] = file
         # Let lodscope make a level again if the artist has deleted the hand-made one since it was sent.
@@ -88,8 +89,15 @@ class Job:
         baked = json.loads(self.manifest.read_bytes()) if self.manifest.exists() else {"source": source.name}
         self.manifest.write_text(json.dumps({**baked, **settings}), encoding="utf-8")
 
-    def bake(self) -> Run:
-        return Run("bake", [self.manifest], {"overwrite": True}, program())
+    def is_exported(self) -> bool:
+        return all(export.is_done() for export in self.exports)
+
+    def wait_for_exports(self) -> None:
+        for export in self.exports:
+            export.wait()
+
+    def bake(self) -> "Bake":
+        return Bake(self)
 
     def chain(self) -> Collection | None:
         return next((known for known in chain.chains() if known.lodscope.uid == self.uid), None)
@@ -158,6 +166,42 @@ class Job:
         context.view_layer.update()
         kept.shown_level = min(kept.shown_level, len(levels))
         return True
+
+
+class Bake:
+    """A job's bake, which starts once its objects have been exported."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.run: Run | None = None
+        if job.is_exported():
+            self.started()
+
+    def started(self) -> Run:
+        if not self.run:
+            self.job.wait_for_exports()
+            self.run = Run("bake", [self.job.manifest], {"overwrite": True}, program())
+        return self.run
+
+    @property
+    def progress(self) -> Progress:
+        return self.run.progress if self.run else Progress(0.0, "Exporting the clips")
+
+    def is_done(self) -> bool:
+        try:
+            return self.job.is_exported() and self.started().is_done()
+        except (LodscopeError, OSError, RuntimeError):
+            # `wait` raises the same error again, for the operator to report.
+            return True
+
+    def wait(self) -> Any:
+        return self.started().wait()
+
+    def cancel(self) -> None:
+        for export in self.job.exports:
+            export.cancel()
+        if self.run:
+            self.run.cancel()
 
 
 def settings_of(manifest: dict[str, Any]) -> str:

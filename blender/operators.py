@@ -8,8 +8,8 @@ from bpy.props import EnumProperty
 from bpy.types import Context, Event, Operator
 
 from . import chain
-from .job import Job, program, selected_chain, selected_meshes
-from .lodscope import LodscopeError, Run
+from .job import Bake, Job, program, selected_chain, selected_meshes
+from .lodscope import LodscopeError
 
 POLL_S = 0.1
 WATCH_S = 0.5
@@ -21,7 +21,7 @@ EDITED = (
 WAITING = "A level has been edited, so the new levels are waiting. Press Make LODs."
 
 # The running bakes and the open windows, by chain id.
-bakes: dict[str, Run] = {}
+bakes: dict[str, Bake] = {}
 windows: dict[str, "Window"] = {}
 
 
@@ -131,10 +131,20 @@ class Window:
 
     def __init__(self, job: Job) -> None:
         self.job, self.seen = job, job.manifest.read_bytes()
-        self.process = subprocess.Popen([program(), job.manifest], stdin=subprocess.DEVNULL)
+        self.process: subprocess.Popen[bytes] | None = None
         self.fault = ""
+        self.open_when_exported()
+
+    def open_when_exported(self) -> None:
+        if self.job.is_exported():
+            self.job.wait_for_exports()
+            self.process = self.process or subprocess.Popen([program(), self.job.manifest], stdin=subprocess.DEVNULL)
+
+    def has_closed(self) -> bool:
+        return self.process is not None and self.process.poll() is not None
 
     def follow(self, context: Context) -> None:
+        self.open_when_exported()
         text, known = self.job.manifest.read_bytes(), self.job.chain()
         if text == self.seen or self.job.uid in bakes:
             return
@@ -150,7 +160,7 @@ def follow_windows() -> float | None:
     if context.mode != "OBJECT" or any(screen.modal_operators for screen in screens):
         return WATCH_S
     for uid, window in list(windows.items()):
-        has_closed = window.process.poll() is not None
+        has_closed = window.has_closed()
         try:
             # A timer has no window, and the importer needs one.
             with context.temp_override(window=screens[0]):
@@ -171,7 +181,7 @@ class Tune(AsksAboutEdits):
 
     def start(self, context: Context, job: Job) -> set[str]:
         known = windows.get(job.uid)
-        if known and known.process.poll() is None:
+        if known and not known.has_closed():
             # The open window reloads the new export by itself.
             known.job, known.seen = job, job.manifest.read_bytes()
         else:

@@ -20,9 +20,28 @@ def reader(kind: Any) -> Callable[[Any], Any]:
         item = reader(typing.get_args(kind)[0])
         return lambda values: [item(value) for value in values or ()]
     if isinstance(kind, type) and issubclass(kind, Record):
-        fields = [(name, reader(hint)) for name, hint in typing.get_type_hints(kind).items() if name != "json"]
-        return lambda value: kind(value, *[read(value.get(name)) for name, read in fields])
-    return Path if kind is Path else lambda value: value
+        return record_reader(kind)
+    return Path if kind is Path else unchanged
+
+
+def unchanged(value: Any) -> Any:
+    return value
+
+
+def record_reader(kind: type[Record]) -> Callable[[Any], Any]:
+    readers = {name: reader(hint) for name, hint in typing.get_type_hints(kind).items() if name != "json"}
+    converted = [(name, read) for name, read in readers.items() if read is not unchanged]
+
+    def read_record(value: dict[str, Any]) -> Record:
+        # A frozen class's constructor sets each field by a call, which took most of the time of a large audit.
+        record = object.__new__(kind)
+        fields = vars(record)
+        fields.update(zip(readers, map(value.get, readers)), json=value)
+        for name, read in converted:
+            fields[name] = read(fields[name])
+        return record
+
+    return read_record
 
 
 @dataclass(frozen=True)

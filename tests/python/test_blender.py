@@ -21,8 +21,8 @@ extension = sys.modules[PACKAGE]
 
 
 def select(*objects):
-    for own in bpy.context.view_layer.objects:
-        own.select_set(own in objects)
+    for obj in bpy.context.view_layer.objects:
+        obj.select_set(obj in objects)
     bpy.context.view_layer.objects.active = objects[0]
 
 
@@ -61,21 +61,21 @@ def character():
     return rig, body, hat
 
 
-def extent(own):
+def extent(obj):
     """As it is drawn: posed, morphed and in its place."""
-    own.hide_set(False)
-    evaluated = own.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    obj.hide_set(False)
+    evaluated = obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
     points = [evaluated.matrix_world @ vertex.co for vertex in evaluated.data.vertices]
     return Vector([pick(point[axis] for point in points) for pick in (min, max) for axis in range(3)])
 
 
-def triangles(own):
-    return sum(len(face.vertices) - 2 for face in own.data.polygons)
+def triangles(obj):
+    return sum(len(face.vertices) - 2 for face in obj.data.polygons)
 
 
 def names():
     return [
-        sorted(own.name for own in getattr(bpy.data, kind))
+        sorted(obj.name for obj in getattr(bpy.data, kind))
         for kind in ("objects", "meshes", "materials", "images", "armatures", "collections")
     ]
 
@@ -92,11 +92,11 @@ class Extension(unittest.TestCase):
     def test_a_prop_gets_levels_in_its_place_on_its_own_materials(self):
         rock = prop()
         self.assertEqual(bpy.ops.lodscope.make_lods(), {"FINISHED"})
-        levels = [own for own in bpy.data.collections["Rock LODs"].objects if own.type == "MESH"]
-        self.assertEqual([own.name for own in levels], [f"Rock_LOD{number}" for number in range(len(levels))])
-        counts = [triangles(own) for own in levels]
+        levels = [obj for obj in bpy.data.collections["Rock LODs"].objects if obj.type == "MESH"]
+        self.assertEqual([obj.name for obj in levels], [f"Rock_LOD{number}" for number in range(len(levels))])
+        counts = [triangles(obj) for obj in levels]
         self.assertTrue(len(counts) > 3 and counts == sorted(set(counts), reverse=True), counts)
-        self.assertTrue(all(set(own.data.materials) == set(rock.data.materials) for own in levels))
+        self.assertTrue(all(set(obj.data.materials) == set(rock.data.materials) for obj in levels))
         self.assertEqual((levels[1].parent["fbx_type"], bpy.context.selected_objects), ("LodGroup", [rock]))
         self.assertFalse(rock.is_property_set("lodscope"))
         self.assert_in_place("Rock")
@@ -116,6 +116,33 @@ class Extension(unittest.TestCase):
             self.assert_in_place("Body")
             self.assert_in_place("Hat")
 
+    def test_an_animated_rig_is_exported_by_a_second_blender_to_the_same_file(self):
+        rig, body, hat = character()
+        bone = rig.pose.bones["Upper"]
+        for frame, turn in ((1, (1, 0, 0, 0)), (20, (0.7071, 0.7071, 0, 0))):
+            bone.rotation_quaternion = turn
+            bone.keyframe_insert("rotation_quaternion", frame=frame)
+        bpy.context.scene.frame_set(1)
+        select(rig)
+        job = extension.job.Job(bpy.context, "ASK")
+        bake = job.bake()
+        self.assertEqual((bake.is_done(), bake.progress.stage), (False, "Exporting the clips"))
+        level = bake.wait()["assets"][0]["levels"][1]
+        self.assertGreater(level["posed_error"], 0)
+
+        here = job.folder / "here.glb"
+        select(rig, body, hat)
+        extension.gltf_export.write_selection([rig], str(here))
+        facts = [extension.lodscope.Run("inspect", [path], {}, extension.job.program()).wait() for path in (here, job.manifest)]
+        for key in ("triangles", "vertices", "bounds", "joints", "morph_targets", "animations", "materials"):
+            self.assertEqual(facts[0][key], facts[1][key], key)
+        self.assertTrue(job.apply(bpy.context))
+        self.assert_in_place("Body")
+
+        cancelled = extension.job.Job(bpy.context, "ASK").bake()
+        cancelled.cancel()
+        self.assertTrue(cancelled.job.is_exported() and cancelled.run is None)
+
     def test_a_static_props_baked_textures_are_packed_and_replaced(self):
         select(prop(), prop("Pebble"))
         bpy.data.objects["Pebble"].location.x += 1
@@ -133,10 +160,10 @@ class Extension(unittest.TestCase):
         settings["bake"]["levels"] = [{"triangles": 300, "technique": "proxy"}]
         chain.lodscope.settings = json.dumps(settings)
         bpy.ops.lodscope.make_lods()
-        (proxy,) = [own for own in chain.objects if own.lodscope.number == 1 and own.data.polygons]
+        (proxy,) = [obj for obj in chain.objects if obj.lodscope.number == 1 and obj.data.polygons]
         self.assertLessEqual({"Rock_LOD1", "Pebble_LOD1"}, set(chain.objects.keys()))
         maps = [node.image for node in proxy.data.materials[0].node_tree.nodes if node.type == "TEX_IMAGE"]
-        self.assertTrue(maps and all(own.packed_file and own != image for own in maps))
+        self.assertTrue(maps and all(obj.packed_file and obj != image for obj in maps))
         before = [len(kind) for kind in names()]
         bpy.ops.lodscope.make_lods()
         self.assertEqual([len(kind) for kind in names()], before)
@@ -152,7 +179,7 @@ class Extension(unittest.TestCase):
             bpy.ops.lodscope.make_lods(edited=answer)
             self.assertEqual((level.data.vertices[0].co, level.name[:8]), (edit, "Rock_LOD"))
         entries = json.loads(bpy.data.collections["Rock LODs"].lodscope.settings)["bake"]["levels"]
-        self.assertEqual([own["file"] for own in entries if "file" in own], [level.lodscope.hand_made_file])
+        self.assertEqual([obj["file"] for obj in entries if "file" in obj], [level.lodscope.hand_made_file])
         self.assertIn(f"{triangles(level)} tris", level.lodscope.caption)
 
         bpy.data.objects["Rock_LOD1"].data.vertices[0].co.z = 50

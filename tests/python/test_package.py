@@ -29,7 +29,7 @@ class Package(unittest.TestCase):
         self.assertTrue(lodscope.check(self.mesh))
         self.assertEqual(lodscope.check(self.mesh, static=False).assets[0].faults[0].kind, "settings_changed")
         self.assertEqual(json.loads(baked.assets[0].manifest.read_text())["selection"]["resolution"], [800, 600])
-        audited = {own.name: own for own in lodscope.audit(self.mesh.parent).assets}
+        audited = {item.name: item for item in lodscope.audit(self.mesh.parent).assets}
         self.assertEqual(audited["boulder"].added_bytes, baked.assets[0].added_bytes)
         exported = lodscope.export(self.mesh, target="three", out=self.folder / "web", overwrite=False)
         self.assertTrue(exported.exports[0].record.is_file())
@@ -54,8 +54,8 @@ class Package(unittest.TestCase):
         with self.assertRaises(lodscope.InputError) as raised:
             lodscope.bake(bad, self.mesh, self.folder / "gone.glb", ratios=[0.5])
         error = pickle.loads(pickle.dumps(raised.exception))
-        self.assertEqual({own.file for own in (error, *error.others)}, {bad, self.folder / "gone.glb"})
-        self.assertTrue(any(own.cause.startswith("line 2") for own in (error, *error.others)))
+        self.assertEqual({item.file for item in (error, *error.others)}, {bad, self.folder / "gone.glb"})
+        self.assertTrue(any(item.cause.startswith("line 2") for item in (error, *error.others)))
         self.assertEqual(len(error.result.assets), 1)
         with self.assertRaisesRegex(lodscope.InputError, "--ratio"):
             lodscope.bake(self.mesh, ratio=0.5)
