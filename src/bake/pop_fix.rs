@@ -31,6 +31,8 @@ pub enum FixKind {
     /// The level has this many triangles, and takes over where it did.
     MoreTriangles(usize),
     RemoveLevel,
+    /// The level is removed, and the next one takes over at this distance.
+    RemoveAndMoveNext(f64),
 }
 
 #[derive(Debug, Clone)]
@@ -90,7 +92,7 @@ impl PopSearch<'_> {
             return Ok(None);
         };
         let pop = self.score(before, self.level);
-        let mut best = self.moved(before, pop, task)?;
+        let mut best = self.moved_out(before, pop, (FixKind::MoveSwitch, self.tuning, self.chain), task)?;
         // The other candidates are baked, which is too slow for a mesh whose own Final has not been asked for.
         if self.chain.quality == Quality::Final {
             for (least_price, kind) in self.to_bake(before, request) {
@@ -98,6 +100,7 @@ impl PopSearch<'_> {
                     break;
                 }
                 let mut tuning = self.tuning.clone();
+                before.require_levels(&mut tuning);
                 if let FixKind::MoreTriangles(triangles) = kind {
                     tuning.set_triangles(request, triangles, self.source.counts.triangles);
                     before.move_switch(&mut tuning, request, selector.switches()[self.level].refine_distance);
@@ -106,29 +109,41 @@ impl PopSearch<'_> {
                 }
                 let settings = self.on_platform(&tuning).bake_settings(self.source.bounds.radius);
                 let chain = bake(self.source, &settings, Quality::Final, task)?;
-                let found = self.judged(before, pop, (kind, tuning, &chain));
+                let mut found = self.judged(before, pop, (kind, tuning.clone(), &chain));
+                if found.is_none() && kind == FixKind::RemoveLevel {
+                    found = self.moved_out(before, pop, (FixKind::RemoveAndMoveNext, &tuning, &chain), task)?;
+                }
                 best = best.into_iter().chain(found).min_by(|a, b| a.0.total_cmp(&b.0));
             }
         }
         Ok(best.map(|(_, fix)| fix))
     }
 
-    /// The nearest distance at which the switch is hidden. Later switches that it reaches are pushed ahead of it.
-    fn moved(&self, before: ShownChain, pop: SwitchScore, task: &Task) -> Result<Option<Priced>, BakeError> {
-        let selector = before.selector;
+    /// The nearest distance at which the switch is hidden, in `chain` with its `tuning`. Later switches that it reaches
+    /// are pushed ahead of it.
+    fn moved_out(
+        &self,
+        before: ShownChain,
+        pop: SwitchScore,
+        (kind_at, tuning, chain): (fn(f64) -> FixKind, &Tuning, &Chain),
+        task: &Task,
+    ) -> Result<Option<Priced>, BakeError> {
+        let selector = &self.selector(chain, tuning);
+        let shown = ShownChain { chain, selector, ..before };
         let speck = selector.lens().coverage(selector.radius(), 1.0) / PRICED_COVERAGES[1];
         let end = selector.cull().map_or(speck, |cull| cull.refine_distance.min(speck));
-        let mut distance = selector.switches()[self.level].refine_distance * DISTANCE_STEP;
+        let start = selector.switches().get(self.level).map_or(end, |switch| switch.refine_distance);
+        let mut distance = start.max(selector.radius()) * DISTANCE_STEP;
         while distance < end {
             task.check()?;
-            let mut tuning = self.tuning.clone();
+            let mut tuning = tuning.clone();
             for (level, switch) in selector.switches().iter().enumerate().skip(self.level) {
                 let nearest = distance * DISTANCE_STEP.powi((level - self.level) as i32);
-                if let Some(request) = before.request(level).filter(|_| switch.refine_distance < nearest) {
-                    before.move_switch(&mut tuning, request, nearest);
+                if let Some(request) = shown.request(level).filter(|_| switch.refine_distance < nearest) {
+                    shown.move_switch(&mut tuning, request, nearest);
                 }
             }
-            if let Some(found) = self.judged(before, pop, (FixKind::MoveSwitch(distance), tuning, self.chain)) {
+            if let Some(found) = self.judged(before, pop, (kind_at(distance), tuning, chain)) {
                 return Ok(Some(found));
             }
             distance *= DISTANCE_STEP;
@@ -175,7 +190,8 @@ impl PopSearch<'_> {
             }
             // The switch after a removed level takes the place of the pop, so it must be hidden itself.
             let score = self.score(after, level);
-            score.fixes(pop) || (kind != FixKind::RemoveLevel && score.is_no_worse_than(self.score(before, old)))
+            score.fixes(pop)
+                || ((old != level + 1 || level != self.level) && score.is_no_worse_than(self.score(before, old)))
         };
         let mut switches =
             (1..counts.len()).filter(|&level| after.has_switch(level) && selector.is_ever_selected(level));

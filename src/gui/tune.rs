@@ -216,7 +216,7 @@ impl Tune {
             .default_size(lowest)
             .size_range(lowest..=lowest.max(ui.available_height() * 0.6))
             .show(ui, |ui| {
-                let has_captions = tab == TuneTab::Levels && self.compare.shows_all_levels();
+                let has_captions = tab == TuneTab::Levels;
                 let width = TABLE_WIDTH.min(ui.available_width() * 0.55);
                 Panel::left("table").frame(padded).resizable(false).exact_size(width).show(ui, |ui| {
                     within_room(ui, |ui| {

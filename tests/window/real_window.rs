@@ -55,7 +55,7 @@ impl Running {
 
     /// The 3D views, without the panels round them.
     fn views(&self) -> RgbImage {
-        let bytes = output("import", &format!("-silent -window {} -crop 940x370+0+40 png:-", self.window));
+        let bytes = output("import", &format!("-silent -window {} -crop 950x396+0+87 png:-", self.window));
         image::load_from_memory(&bytes).unwrap().into_rgb8()
     }
 }
@@ -81,7 +81,7 @@ fn a_material_with_two_maps_is_right_when_first_drawn() {
     folder.write("hero.lod.json", r#"{ "source": "hero.obj", "bake": { "levels": [{ "billboard": {} }] } }"#);
     let running = Running::start(&folder, "hero.obj");
     eventually("red billboards", || {
-        red(&image::imageops::crop_imm(&running.views(), 550, 0, 390, 370).to_image()) > 8000
+        red(&image::imageops::crop_imm(&running.views(), 475, 0, 475, 396).to_image()) > 8000
     });
 }
 
@@ -92,7 +92,9 @@ fn it_draws_answers_and_saves() {
 
     eventually("five textured levels", || {
         let views = running.views();
-        (0..5).all(|slot| red(&image::imageops::crop_imm(&views, slot * 188, 0, 188, 370).to_image()) > 4000)
+        // Three in the first row, and two in the second.
+        let cells = [(0, 0, 316), (316, 0, 316), (632, 0, 316), (0, 198, 475), (475, 198, 475)];
+        cells.iter().all(|&(x, y, width)| red(&image::imageops::crop_imm(&views, x, y, width, 198).to_image()) > 4000)
     });
 
     let plain = red(&running.views());

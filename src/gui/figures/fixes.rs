@@ -62,9 +62,13 @@ impl Fixes {
         }
     }
 
+    pub(crate) fn has_none(&self, level: usize) -> bool {
+        matches!(self.found.get(&level), Some(None))
+    }
+
     /// A switch that is hardly seen is good enough, so nothing is said if it cannot be made better.
     fn is_offered(&self, level: usize) -> bool {
-        let is_in_vain = self.optional == Some(level) && matches!(self.found.get(&level), Some(None));
+        let is_in_vain = self.optional == Some(level) && self.has_none(level);
         self.wanted.contains(&level) && !is_in_vain
     }
 
@@ -91,6 +95,9 @@ impl Fixes {
             FixKind::MoveSwitch(distance) => format!("move LOD {level} out to {}", document.length(distance)),
             FixKind::MoreTriangles(triangles) => format!("give LOD {level} {} triangles", count(triangles)),
             FixKind::RemoveLevel => format!("remove LOD {level}"),
+            FixKind::RemoveAndMoveNext(distance) => {
+                format!("remove LOD {level}, and move the next out to {}", document.length(distance))
+            }
         };
         let [triangles, draw_calls] = fix.cost_ratios;
         let draws = ((draw_calls - 1.0).abs() >= 0.005).then(|| format!(" and {}", change(draw_calls, "draws")));

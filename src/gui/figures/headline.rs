@@ -60,7 +60,7 @@ pub(crate) fn headline(
         None => ["Working out what the levels save…", "It appears once they are measured."].map(String::from),
     };
     let verdict = verdicts.sentence().map(|sentence| format!(" {sentence}")).unwrap_or_default();
-    let worst_seen = verdicts.seen().next();
+    let worst_seen = verdicts.seen().find(|&level| !verdicts.fixes().has_none(level)).or(verdicts.seen().next());
     let color = if worst_seen.is_some() { colors.warning } else { colors.good };
     ui.allocate_ui_with_layout([ui.available_width(), 22.0].into(), Layout::right_to_left(Align::Center), |ui| {
         Command::Export.plain_button(ui, requests);

@@ -64,7 +64,7 @@ impl TablePanel {
         AROUND_ROWS + level_table::ROW_PITCH * document.baking.latest().drawn.len().max(8) as f32
     }
 
-    /// `has_captions` says that every level has a caption on screen, whose figures the tables leave out.
+    /// `has_captions` says that the levels have captions on screen, whose figures the tables leave out.
     pub(crate) fn show(
         &mut self,
         ui: &mut Ui,

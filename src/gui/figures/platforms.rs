@@ -3,7 +3,7 @@
 use eframe::egui::{Button, Label, RichText, TextEdit, Ui, vec2};
 use lodscope_bake::settings;
 use lodscope_bake::settings::{Profile, SelectionSettings};
-use lodscope_base::human::{number, shortened};
+use lodscope_base::human::number;
 use lodscope_base::quantity::Unit;
 use lodscope_document::Document;
 use lodscope_measure::select::Selector;
@@ -119,7 +119,7 @@ impl Platforms {
 
 /// Returns whether it was clicked. A project's platform is changed in its file.
 fn heading_button(ui: &mut Ui, screen: &Profile, is_editable: bool) -> bool {
-    let name = RichText::new(shortened(&screen.name, 11)).small();
+    let name = RichText::new(&screen.name).small();
     let button = ui.add_enabled(is_editable, Button::new(name).truncate().min_size(vec2(DISTANCE_WIDTH, 0.0)));
     ui.ctx().accesskit_node_builder(button.id, |node| node.set_label(format!("Edit {}", screen.name)));
     let about = format!(

@@ -196,7 +196,7 @@ impl LastHeld {
         self.bake_off(ui, document, may_bake && found.kept_share().is_some());
         let Some(share) = found.kept_share().map(whole_percent) else {
             return match feature {
-                _ if !found.levels.is_empty() => format!("No level keeps the source's {edges} to steer."),
+                _ if !found.levels.is_empty() => "The slider affects none of these levels.".to_owned(),
                 Feature::Seams => "This asset has no seams, so the slider changes nothing.".to_owned(),
                 Feature::Creases { .. } => "No edge is this sharp, so there is no crease to keep.".to_owned(),
             };

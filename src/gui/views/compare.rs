@@ -115,11 +115,6 @@ impl Compare {
         }
     }
 
-    /// Whether every level is on screen, with its caption.
-    pub(crate) fn shows_all_levels(&self) -> bool {
-        self.arrangement == Arrangement::All
-    }
-
     /// The levels of the present bake that are shown.
     fn levels(&self, last: usize) -> Vec<usize> {
         match self.arrangement {

@@ -229,7 +229,7 @@ pub(crate) fn feature_items(
     let (name, color, _) = about(feature.kind());
     let key = match found.and_then(|found| found.levels.get(level)) {
         None => None,
-        Some(None) => Some((marks::DARK_CLAY, "Not steered".to_owned())),
+        Some(None) => Some((marks::DARK_CLAY, "Not affected".to_owned())),
         Some(Some(lines)) => {
             items.push(item(&lines.kept, DrawStyle::Marks(-1.0), color));
             items.push(item(&lines.lost, DrawStyle::Marks(-1.0), marks::LOST));
