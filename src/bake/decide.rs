@@ -184,7 +184,13 @@ impl Decider<'_> {
     fn candidates(&self, technique: Technique, permissions: Option<AutoPermissions>) -> Result<Candidates, BakeError> {
         let Self { source, surveyor, .. } = *self;
         let levels = vec![Target::Screen(PROBE_PX as u32).into()];
-        let settings = &BakeSettings { levels, technique: Some(technique), chained: false, ..self.settings.clone() };
+        let settings = &BakeSettings {
+            levels,
+            technique: Some(technique),
+            chained: false,
+            has_game_mesh: false,
+            ..self.settings.clone()
+        };
         let AutoPermissions { may_merge, may_bake, .. } =
             permissions.unwrap_or_else(|| AutoPermissions::of(source, settings, 0));
         let mut so_far = CutsSoFar::new(source, settings);
@@ -277,7 +283,11 @@ impl Decider<'_> {
             })
         };
         let mut order = Vec::from_iter(0..self.settings.levels.len());
-        for run in order.chunk_by_mut(|a, b| coarseness(a).zip(coarseness(b)).is_some_and(|(a, b)| a.0 == b.0)) {
+        // A game mesh stays first. A finer entry after it saves nothing, and is skipped.
+        let first_sorted = usize::from(self.settings.has_game_mesh);
+        for run in
+            order[first_sorted..].chunk_by_mut(|a, b| coarseness(a).zip(coarseness(b)).is_some_and(|(a, b)| a.0 == b.0))
+        {
             run.sort_by(|a, b| coarseness(a).partial_cmp(&coarseness(b)).unwrap_or(std::cmp::Ordering::Equal));
         }
         order

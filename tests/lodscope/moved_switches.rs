@@ -14,16 +14,17 @@ fn a_moved_switch_is_saved_and_exported_and_the_others_follow_their_errors() {
     let coverage = |manifest: &Value, level: usize| manifest["levels"][level]["screen_coverage"].as_f64().unwrap();
     let share = (coverage(&by_error, 2) * coverage(&by_error, 3)).sqrt();
     folder.edit_json("hero.lod.json", |manifest| manifest["selection"]["moved_switches"] = json!([null, share]));
-    assert_eq!(folder.fault_kinds("hero.lod.json").len(), 1);
+    assert_eq!(folder.fault_kinds("hero.lod.json --quality preview").len(), 1);
     folder.succeed("bake hero.obj --quality preview --ratios 0.5,0.2,0.05");
     let moved = folder.json("hero.lod.json");
     assert_near(coverage(&moved, 2), share, 1e-9);
     assert!([1, 3].iter().all(|&level| coverage(&moved, level) == coverage(&by_error, level)));
     assert!(moved["levels"][2]["error_px"].as_f64() < Some(2.0) && moved["levels"][1]["error_px"].is_null());
 
-    folder.succeed("export hero.obj --quality preview --target gltf --out web");
-    let record = folder.json("web/hero.gltf.export.json");
-    assert_eq!(record["levels"][2]["refine_distance"], moved["levels"][2]["refine_distance"]);
+    folder.succeed("export hero.obj --quality preview --target three --out web");
+    let record = folder.json("web/hero.three.export.json");
+    let distance = |document: &Value| document["levels"][2]["refine_distance"].as_f64().unwrap();
+    assert_near(distance(&record), distance(&moved), 1e-6);
 
     folder.succeed("bake hero.obj --quality preview --ratios 0.4,0.1");
     assert!(folder.json("hero.lod.json")["selection"]["moved_switches"].is_null(), "it was moved for another level");

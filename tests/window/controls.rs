@@ -131,9 +131,7 @@ fn levels_are_dragged_added_and_removed_on_the_curve() {
     window.settle();
     let planned = window.triangles();
     let dots = |window: &Window| [1, 2, 3].map(|level| window.place_of(&format!("LOD {level} on the curve")));
-    // The axes change once, when the curve arrives.
-    let at_first = dots(&window);
-    window.wait_for(|window| (dots(window) != at_first).then_some(()));
+    window.sees("Curve plot");
     // As near to its neighbour as it will go, which the planner would not have kept.
     let [first, second, _] = dots(&window);
     window.drag(second, first);
@@ -187,6 +185,7 @@ fn a_game_mesh_has_no_switch_to_drag_and_both_plots_show_its_chain() {
     let (_folder, mut window) = hero();
     window.push("Start with a game mesh");
     assert!(!window.shows("Switch to LOD 1") && window.shows("Switch to LOD 2"));
+    assert!(window.triangles()[0] <= 594 && window.shows("In the source's place"), "though a finer level was set");
     window.0.get_by_role_and_label(Role::Button, "Triangles").click();
     window.sees("LOD 1 on the curve");
 }

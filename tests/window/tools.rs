@@ -162,6 +162,8 @@ fn every_view_mode_and_overlay_is_drawn_and_creases_follow_the_slider() {
     let creases = window.item(0, |item| item.style == DrawStyle::Marks(40.0));
     window.wait_for(|window| (window.0.state().views()[0].items.len() == 5).then_some(()));
     window.type_value("Feature angle", "8");
+    // Under the pointer, the slider shows its own creases in place of the overlay.
+    window.0.hover_at(eframe::egui::Pos2::ZERO);
     assert_eq!(
         window.item(0, |item| item.style == DrawStyle::Marks(8.0)).draw_mesh.0.batches[0].positions,
         creases.draw_mesh.0.batches[0].positions

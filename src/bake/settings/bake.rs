@@ -89,7 +89,7 @@ pub struct BakeSettings {
     /// sets them.
     #[serde(skip)]
     pub caps: Caps,
-    /// Set with `caps` if the first of `levels` stands in for the source.
+    /// Set if the first of `levels` stands in for the source.
     #[serde(skip)]
     pub has_game_mesh: bool,
 }

@@ -102,7 +102,7 @@ impl Tuning {
             }
         }
         bake.caps = self.platform.as_ref().map(Platform::caps).unwrap_or_default();
-        bake.has_game_mesh = !bake.caps.is_empty() && selection.replace_source && !bake.levels.is_empty();
+        bake.has_game_mesh = selection.replace_source && !bake.levels.is_empty();
         if let Some(most_px) = bake.caps.max_texture_px.filter(|most_px| most_px < TEXTURE_PX.end()) {
             let most_px = (1 << most_px.ilog2()).max(*TEXTURE_PX.start());
             bake.max_texture_px = bake.max_texture_px.into_iter().chain([most_px]).min();

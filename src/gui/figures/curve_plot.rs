@@ -181,7 +181,9 @@ impl CurvePlot {
             place.map(|place| (near, LOG.value(place)))
         });
         let response = shown.response;
-        ui.ctx().accesskit_node_builder(response.id, |node| node.set_label("Curve plot"));
+        ui.ctx().accesskit_node_builder(response.id, |node| {
+            node.set_label(if lines.is_empty() { "Plot of the levels" } else { "Curve plot" })
+        });
         for (dot, level) in dots.iter().zip(1..) {
             name_dot(
                 ui,

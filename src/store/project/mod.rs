@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use file::ProjectFile;
 pub use file::project_schema;
 use lodscope_bake::settings::{LibraryBudget, Limit, Platform, Profile, Tuning};
-use lodscope_base::cancel::Task;
 use lodscope_base::error::{FileError, InFile, Invalid, invalid};
 use lodscope_base::{files, human, json};
 use serde_json::json;
@@ -133,20 +132,4 @@ pub(crate) fn platform_place(input: &Path, name: &str) -> Result<(PathBuf, PathB
     let KnownPlatform { out, top, .. } = Project::of_folder(&folder)?.known(name).in_file(input)?.clone();
     let below = folder.strip_prefix(&out).or(folder.strip_prefix(&top)).unwrap_or(Path::new("")).to_owned();
     Ok((top, out, below))
-}
-
-/// Writes a first project file, with a PC and a phone for the user to adapt. It changes no tuned chain.
-pub fn start_project(folder: &Path, task: &Task) -> Result<(), FileError> {
-    const STARTER: &str = r#"{
-  "platforms": {
-    "pc": { "resolution": [2560, 1440] },
-    "phone": { "resolution": [1600, 720], "max_triangles": 10000, "max_texture_px": 512 }
-  }
-}
-"#;
-    let path = folder.join(PROJECT_FILE);
-    match path.symlink_metadata() {
-        Ok(_) => Err(FileError::new(&path, "it is there already: add the platforms to it")),
-        Err(_) => crate::whole_files::write_atomically(&path, STARTER.into(), task),
-    }
 }
