@@ -66,9 +66,11 @@ impl ShownChain<'_> {
     /// Makes the level of an entry of `bake.levels` take over at a distance to the asset's centre.
     pub fn move_switch(&self, tuning: &mut Tuning, request: usize, distance: f64) {
         let unbiased = distance / self.lod_bias;
+        let (lens, radius) = (self.selector.lens(), self.selector.radius());
         let (value, limits) = match tuning.selection.mode {
+            SelectionMode::Error => ((unbiased - radius) / lens.px_per_unit(), DISTANCE),
+            SelectionMode::Coverage => (lens.coverage(radius, 1.0) / unbiased, SCREEN_COVERAGE),
             SelectionMode::Distance => (unbiased, DISTANCE),
-            _ => (self.selector.lens().coverage(self.selector.radius(), 1.0) / unbiased, SCREEN_COVERAGE),
         };
         self.set_threshold(tuning, request, Some(tidy(value).clamp(*limits.start(), *limits.end())));
     }
@@ -84,6 +86,10 @@ impl ShownChain<'_> {
         Some(match tuning.selection.threshold(request)? {
             Threshold::Coverage(share) => share * self.selector.lens().height_px / self.lod_bias,
             Threshold::Distance(distance) => self.distance_at_size(distance * self.lod_bias),
+            Threshold::PixelSize(pixel_size) => {
+                let distance = self.selector.radius() + pixel_size * self.selector.lens().px_per_unit();
+                self.distance_at_size(distance * self.lod_bias)
+            }
         })
     }
 

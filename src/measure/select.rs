@@ -60,6 +60,8 @@ pub enum Threshold {
     /// The share of the screen's height that the asset spans.
     Coverage(f64),
     Distance(f64),
+    /// The length that one pixel covers at the near side of the bounding sphere. Like an error, it follows the screen.
+    PixelSize(f64),
 }
 
 /// The selection rule for one chain.
@@ -107,12 +109,17 @@ impl Selector {
         let distance = match threshold {
             Threshold::Coverage(share) => self.lens.coverage(self.radius, 1.0) / share,
             Threshold::Distance(distance) => distance,
+            Threshold::PixelSize(pixel_size) => self.radius + pixel_size * self.lens.px_per_unit(),
         };
-        let view_height = distance * self.lens.height_px / self.lens.px_per_unit();
+        let view_height = match threshold {
+            Threshold::PixelSize(pixel_size) => pixel_size * self.lens.height_px,
+            _ => distance * self.lens.height_px / self.lens.px_per_unit(),
+        };
         let flat = Limits { orthographic_height: view_height, ..Limits::default() };
         let limits = match threshold {
             Threshold::Coverage(_) => Limits { view_height, ..flat },
             Threshold::Distance(_) => Limits { distance, ..flat },
+            Threshold::PixelSize(pixel_size) => Limits { distance: self.radius, pixel_size, ..Limits::default() },
         };
         self.switch(distance, view_height, limits)
     }

@@ -12,19 +12,24 @@ fn a_moved_switch_is_saved_and_exported_and_the_others_follow_their_errors() {
     folder.succeed("bake hero.obj --quality preview --ratios 0.5,0.2,0.05");
     let by_error = folder.json("hero.lod.json");
     let coverage = |manifest: &Value, level: usize| manifest["levels"][level]["screen_coverage"].as_f64().unwrap();
-    let share = (coverage(&by_error, 2) * coverage(&by_error, 3)).sqrt();
-    folder.edit_json("hero.lod.json", |manifest| manifest["selection"]["moved_switches"] = json!([null, share]));
+    let number = |value: &Value| value.as_f64().unwrap();
+    let pixel_size = number(&by_error["levels"][2]["error"]) / 1.5;
+    folder.edit_json("hero.lod.json", |manifest| {
+        manifest["selection"]["moved_switches"] = json!([null, pixel_size]);
+    });
     assert_eq!(folder.fault_kinds("hero.lod.json --quality preview").len(), 1);
     folder.succeed("bake hero.obj --quality preview --ratios 0.5,0.2,0.05");
     let moved = folder.json("hero.lod.json");
-    assert_near(coverage(&moved, 2), share, 1e-9);
+    assert_near(number(&moved["levels"][2]["error_px"]), 1.5, 1e-6);
     assert!([1, 3].iter().all(|&level| coverage(&moved, level) == coverage(&by_error, level)));
-    assert!(moved["levels"][2]["error_px"].as_f64() < Some(2.0) && moved["levels"][1]["error_px"].is_null());
+    assert!(moved["levels"][1]["error_px"].is_null());
 
     folder.succeed("export hero.obj --quality preview --target three --out web");
     let record = folder.json("web/hero.three.export.json");
     let distance = |document: &Value| document["levels"][2]["refine_distance"].as_f64().unwrap();
     assert_near(distance(&record), distance(&moved), 1e-6);
+    // An engine follows its own screen by this limit, so the switch keeps its size in pixels.
+    assert_near(number(&record["levels"][2]["limits"]["pixel_size"]), pixel_size, 1e-6);
 
     folder.succeed("bake hero.obj --quality preview --ratios 0.4,0.1");
     assert!(folder.json("hero.lod.json")["selection"]["moved_switches"].is_null(), "it was moved for another level");
@@ -58,7 +63,7 @@ fn a_fix_hides_its_switch_at_the_cost_that_it_states() {
     let chain = bake(&source, &tuning.bake);
     let by_error = chain.selector_for(&source, &tuning.selection);
     // So near that its error is far over the tolerance.
-    tuning.selection.set_moved_switch(1, Some(by_error.switches()[1].screen_coverage * 0.9));
+    tuning.selection.set_moved_switch(1, Some(by_error.switches()[1].limits.pixel_size * 1.15));
     let judged = |tuning: &Tuning| {
         let chain = bake(&source, &tuning.bake);
         let selector = chain.selector_for(&source, &tuning.selection);

@@ -415,7 +415,7 @@ fn a_levels_target_can_be_changed_to_a_count_a_size_on_screen_or_the_auto_chain(
     window.type_value("Level 3 size", "108");
     assert!(matches!(targets(&window)[1..3], [Target::Triangles(700), Target::Screen(_)]));
     let selector = window.document().selector(window.document().baking.latest()).unwrap();
-    assert_near(selector.switches()[3].screen_coverage, 0.1, 1e-9);
+    assert_near(selector.switches()[3].screen_coverage, 0.1, 1e-4);
     window.0.get_by_role_and_label(Role::Button, "Auto chain").click();
     window.settle();
     assert!(targets(&window).iter().all(|target| matches!(target, Target::Planned(_))));

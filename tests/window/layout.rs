@@ -26,7 +26,7 @@ fn seven_levels_fit_from_1280_by_720_up() {
     let folder = Folder::new();
     folder.write("vehicle.glb", glb(&textured(&vehicle())));
     let bake = ratios(&[0.7, 0.5, 0.3, 0.2, 0.1, 0.05, 0.03]);
-    let selection = json!({ "profiles": lodscope_bake::settings::Profile::built_in(), "moved_switches": [null, 0.3] });
+    let selection = json!({ "profiles": lodscope_bake::settings::Profile::built_in(), "moved_switches": [null, 0.01] });
     folder.write(
         "vehicle.lod.json",
         json!({ "source": "vehicle.glb", "bake": bake, "selection": selection }).to_string(),

@@ -48,7 +48,7 @@ pub struct SelectionSettings {
     /// For each entry of `bake.levels`, the distance from which its level is shown, in the source's units. A level past
     /// the end of the list goes by its error.
     pub distances: Vec<f64>,
-    /// The switches that were moved by hand while `mode` is `error`. For each entry of `bake.levels`, the share of the screen's height below which its level is shown, or null where its error decides.
+    /// The switches that were moved by hand while `mode` is `error`, one for each entry of `bake.levels`. The level takes over where one pixel covers this length, in the source's units. With null, its error decides.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub moved_switches: Vec<Option<f64>>,
     /// Below this share of the screen's height, nothing is drawn.
@@ -170,7 +170,7 @@ impl SelectionSettings {
     /// Where an entry of `bake.levels` takes over, if that was set by hand.
     pub fn threshold(&self, request: usize) -> Option<Threshold> {
         match self.mode {
-            SelectionMode::Error => self.moved_switches.get(request).copied().flatten().map(Threshold::Coverage),
+            SelectionMode::Error => self.moved_switches.get(request).copied().flatten().map(Threshold::PixelSize),
             SelectionMode::Coverage => self.screen_coverages.get(request).copied().map(Threshold::Coverage),
             SelectionMode::Distance => self.distances.get(request).copied().map(Threshold::Distance),
         }
@@ -194,7 +194,7 @@ impl SelectionSettings {
             })
     }
 
-    /// Sets the threshold of one entry of `bake.levels`: a distance in that mode, and otherwise a share of the screen.
+    /// Sets the threshold of one entry of `bake.levels`: a pixel size, a share or a distance, by the mode.
     /// Where the mode has a list with no gaps, earlier entries get theirs from `switch_of`, so that they stay in place.
     pub fn set_threshold(&mut self, request: usize, value: Option<f64>, switch_of: impl Fn(usize) -> Switch) {
         let (list, of, range): (_, fn(Switch) -> f64, _) = match self.mode {
@@ -208,11 +208,11 @@ impl SelectionSettings {
         list[request] = value.unwrap_or(list[request]);
     }
 
-    /// With no share, the level's error decides again.
-    pub fn set_moved_switch(&mut self, request: usize, coverage: Option<f64>) {
+    /// With no pixel size, the level's error decides again.
+    pub fn set_moved_switch(&mut self, request: usize, pixel_size: Option<f64>) {
         let moved = &mut self.moved_switches;
         moved.resize(moved.len().max(request + 1), None);
-        moved[request] = coverage;
+        moved[request] = pixel_size;
         while moved.pop_if(|last| last.is_none()).is_some() {}
     }
 
@@ -247,8 +247,8 @@ impl SelectionSettings {
         for &share in self.screen_coverages.iter() {
             require_range("one of selection.screen_coverages", share, SCREEN_COVERAGE)?;
         }
-        for &share in self.moved_switches.iter().flatten() {
-            require_range("one of selection.moved_switches", share, SCREEN_COVERAGE)?;
+        for &pixel_size in self.moved_switches.iter().flatten() {
+            require_range("one of selection.moved_switches", pixel_size, DISTANCE)?;
         }
         for &distance in self.distances.iter() {
             require_range("one of selection.distances", distance, DISTANCE)?;
