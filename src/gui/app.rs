@@ -68,7 +68,7 @@ impl App {
         Ok(Self {
             session,
             canvas,
-            files: FileFlow::with_recent(recent),
+            files: FileFlow::new(recent, creation.gl.is_some()),
             tune: None,
             review: None,
             library: LibraryWorkspace::default(),

@@ -43,6 +43,8 @@ enum Question {
 #[derive(Default)]
 pub(crate) struct FileFlow {
     pub recent: Vec<PathBuf>,
+    /// A window that is on no screen never opens the system's file dialog, and asks for a typed path instead.
+    is_on_screen: bool,
     question: Option<Question>,
     after_save: Option<Leave>,
     export_after_save: Option<(PathBuf, Options)>,
@@ -50,8 +52,8 @@ pub(crate) struct FileFlow {
 }
 
 impl FileFlow {
-    pub(crate) fn with_recent(recent: Vec<PathBuf>) -> Self {
-        Self { recent, ..Self::default() }
+    pub(crate) fn new(recent: Vec<PathBuf>, is_on_screen: bool) -> Self {
+        Self { recent, is_on_screen, ..Self::default() }
     }
 
     /// Whether the user closed the window, rather than an error or a log-out.
@@ -154,7 +156,8 @@ impl FileFlow {
         if self.question.is_some() {
             return;
         }
-        match picker::browse(purpose, &suggested_manifest(session), session.wake()) {
+        match self.is_on_screen.then(|| picker::browse(purpose, &suggested_manifest(session), session.wake())).flatten()
+        {
             Some(job) => self.question = Some(Question::SystemDialog(purpose, job)),
             None => self.type_path(session, purpose),
         }
