@@ -85,7 +85,13 @@ impl<'a> Reducer<'a> {
     }
 
     fn ladder(&self, tolerances: [f64; 2]) -> Result<Arc<Ladder>, Cancelled> {
-        let record = || self.with_look(|look| self.simplifier().ladder(tolerances, self.options, look, self.task));
+        let Self { source, options, task, .. } = *self;
+        let descend = |look: Look| {
+            let ladder = || self.simplifier().ladder(tolerances, options, look, task);
+            let (ladder, prepared) = rayon::join(ladder, || source.prepare_measuring(task));
+            prepared.and(ladder)
+        };
+        let record = || self.with_look(descend);
         self.source.ladders.get_or_make(&(self.options.clone(), tolerances[0]), record)
     }
 

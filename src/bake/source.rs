@@ -340,11 +340,19 @@ impl Source {
         pair.distance(&self.local_poses, task)
     }
 
+    /// Works out what measuring any level needs of the source. A descent leaves threads idle, so this runs beside it.
+    pub(super) fn prepare_measuring(&self, task: &Task) -> Result<(), Cancelled> {
+        self.bvh.neighbours();
+        self.silhouette();
+        self.structure();
+        self.reference_images.draw_ahead(self.renderable(), self.bounds.radius, task)
+    }
+
     pub(super) fn measure(&self, level: &Level, task: &Task) -> Result<Measurements, Cancelled> {
         let measure = || {
-            let Distance { surface, visible, posed } = self.distance(level, task)?;
             let draw_mesh = level.draw_mesh(self.bounds.center);
-            let image_error = self.image_error(level, task)?;
+            let (distance, image_error) = rayon::join(|| self.distance(level, task), || self.image_error(level, task));
+            let (Distance { surface, visible, posed }, image_error) = (distance?, image_error?);
             // Measure the silhouette in the middle of the sizes that the level is shown at.
             let size_px = SelectionSettings::size_at_error(image_error, self.bounds.radius) / 2f64.sqrt();
             let silhouette_of =

@@ -78,6 +78,25 @@ fn height_over(from: DVec3, to: DVec3) -> Option<f64> {
     (enters <= leaves + 1e-9).then(|| height(enters).max(height(leaves)))
 }
 
+/// An upper bound on a triangle's distance from one face, if that is within `limit`. Most triangles of a dense source
+/// lie over one face of a coarse level, and this settles them much sooner than a flood.
+#[inline]
+fn bound_by_face(triangle: Triangle, Triangle([a, b, c]): Triangle, limit: f64) -> Option<f64> {
+    let [ab, ac] = [b - a, c - a];
+    let normal = ab.cross(ac);
+    let scaled = normal * normal.length_squared().recip();
+    let duals = [ac.cross(scaled), scaled.cross(ab)];
+    let mut worst_squared = 0f64;
+    for offset in triangle.0.map(|corner| corner - a) {
+        // Any point of the face gives a true bound, so it does no harm that this one is not always the nearest.
+        let v = duals[0].dot(offset).clamp(0.0, 1.0);
+        let w = duals[1].dot(offset).clamp(0.0, 1.0).min(1.0 - v);
+        let squared = offset.distance_squared(ab * v + ac * w);
+        worst_squared = (squared <= limit * limit).then_some(worst_squared.max(squared))?;
+    }
+    Some(worst_squared.sqrt())
+}
+
 pub(crate) struct Flood<'a> {
     to: &'a Bvh,
     neighbours: &'a Neighbours,
@@ -96,8 +115,12 @@ impl<'a> Flood<'a> {
     /// An upper bound on the triangle's distance, if one is found within `limit`. Bounds under `known` need not be
     /// tight.
     pub(super) fn bound(&mut self, triangle: Triangle, hint: Option<u32>, [known, limit]: [f64; 2]) -> Option<f64> {
-        let space = TriangleSpace::new(triangle, known, limit)?;
         let hint = hint.unwrap_or(self.seed);
+        if let Some(upper) = bound_by_face(triangle, self.to.triangle(hint), known) {
+            self.seed = hint;
+            return Some(upper);
+        }
+        let space = TriangleSpace::new(triangle, known, limit)?;
         let near = self.walk_to_center(&space, hint).filter(|found| found.1 <= space.highest);
         self.seed =
             near.map_or_else(|| self.to.below(triangle.centroid(), hint, limit * 0.1, limit).face, |found| found.0);

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use glam::Vec4;
 
+use crate::flip::flip_errors;
 use crate::raster::{Picture, floor_to_uint};
 
 const BACKDROP: f32 = 0.18;
@@ -65,21 +66,10 @@ impl DisplayImage {
     pub(crate) fn flip(&self, other: &Self) -> glam::DVec2 {
         // FLIP repeats the edge of a picture, so one pixel of the backdrop stands for all of it.
         let cropped = self.cropped_with(other, 1);
-        let [width, height] = cropped[0].size_px;
         let [first, other] = cropped.each_ref().map(|image| image.bytes.as_chunks::<4>().0);
-        let colors = |pixels: &[[u8; 4]]| {
-            let bytes = Vec::from_iter(pixels.iter().map(|&[red, green, blue, _]| [red, green, blue]));
-            flip_rs::RgbImage::new(width, height, bytes.into_flattened()).expect("it has all its pixels")
-        };
-        let scores =
-            flip_rs::ldr_flip(&colors(first), &colors(other), flip_rs::DEFAULT_PPD).expect("they are of one size");
         let coverages = first.iter().zip(other).map(|(a, b)| f64::from(a[3].max(b[3])));
-        scores
-            .into_pixels()
-            .into_iter()
-            .zip(coverages)
-            .map(|(score, covered)| glam::dvec2(score.into(), 1.0) * covered)
-            .sum()
+        let scores = flip_errors([first, other], cropped[0].size_px).into_iter();
+        scores.zip(coverages).map(|(score, covered)| glam::dvec2(score.into(), 1.0) * covered).sum()
     }
 
     /// The image moved half a pixel to the right.

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use glam::{DVec2, DVec3, Vec3};
 use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
-use lodscope_base::cancel::once;
+use lodscope_base::cancel::{Cancelled, Task, once};
 use rayon::prelude::*;
 
 use crate::display_image::DisplayImage;
@@ -66,6 +66,14 @@ impl Drawing {
 pub struct ReferenceImages([[OnceLock<Drawing>; VIEWS]; SIZES_PX.len()]);
 
 impl ReferenceImages {
+    /// Draws the small pictures, which nearly every chain is compared with, ahead of their use.
+    pub fn draw_ahead(&self, subject: Renderable, radius: f64, task: &Task) -> Result<(), Cancelled> {
+        directions(VIEWS).enumerate().try_for_each(|(number, toward_viewer)| {
+            let viewpoint = Viewpoint { number, toward_viewer, center: Vec3::ZERO, radius };
+            (1..SIZES_PX.len() - 1).try_for_each(|size| task.check().map(|()| _ = self.get(subject, viewpoint, size)))
+        })
+    }
+
     /// `size` is an index into [`SIZES_PX`].
     pub(crate) fn get(&self, subject: Renderable, viewpoint: Viewpoint, size: usize) -> &Drawing {
         once(&self.0[size][viewpoint.number], || Drawing::new(subject, viewpoint, SIZES_PX[size]))

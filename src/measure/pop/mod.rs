@@ -10,6 +10,7 @@ pub(crate) use verdict::LEAST_SEEN_FLIP;
 pub use verdict::{SwitchScore, verdict_on_switches};
 
 use crate::Renderable;
+use crate::flip::flip_errors;
 use crate::raster::{Daylight, RasterCamera};
 use crate::select::Selector;
 
@@ -185,10 +186,7 @@ pub fn switch_flip([finer, coarser]: [Renderable; 2], cameras: &[PopCamera]) -> 
 
 /// None unless the frames are of one size.
 pub fn difference(a: &Frame, b: &Frame) -> Option<Difference> {
-    let image = |frame: &Frame| {
-        flip_rs::RgbImage::new(frame.size_px[0], frame.size_px[1], frame.pixels.as_flattened().to_vec()).ok()
-    };
-    let errors = flip_rs::ldr_flip(&image(a)?, &image(b)?, flip_rs::DEFAULT_PPD).ok()?.into_pixels();
+    let errors = (a.size_px == b.size_px).then(|| flip_errors([&a.pixels, &b.pixels], a.size_px))?;
     let covered: Vec<_> = a.covered.iter().zip(&b.covered).map(|(a, b)| *a || *b).collect();
     let on_asset: Vec<_> = errors.iter().zip(&covered).filter(|pair| *pair.1).map(|pair| f64::from(*pair.0)).collect();
     let (at, &peak) = errors.iter().enumerate().max_by(|a, b| a.1.total_cmp(b.1))?;

@@ -33,7 +33,7 @@ impl Fragment {
     }
 
     /// Interpolates a vertex stream at the fragment. None if the stream is empty.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn blend<T: Copy + std::ops::Mul<f32, Output = T> + std::ops::Add<Output = T>>(
         &self,
         stream: &[T],
@@ -44,12 +44,13 @@ impl Fragment {
     }
 
     /// The shading normal, or the face's normal if the batch has none.
-    #[inline]
+    #[inline(always)]
     pub fn normal(&self, batch: &DrawBatch) -> Vec3 {
-        self.blend(&batch.normals).and_then(Vec3::try_normalize).unwrap_or_else(|| {
-            let [a, b, c] = self.face.map(|vertex| batch.positions[vertex as usize].as_dvec3());
-            (b - a).cross(c - a).normalize_or_zero().as_vec3()
-        })
+        if let Some(normal) = self.blend(&batch.normals).and_then(Vec3::try_normalize) {
+            return normal;
+        }
+        let corner = |corner: usize| batch.positions[self.face[corner] as usize].as_dvec3();
+        (corner(1) - corner(0)).cross(corner(2) - corner(0)).normalize_or_zero().as_vec3()
     }
 
     #[inline]

@@ -6,10 +6,10 @@ use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 use lodscope_base::simd::vectorized;
 
 use super::footprint::Footprint;
-use super::lighting::{Daylight, Lighting};
+use super::lighting::{Daylight, LightQueue, Lighting};
 use super::samples::{SAMPLE_X, SAMPLE_Y, SampleBuffer};
 use super::shader::Shader;
-use super::{DrawnImpostor, Fragment, RasterCamera};
+use super::{DrawnImpostor, Fragment, MaterialSample, RasterCamera};
 
 /// A blended fragment that is at least this opaque is drawn as solid, so that leaves hide each other.
 const DENSE: f32 = 0.9;
@@ -39,10 +39,12 @@ impl Picture {
 
 pub fn picture(camera: &RasterCamera, daylight: Daylight, draw_mesh: &DrawMesh, materials: &MaterialSet) -> Picture {
     let fine = camera.supersampled();
-    let lighting = Lighting::new(daylight, camera.view_from_asset.row(2).into());
+    let lighting = Lighting::new(daylight, camera.view_from_asset.row(2));
     if let Some(impostor) = DrawnImpostor::of(draw_mesh, materials) {
         let mut pixels = vec![Vec4::ZERO; fine.size_px[0] * fine.size_px[1]];
-        impostor.draw(&fine, 2.0, |pixel, sample| pixels[pixel] = lighting.lit(sample));
+        let mut queue = LightQueue::new(&lighting, &mut pixels);
+        impostor.draw(&fine, 2.0, |pixel, sample| queue.push(sample, pixel, 1.0));
+        queue.flush();
         return Picture { size_px: fine.size_px, pixels }.halved();
     }
     let projected: Vec<_> = draw_mesh.batches.iter().map(|batch| fine.project(batch)).collect();
@@ -100,8 +102,9 @@ impl Drawn<'_> {
         let width_px = self.fine.size_px[0] / 2;
         let mut slot = 0;
         let mut pixels = vec![Vec4::ZERO; buffer.pixels.len()];
-        for (y, (row, pixels)) in buffer.pixels.chunks(width_px).zip(pixels.chunks_mut(width_px)).enumerate() {
-            for (x, (samples, pixel)) in row.iter().zip(pixels).enumerate() {
+        let mut queue = LightQueue::new(&self.lighting, &mut pixels);
+        for (y, row) in buffer.pixels.chunks(width_px).enumerate() {
+            for (x, samples) in row.iter().enumerate() {
                 let faces = samples.faces();
                 let mut left = faces.cmpne(UVec4::ZERO).bitmask();
                 // As on a GPU, a face is shaded once for each pixel, at the centroid of the samples that it covers.
@@ -114,51 +117,54 @@ impl Drawn<'_> {
                     }
                     let (centroid, share) = centroids[face_mask as usize % 16];
                     let corner = Vec2::new(x as f32, y as f32) * 2.0;
-                    *pixel += self.shade(slot, number - self.firsts[slot], corner, centroid) * share;
+                    queue.push(self.sample(slot, number - self.firsts[slot], corner, centroid), y * width_px + x, share);
                 }
             }
         }
+        queue.flush();
         pixels
     }
 
-    /// Shades a face at `offset` from a pixel's `corner`. Both are measured in samples.
+    /// A face's material at `offset` from a pixel's `corner`. Both are measured in samples.
     #[inline(always)]
-    fn shade(&self, slot: usize, face: u32, corner: Vec2, offset: Vec2) -> Vec4 {
+    fn sample(&self, slot: usize, face: u32, corner: Vec2, offset: Vec2) -> MaterialSample {
         let (batch, projected) = (&self.draw_mesh.batches[slot], &self.projected[slot]);
         let [a, b, c] = batch.faces()[face as usize];
         let corners = [projected[a as usize], projected[b as usize], projected[c as usize]];
         let fragment = Fragment::on(batch, face, self.fine.weights(corners, corner + offset));
-        self.lighting.lit(self.shaders[slot].sample(&fragment, footprint(corners, 1.0 - offset)))
+        self.shaders[slot].sample(&fragment, footprint(corners, 1.0 - offset))
     }
 
     /// Blends the transparent faces over a picture whose solid faces are in `buffer`. The layers at a sample are
     /// averaged by opacity, so that the result does not depend on the order of the faces.
     fn add_glass(&self, picture: &mut Picture, materials: &MaterialSet, buffer: &SampleBuffer) {
+        let batches = self.draw_mesh.batches.iter().zip(self.projected).zip(&self.shaders);
+        let blended = Vec::from_iter(batches.filter(|((batch, _), _)| materials.material(batch.material).is_blended()));
+        if blended.is_empty() {
+            return;
+        }
         // For each sample: the sum of colour times opacity, with the sum of opacities in `w`, and the share of light
         // that passes all layers.
-        let mut layers = Vec::new();
-        for ((batch, projected), shader) in self.draw_mesh.batches.iter().zip(self.projected).zip(&self.shaders) {
+        let (mut sums, mut throughs) = (vec![Vec4::ZERO; buffer.pixels.len() * 4], vec![1.0; buffer.pixels.len() * 4]);
+        let mut queue = LightQueue::new(&self.lighting, &mut sums);
+        for ((batch, projected), shader) in blended {
             let material = materials.material(batch.material);
-            if !material.is_blended() {
-                continue;
-            }
-            layers.resize(buffer.pixels.len() * 4, (Vec4::ZERO, 1.0));
             self.fine.scan(batch, projected, material.double_sided, |fragment| {
                 let is_in_front = fragment.depth < buffer.depth(fragment.pixel);
                 let opacity = if is_in_front { fragment.opacity(batch, material, materials) } else { 0.0 };
                 if opacity > 0.004 {
                     let corners = fragment.face.map(|vertex| projected[vertex as usize]);
-                    let color = self.lighting.lit(shader.sample(&fragment, footprint(corners, Vec2::ZERO)));
-                    let (sum, through) = &mut layers[fragment.pixel];
-                    *sum += color * opacity;
-                    *through *= 1.0 - opacity;
+                    queue.push(shader.sample(&fragment, footprint(corners, Vec2::ZERO)), fragment.pixel, opacity);
+                    throughs[fragment.pixel] *= 1.0 - opacity;
                 }
             });
         }
-        let quads = layers.chunks_exact(self.fine.size_px[0] * 2).flat_map(quads);
-        for (pixel, quad) in picture.pixels.iter_mut().zip(quads) {
+        queue.flush();
+        let two_rows = self.fine.size_px[0] * 2;
+        let layers = sums.chunks_exact(two_rows).flat_map(quads).zip(throughs.chunks_exact(two_rows).flat_map(quads));
+        for (pixel, (sums, throughs)) in picture.pixels.iter_mut().zip(layers).filter(|entry| entry.1.1 != [1.0; 4]) {
             let over = |(sum, through): (Vec4, f32)| *pixel * through + sum * ((1.0 - through) / sum.w.max(1e-6));
-            *pixel = quad.into_iter().map(over).sum::<Vec4>() / 4.0;
+            *pixel = sums.into_iter().zip(throughs).map(over).sum::<Vec4>() / 4.0;
         }
     }
 }

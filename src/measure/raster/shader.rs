@@ -75,7 +75,7 @@ impl<'a> Shader<'a> {
 
     /// The normal of the face's front, tilted by a normal map. If the batch has no tangents, they are derived from the
     /// UVs.
-    #[inline]
+    #[inline(always)]
     fn bumped(&self, fragment: &Fragment, map: &BoundMap, normal: Vec3A, bump: Vec3) -> Option<Vec3> {
         let tangent = fragment.blend(&self.batch.tangents).unwrap_or_else(|| {
             let [p, q, r] = fragment.face.map(|vertex| Vec3A::from(self.batch.positions[vertex as usize]));

@@ -41,9 +41,10 @@ impl<'a> BoundMap<'a> {
         (self.map.uv_set, self.map.transform) == (other.map.uv_set, other.map.transform)
     }
 
-    #[inline]
-    pub(super) fn uvs(&self, face: [u32; 3]) -> [Vec2; 3] {
-        face.map(|vertex| self.map.transform.transform_point2(self.uvs[vertex as usize]))
+    #[inline(always)]
+    pub(super) fn uvs(&self, [a, b, c]: [u32; 3]) -> [Vec2; 3] {
+        let uv = |vertex: u32| self.map.transform.transform_point2(self.uvs[vertex as usize]);
+        [uv(a), uv(b), uv(c)]
     }
 
     #[inline(always)]

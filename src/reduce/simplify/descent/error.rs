@@ -6,6 +6,7 @@
 //! the source than the tolerance.
 
 use glam::Vec3;
+use lodscope_base::simd::greater;
 
 /// The weights of the terms of [`FaceError`].
 const COLOR_WEIGHT: f32 = 5.0;
@@ -49,7 +50,7 @@ impl std::ops::Add for FaceError {
             color: self.color + other.color,
             line: self.line + other.line,
             surface: self.surface + other.surface,
-            worst_squared: self.worst_squared.max(other.worst_squared),
+            worst_squared: greater(other.worst_squared, self.worst_squared),
             peak: self.peak + other.peak,
         }
     }
@@ -64,7 +65,7 @@ impl std::iter::Sum for FaceError {
 impl FaceError {
     #[inline]
     pub(super) fn add_distance(&mut self, weighted_squared: f32) {
-        self.worst_squared = self.worst_squared.max(weighted_squared);
+        self.worst_squared = greater(weighted_squared, self.worst_squared);
         self.peak += f64::from(weighted_squared).powi(4);
     }
 

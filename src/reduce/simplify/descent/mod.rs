@@ -9,6 +9,7 @@
 mod collapse;
 mod components;
 pub mod error;
+mod landing;
 mod mesh;
 mod objective;
 pub mod quadric;

@@ -1,7 +1,6 @@
 //! Scores a change to a few faces without making it, so that many can be tried at once.
 
 use glam::{Vec3, Vec3A, Vec4};
-use lodscope_base::geometry::{TrianglePacket, WideVec3, closest_weights};
 use lodscope_base::simd::vectorized;
 use smallvec::SmallVec;
 
@@ -9,10 +8,10 @@ use super::error::{
     FaceError, MOST_TEXTURE_CONTRAST, Probes, SEAM_WEIGHT, SHADING_WEIGHT, SLIDE_WEIGHT, SWELLING_CONTRAST,
     WASTING_CONTRAST,
 };
+use super::landing::{FlatFace, LANES, Landing, SampleLanes};
 use super::mesh::{Change, EditFace, EditMesh, FaceTopology, Move};
 use super::objective::Objective;
 use crate::simplify::attributes::AttributeKind;
-use crate::simplify::samples::Sample;
 
 /// The cosine of the largest angle that a face may turn by.
 const MIN_FACING: f32 = 0.2;
@@ -78,34 +77,11 @@ struct TrialFace {
     positions: [Vec3; 3],
     facing: Vec3,
     area: f32,
-    /// The dual basis, whose dot products with a point's offset from the first corner are the barycentric weights
-    /// of the other two corners.
-    duals: [Vec3A; 2],
     moved_corner: Option<usize>,
     is_facet: bool,
     normal_sums: NormalSums,
     error: FaceError,
     probes: Probes,
-}
-
-impl TrialFace {
-    #[inline(always)]
-    fn weights(&self, point: Vec3) -> Vec3 {
-        let offset = Vec3A::from(point - self.positions[0]);
-        let [v, w] = [self.duals[0].dot(offset), self.duals[1].dot(offset)];
-        if v >= 0.0 && w >= 0.0 && v + w <= 1.0 {
-            Vec3::new(1.0 - v - w, v, w)
-        } else {
-            closest_weights(self.positions, point)
-        }
-    }
-}
-
-/// Four trial faces in SIMD lanes.
-struct Pack {
-    triangles: TrianglePacket,
-    facings: WideVec3,
-    charts: Vec4,
 }
 
 /// One thread's scratch state for trying edits. After scoring, it holds the result.
@@ -114,14 +90,15 @@ pub(super) struct Trial<'a> {
     pub mesh: &'a EditMesh,
     pub edit: Edit,
     faces: Vec<TrialFace>,
-    packs: Vec<Pack>,
+    flat_faces: Vec<FlatFace>,
     /// The features at the three corners of each face.
     features: Vec<Vec4>,
     /// The features at the moved point's anchors.
     anchor_features: SmallVec<[Vec4; 2]>,
-    gathered: Vec<(u32, Sample)>,
-    /// The features of the `gathered` samples, one sample after another.
-    gathered_features: Vec<Vec4>,
+    /// The samples of the edit's old faces, and the same in lanes.
+    gathered: Vec<u32>,
+    lanes: Vec<SampleLanes>,
+    seen_area: f32,
     /// Each sample, and the face that it would belong to.
     placed: Vec<(u32, u32)>,
     point_distance: f32,
@@ -134,11 +111,12 @@ impl<'a> Trial<'a> {
             mesh,
             edit: Edit::default(),
             faces: Vec::new(),
-            packs: Vec::new(),
+            flat_faces: Vec::new(),
             features: Vec::new(),
             anchor_features: SmallVec::new(),
             gathered: Vec::new(),
-            gathered_features: Vec::new(),
+            lanes: Vec::new(),
+ seen_area: 0.0,
             placed: Vec::new(),
             point_distance: 0.0,
         }
@@ -176,22 +154,14 @@ impl<'a> Trial<'a> {
             self.find_anchors();
         }
         self.placed.clear();
-        // Gather the samples in one go, so that the cache misses overlap.
-        self.gathered.clear();
-        self.gathered_features.clear();
-        for face in self.edit.old_faces() {
-            self.gathered
-                .extend(self.mesh.face(face).samples.iter().map(|&id| (id, self.objective.active[id as usize])));
-        }
-        for &(id, _) in &self.gathered {
-            for &feature in self.objective.features_of(id) {
-                self.gathered_features.push(feature);
-            }
-        }
-        for index in 0..self.gathered.len() {
-            let worst_squared = self.place(index);
-            if worst_squared > limit * limit {
-                return Some(FaceError { worst_squared, ..FaceError::default() });
+        self.gather_samples();
+        for first in (0..self.gathered.len()).step_by(LANES) {
+            let landings = self.lanes[first / LANES].land_on(&self.flat_faces, self.mesh.tolerance.powi(2));
+            for lane in 0..LANES.min(self.gathered.len() - first) {
+                let worst_squared = self.place(self.gathered[first + lane], landings.of_lane(lane));
+                if worst_squared > limit * limit {
+                    return Some(FaceError { worst_squared, ..FaceError::default() });
+                }
             }
         }
         if self.objective.prepared.shading.has_normals() {
@@ -200,11 +170,32 @@ impl<'a> Trial<'a> {
         Some(self.faces.iter().map(|face| face.error).sum::<FaceError>() + self.coverage_error())
     }
 
+    /// Reads all the samples in one go, so that the cache misses overlap.
+    #[inline(always)]
+    fn gather_samples(&mut self) {
+        let Self { objective, mesh, .. } = *self;
+        self.gathered.clear();
+        for face in self.edit.old_faces() {
+            for &id in &mesh.face(face).samples {
+                self.gathered.push(id);
+            }
+        }
+        self.lanes.resize(self.gathered.len().div_ceil(LANES).max(self.lanes.len()), SampleLanes::default());
+        self.seen_area = 0.0;
+        for (ids, lanes) in self.gathered.chunks(LANES).zip(&mut self.lanes) {
+            for (lane, &id) in ids.iter().enumerate() {
+                let sample = &objective.active[id as usize];
+                lanes.set(lane, sample, objective.charts.list[sample.chart as usize].inradius.powi(2));
+                self.seen_area += sample.area;
+            }
+        }
+    }
+
     /// The error from a change in area. A rope that thickens or thins stays close to its source, but covers a different
     /// share of its pixels.
     fn coverage_error(&self) -> FaceError {
         let area_of = |face: u32| area_normal(self.mesh.positions(&self.mesh.face(face).topology)).length() / 2.0;
-        let seen_area: f32 = self.gathered.iter().map(|entry| entry.1.area).sum();
+        let seen_area = self.seen_area;
         if seen_area == 0.0 {
             return FaceError::default();
         }
@@ -218,6 +209,7 @@ impl<'a> Trial<'a> {
     fn lay_out_faces(&mut self) -> Option<()> {
         let mesh = self.mesh;
         self.faces.clear();
+        self.flat_faces.clear();
         for &(slot, topology) in &self.edit.changed {
             let old = mesh.face(slot);
             let mut positions = mesh.positions(&topology);
@@ -233,14 +225,13 @@ impl<'a> Trial<'a> {
             if positions != before && !self.is_upright(&topology, positions, before) {
                 return None;
             }
-            let [a, b, c] = positions;
-            let scaled = normal / normal.length_squared().max(1e-36);
+            let facing = normal.normalize_or_zero();
+            self.flat_faces.push(FlatFace::new(positions, facing, topology.chart));
             self.faces.push(TrialFace {
                 topology,
                 positions,
-                facing: normal.normalize_or_zero(),
+                facing,
                 area: normal.length() / 2.0,
-                duals: [(c - a).cross(scaled).into(), scaled.cross(b - a).into()],
                 moved_corner,
                 is_facet: topology.is_facet,
                 normal_sums: NormalSums::default(),
@@ -248,22 +239,12 @@ impl<'a> Trial<'a> {
                 probes: old.probes,
             });
         }
-        self.packs.clear();
-        for four in self.faces.chunks(4) {
-            let last = four.len() - 1;
-            let [a, b, c, d] = [&four[0], &four[last.min(1)], &four[last.min(2)], &four[last]];
-            let chart = |face: &TrialFace| face.topology.chart as f32;
-            self.packs.push(Pack {
-                triangles: TrianglePacket::new([a.positions, b.positions, c.positions, d.positions]),
-                facings: WideVec3::new([a.facing, b.facing, c.facing, d.facing]),
-                charts: Vec4::new(chart(a), chart(b), chart(c), chart(d)),
-            });
-        }
         (!self.faces.is_empty()).then_some(())
     }
 
     /// Whether a face's new shape is allowed. It may not turn far in one step, nor over many steps end up edge-on to
     /// the source or as a sliver.
+    #[inline(always)]
     fn is_upright(&self, topology: &FaceTopology, after: [Vec3; 3], before: [Vec3; 3]) -> bool {
         let shape = |corners @ [a, b, c]: [Vec3; 3]| {
             let normal = area_normal(corners);
@@ -311,45 +292,14 @@ impl<'a> Trial<'a> {
         }
     }
 
-    /// The best face for a sample, its squared distance, and the squared distance of the nearest face. The best may be
-    /// farther than the nearest, if it is on the sample's side of a seam or a thin wall.
-    #[inline(always)]
-    fn best_face(&self, sample: &Sample, chart_loss: f32) -> (usize, f32, f32) {
-        let point = WideVec3::splat(sample.position);
-        let facing = WideVec3::splat(sample.facing);
-        let wrong_side = Vec4::splat(self.mesh.tolerance.powi(2));
-        let mut nearest = Vec4::INFINITY;
-        let mut least = Vec4::INFINITY;
-        let mut distances = Vec4::ZERO;
-        let mut indices = Vec4::ZERO;
-        for (index, pack) in self.packs.iter().enumerate() {
-            let pack_distances = pack.triangles.distances_squared(point);
-            let score = pack_distances
-                + Vec4::select(
-                    pack.charts.cmpeq(Vec4::splat(sample.chart as f32)),
-                    Vec4::ZERO,
-                    Vec4::splat(chart_loss),
-                )
-                + Vec4::select(pack.facings.dot(facing).cmpge(Vec4::ZERO), Vec4::ZERO, wrong_side);
-            let is_better = score.cmplt(least);
-            nearest = nearest.min(pack_distances);
-            least = least.min(score);
-            distances = Vec4::select(is_better, pack_distances, distances);
-            indices = Vec4::select(is_better, Vec4::splat(index as f32), indices);
-        }
-        let lane = least.cmpeq(Vec4::splat(least.min_element())).bitmask().trailing_zeros() as usize % 4;
-        let face = (indices.to_array()[lane] as usize * 4 + lane).min(self.faces.len() - 1);
-        (face, distances.to_array()[lane], nearest.min_element())
-    }
-
     /// Adds a sample's error to its best face, and returns its weighted squared distance.
     #[inline(always)]
-    fn place(&mut self, gathered: usize) -> f32 {
+    fn place(&mut self, id: u32, landing: Landing) -> f32 {
         let objective = self.objective;
-        let (id, ref sample) = self.gathered[gathered];
+        let Landing { face: index, weights, distance_squared: distance, nearest_squared: nearest } = landing;
+        let sample = &objective.active[id as usize];
         let chart = &objective.charts.list[sample.chart as usize];
         let chart_loss = chart.inradius * chart.inradius;
-        let (index, distance, nearest) = self.best_face(sample, chart_loss);
         self.placed.push((id, index as u32));
         let face = &mut self.faces[index];
         let is_own_chart = face.topology.chart == sample.chart;
@@ -359,12 +309,10 @@ impl<'a> Trial<'a> {
 
         // Squared differences, by kind of attribute.
         let mut missed = [0.0; 4];
-        if has_normal || has_features {
-            let weights = face.weights(sample.position);
             if has_features {
                 let corners = &self.features[index * 3 * width..][..3 * width];
                 for (at, (wanted, &kind)) in
-                    self.gathered_features[gathered * width..][..width].iter().zip(&objective.feature_kinds).enumerate()
+                    objective.features_of(id).iter().zip(&objective.feature_kinds).enumerate()
                 {
                     let [a, b, c] = [corners[at], corners[width + at], corners[2 * width + at]];
                     let difference = a + (b - a) * weights.y + (c - a) * weights.z - wanted;
@@ -396,7 +344,6 @@ impl<'a> Trial<'a> {
                     sums.plane_normals += normal;
                 }
             }
-        }
         let [_, uv, color, motion] = missed;
         // Seen at a slant, a surface that has moved off the source shifts its texture as well.
         let uv_shift = uv + 0.5 * distance * chart.uv_per_length * chart.uv_per_length;
