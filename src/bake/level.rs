@@ -75,6 +75,8 @@ pub struct Making {
     pub(super) sharp_px: Option<f64>,
     /// The level has ambient occlusion that the source lacks, so it is measured without it.
     pub(super) has_new_occlusion: bool,
+    /// The level is a rung of Final's descent, with nothing fitted yet.
+    pub(super) is_unfinished: bool,
 }
 
 impl From<Origin> for Making {
@@ -87,6 +89,7 @@ impl From<Origin> for Making {
             reduced: None,
             sharp_px: None,
             has_new_occlusion: false,
+            is_unfinished: false,
         }
     }
 }
@@ -276,6 +279,11 @@ impl Level {
     /// None unless the level was baked to a target.
     pub fn quality(&self) -> Option<Quality> {
         self.made.quality
+    }
+
+    /// Whether the level is a rung of Final's descent, which Final has only to finish.
+    pub fn is_unfinished(&self) -> bool {
+        self.made.is_unfinished
     }
 
     pub fn origin(&self) -> Origin {

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use lodscope_base::cancel::{Cancelled, Task};
-use lodscope_reduce::simplify::{Budget, Ladder, Look, Quality, Reduction, Rung, Simplifier, SimplifyOptions};
+use lodscope_reduce::simplify::{
+    Budget, Ladder, LadderSpan, Look, Quality, Reduction, Rung, Simplifier, SimplifyOptions,
+};
 
 use super::level::{Goal, Level, Making, MissedTarget};
 use super::plan::LARGEST_PX;
@@ -33,11 +35,11 @@ pub(super) fn error_per_tolerance(source: &Source) -> f64 {
     if source.asset().can_move() { POSED_ERROR_PER_TOLERANCE } else { ERROR_PER_TOLERANCE }
 }
 
-/// The tolerances of the planning ladder's first rung, and of the finest planned level. The Ratio slider needs the
-/// rungs between them.
-fn planned_tolerances(source: &Source) -> [f64; 2] {
-    [2.0 * LARGEST_PX, LARGEST_PX]
-        .map(|size_px| SelectionSettings::error_at_size(size_px, source.bounds.radius) / error_per_tolerance(source))
+/// The planning ladder starts an octave above the finest planned level, since the Ratio slider needs the rungs between.
+fn planned_span(source: &Source) -> LadderSpan {
+    let tolerance =
+        |size_px| SelectionSettings::error_at_size(size_px, source.bounds.radius) / error_per_tolerance(source);
+    LadderSpan::new(tolerance(2.0 * LARGEST_PX), tolerance(LARGEST_PX))
 }
 
 pub(super) fn planning_ladder(
@@ -45,7 +47,7 @@ pub(super) fn planning_ladder(
     options: &SimplifyOptions,
     task: &Task,
 ) -> Result<Arc<Ladder>, Cancelled> {
-    Reducer { source, options, start: Start::Source, quality: Quality::Final, task }.ladder(planned_tolerances(source))
+    Reducer { source, options, start: Start::Source, quality: Quality::Final, task }.ladder(planned_span(source))
 }
 
 #[derive(Clone)]
@@ -84,15 +86,15 @@ impl<'a> Reducer<'a> {
         work(Look { materials: &source.materials, visibility: visibility.as_deref() })
     }
 
-    fn ladder(&self, tolerances: [f64; 2]) -> Result<Arc<Ladder>, Cancelled> {
+    fn ladder(&self, span: LadderSpan) -> Result<Arc<Ladder>, Cancelled> {
         let Self { source, options, task, .. } = *self;
         let descend = |look: Look| {
-            let ladder = || self.simplifier().ladder(tolerances, options, look, task);
+            let ladder = || self.simplifier().ladder(span, options, look, task);
             let (ladder, prepared) = rayon::join(ladder, || source.prepare_measuring(task));
             prepared.and(ladder)
         };
         let record = || self.with_look(descend);
-        self.source.ladders.get_or_make(&(self.options.clone(), tolerances[0]), record)
+        self.source.ladders.get_or_make(&(self.options.clone(), span), record)
     }
 
     /// Where Final's reduction starts for each goal. A goal's start does not depend on the other goals.
@@ -113,11 +115,11 @@ impl<'a> Reducer<'a> {
                 _ if count(goal).is_some() => rungs.next().map_or(Start::Source, Start::Rung),
                 _ if has_leaf_cards => Start::Source,
                 Goal::Planned { triangles, .. } => {
-                    let ladder = self.ladder(planned_tolerances(self.source))?;
+                    let ladder = self.ladder(planned_span(self.source))?;
                     let rung = ladder.rungs.iter().rfind(|rung| Some(rung.triangles) >= triangles);
                     Start::Rung(rung.unwrap_or(&ladder.rungs[0]).clone())
                 }
-                _ => Start::Ladder(self.ladder([finest; 2])?),
+                _ => Start::Ladder(self.ladder(LadderSpan::in_strict_order(finest))?),
             })
         };
         goals.iter().map(start).collect()
@@ -126,13 +128,16 @@ impl<'a> Reducer<'a> {
     /// For Preview: the rung with a planned level's triangle count, if the planning ladder has been recorded.
     pub(super) fn recorded(&self, goal: Goal) -> Option<Rung> {
         let Goal::Planned { triangles, .. } = goal else { return None };
-        let finest = planned_tolerances(self.source)[0];
-        let ladder = self.source.ladders.latest(|known| known.0 == *self.options && known.1 == finest)?;
+        let span = planned_span(self.source);
+        let ladder = self.source.ladders.latest(|known| known.0 == *self.options && known.1 == span)?;
         ladder.rungs.iter().find(|rung| Some(rung.triangles) == triangles && self.quality == Quality::Preview).cloned()
     }
 
     pub(super) fn unfinished(&self, rung: &Rung, goal: Goal) -> Level {
-        self.level_of(self.simplifier().unfinished(rung).expect("a ladder is of Final's descent"), goal)
+        let mut level =
+            self.level_of(self.simplifier().unfinished(rung).expect("a ladder is of Final's descent"), goal);
+        level.made.is_unfinished = true;
+        level
     }
 
     pub(super) fn level(mut self, goal: Goal) -> Result<Level, Cancelled> {

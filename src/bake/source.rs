@@ -19,7 +19,7 @@ use lodscope_reduce::foliage::Structure;
 use lodscope_reduce::health;
 use lodscope_reduce::health::{HealthFinding, HealthKind};
 use lodscope_reduce::rebake::{CloudSource, CloudSubject, OriginalMesh, RebakeError, Shape, ShapeKey, texture_px_for};
-use lodscope_reduce::simplify::{Budget, Ladder, Look, Quality, Simplifier, SimplifyOptions};
+use lodscope_reduce::simplify::{Budget, Ladder, LadderSpan, Look, Quality, Simplifier, SimplifyOptions};
 use lodscope_reduce::welded::WeldedMesh;
 
 use super::cache::LevelCache;
@@ -88,8 +88,8 @@ pub struct Source {
     pub(super) cache: LevelCache,
     pub(super) shipping: Shipping,
     with_kept_coverage: OnceLock<Option<Box<Self>>>,
-    /// Recorded descents, keyed by their options and their finest tolerance.
-    pub(super) ladders: Recent<(SimplifyOptions, f64), Ladder>,
+    /// Recorded descents, keyed by their options and their span.
+    pub(super) ladders: Recent<(SimplifyOptions, LadderSpan), Ladder>,
     /// Planning curves and probes, keyed by the step and the quality that they were found with.
     pub(super) curves: Recent<(Step, Quality), Vec<Point>>,
 }
@@ -340,47 +340,61 @@ impl Source {
         pair.distance(&self.local_poses, task)
     }
 
+    fn posed_look(&self) -> &PosedLook {
+        once(&self.posed_look, || PosedLook::new(self.asset(), &self.local_poses, self.bounds.radius))
+    }
+
     /// Works out what measuring any level needs of the source. A descent leaves threads idle, so this runs beside it.
     pub(super) fn prepare_measuring(&self, task: &Task) -> Result<(), Cancelled> {
         self.bvh.neighbours();
         self.silhouette();
         self.structure();
+        once(&self.unseen_uv_sets, || UnseenUvSets::new(self.asset()));
+        self.posed_look();
         self.reference_images.draw_ahead(self.renderable(), self.bounds.radius, task)
     }
 
     pub(super) fn measure(&self, level: &Level, task: &Task) -> Result<Measurements, Cancelled> {
         let measure = || {
-            let draw_mesh = level.draw_mesh(self.bounds.center);
-            let (distance, image_error) = rayon::join(|| self.distance(level, task), || self.image_error(level, task));
-            let (Distance { surface, visible, posed }, image_error) = (distance?, image_error?);
-            // Measure the silhouette in the middle of the sizes that the level is shown at.
-            let size_px = SelectionSettings::size_at_error(image_error, self.bounds.radius) / 2f64.sqrt();
-            let silhouette_of =
-                |draw_mesh, materials| Silhouette::at_size(draw_mesh, materials, self.bounds.radius, size_px);
-            let silhouette = silhouette_of(&draw_mesh, &level.materials);
-            let mut whole = self.silhouette();
-            if self.asset().resolved_materials().iter().any(|material| matches!(material.alpha, Alpha::Mask { .. })) {
-                whole = silhouette_of(&self.draw_mesh, &self.materials);
-            }
+            let look = || {
+                let image_error = self.image_error(level, task)?;
+                Ok((image_error, self.silhouettes(level, image_error)))
+            };
+            let posed_look = || match level.origin().is_picture() {
+                true => Ok(0.0),
+                false => self.posed_look().error((self.asset(), &self.materials), level, task),
+            };
+            let (distance, (look, (posed_look, uv_slide))) = rayon::join(
+                || self.distance(level, task),
+                || rayon::join(look, || rayon::join(posed_look, || self.uv_slide(level))),
+            );
+            let (Distance { surface, visible, posed }, (image_error, [whole, silhouette])) = (distance?, look?);
             // Add the error from motion to a rebaked level's appearance error, since that alone selects it and the
             // images show only a few poses.
             let from_motion = posed.filter(|_| level.is_rebaked()).map_or(0.0, |posed| posed - visible.upper);
-            let posed_look = match level.origin().is_picture() {
-                true => 0.0,
-                false => once(&self.posed_look, || PosedLook::new(self.asset(), &self.local_poses, self.bounds.radius))
-                    .error((self.asset(), &self.materials), level, task)?,
-            };
             Ok(Measurements {
                 surface_error: surface.upper,
                 visible_error: visible.upper,
                 worst_at: visible.worst_at,
                 posed_error: posed,
-                appearance_error: image_error.max(self.uv_slide(level)).max(from_motion).max(posed_look),
+                appearance_error: image_error.max(uv_slide).max(from_motion).max(posed_look?),
                 coverage: silhouette.covered_px as f64 / whole.covered_px.max(1) as f64,
                 overdraw: silhouette.overdraw(),
             })
         };
         try_once(&level.measured, measure).copied()
+    }
+
+    /// The silhouettes of the source and of a level, in the middle of the sizes that the level is shown at.
+    fn silhouettes(&self, level: &Level, image_error: f64) -> [Silhouette; 2] {
+        let size_px = SelectionSettings::size_at_error(image_error, self.bounds.radius) / 2f64.sqrt();
+        let at_size = |draw_mesh, materials| Silhouette::at_size(draw_mesh, materials, self.bounds.radius, size_px);
+        let draw_mesh = level.draw_mesh(self.bounds.center);
+        let mut whole = self.silhouette();
+        if self.asset().resolved_materials().iter().any(|material| matches!(material.alpha, Alpha::Mask { .. })) {
+            whole = at_size(&self.draw_mesh, &self.materials);
+        }
+        [whole, at_size(&draw_mesh, &level.materials)]
     }
 
     /// The error that a level is selected by, given the settings' metric `wanted`.

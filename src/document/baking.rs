@@ -102,7 +102,10 @@ impl DrawableChain {
     fn next_stage(&self, wanted: &BakeSettings) -> Option<BakeStage> {
         match self.chain.quality {
             _ if self.settings.as_ref() != Some(wanted) => Some(BakeStage::Simplify),
-            _ if !self.chain.is_measured() => Some(BakeStage::Measure),
+            // Finishing a level of the recorded descent takes no longer than measuring it unfinished would.
+            _ if self.chain.levels().any(|level| level.measured().is_none() && !level.is_unfinished()) => {
+                Some(BakeStage::Measure)
+            }
             Quality::Preview => Some(BakeStage::Finalize),
             Quality::Final => None,
         }

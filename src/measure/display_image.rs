@@ -27,9 +27,7 @@ impl DisplayImage {
                 .to_array()
                 .map(|channel| channel as u8)
         };
-        let empty = shown(Vec4::ZERO);
-        let pixels: Vec<_> =
-            picture.pixels.iter().map(|&pixel| if pixel.w == 0.0 { empty } else { shown(pixel) }).collect();
+        let mut pixels = vec![shown(Vec4::ZERO); picture.pixels.len()];
         let [mut columns, mut rows] = picture.size_px.map(|side| Range { start: side, end: 0 });
         for (y, row) in picture.pixels.chunks(picture.size_px[0]).enumerate() {
             let is_covered = |pixel: &Vec4| pixel.w != 0.0;
@@ -37,6 +35,9 @@ impl DisplayImage {
             let last = row.iter().rposition(is_covered).unwrap_or(first);
             columns = columns.start.min(first)..columns.end.max(last + 1);
             rows = rows.start.min(y)..y + 1;
+            for (bytes, &pixel) in pixels[y * row.len() + first..].iter_mut().zip(&row[first..=last]) {
+                *bytes = shown(pixel);
+            }
         }
         Self { size_px: picture.size_px, covered: [columns, rows], bytes: pixels.into_flattened() }
     }

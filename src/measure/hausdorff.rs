@@ -80,9 +80,8 @@ pub fn faces_beyond(from: Faces, to: &Bvh, known: f64, task: &Task) -> Result<(V
 struct Direction<'a> {
     from: Faces<'a>,
     to: &'a Bvh,
-    /// The nearest face of `to`, for each point of `from`.
+    /// A near face of `to`, for each point of `from`. The largest distance is exact, if it is over `enough`.
     nearest: Vec<Nearest>,
-    /// Up to this distance, an entry of `nearest` is only a face that is near enough, and may not be the nearest.
     enough: f64,
 }
 
@@ -95,8 +94,11 @@ impl<'a> Direction<'a> {
         let order: Vec<_> = corners.filter(|&point| !std::mem::replace(&mut is_listed[point as usize], true)).collect();
         let chunk = |chunk: &[u32]| {
             let mut last = Nearest { face: 0, distance: 0.0 };
+            let mut farthest = 0.0;
             let next = |&point: &u32| {
-                last = to.near_enough(points[point as usize], last.face, enough);
+                // Only the farthest point's distance must be exact. For the others, the face beneath is as good a hint.
+                last = to.below(points[point as usize], last.face, enough.max(farthest * 0.2), farthest);
+                farthest = if last.distance > enough { last.distance.max(farthest) } else { farthest };
                 last
             };
             task.check().map(|()| chunk.iter().map(next).collect::<Vec<_>>())

@@ -200,8 +200,12 @@ fn describe(
     let shipped = assets().skip(usize::from(!selector.is_ever_selected(0))).flat_map(|asset| &asset.scene().images);
     let memory = |image: &Image| Some((image.key()?.to_hex()[..16].to_owned(), images::gpu_bytes(image.bytes()?)));
     let Tuning { bake, units, .. } = tuning.clone().with_files(|path| files::relative(folder, path).into());
+    let (levels, static_saving) = rayon::join(
+        || records::levels(source, chain, &selector, tuning, &source_file, levels),
+        || chain.static_saving(source, &tuning.bake),
+    );
     Some(Manifest {
-        levels: records::levels(source, chain, &selector, tuning, &source_file, levels)?,
+        levels: levels?,
         cull: selector.cull().map(records::switch),
         profile_switches: records::profiles(chain, &selection, source.bounds.radius),
         node: import.node.clone(),
@@ -218,7 +222,7 @@ fn describe(
         skipped: chain.skipped.clone(),
         kept_materials: chain.kept_materials.clone(),
         passed_over: chain.passed_over.clone(),
-        static_saving: chain.static_saving(source, &tuning.bake),
+        static_saving,
         ..Manifest::new(source_file)
     })
 }

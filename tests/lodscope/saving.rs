@@ -77,15 +77,15 @@ fn the_same_input_gives_the_same_bytes_anywhere_on_any_threads() {
 
 #[test]
 #[ignore = "slow"]
-fn the_bytes_are_the_same_with_and_without_avx2() {
-    let [with, without] = [Folder::with_hero(), Folder::with_hero()];
-    for (folder, variable) in [(&with, ""), (&without, "LODSCOPE_NO_AVX2=1")] {
+fn the_bytes_are_the_same_with_any_vector_instructions() {
+    let folders @ [widest, others @ ..] = &[(); 3].map(|()| Folder::with_hero());
+    for (folder, variable) in folders.iter().zip(["", "LODSCOPE_NO_AVX512=1", "LODSCOPE_NO_AVX2=1"]) {
         folder.write("mill.glb", glb(&super::engines::mill()));
         let run = folder.shell(&format!("{variable} lodscope bake hero.obj mill.glb --static"));
         assert_eq!(run.code, Some(0), "{}", run.stderr);
     }
-    assert!(with.at("mill_LOD1.glb").exists());
-    assert_eq!(with.contents(""), without.contents(""));
+    assert!(widest.at("mill_LOD1.glb").exists());
+    assert!(others.iter().all(|other| other.contents("") == widest.contents("")));
 }
 
 #[test]

@@ -113,18 +113,19 @@ impl<F: Fn(u32) -> bool> Search<F> {
     #[inline(always)]
     fn offer(&mut self, bvh: &Bvh, pack: usize) -> bool {
         let (distances, is_over_face) = bvh.packs[pack].measure(self.point);
-        let mut lanes = distances.cmplt(Vec4::splat(self.best)).bitmask();
-        // Indexing a vector would take a jump for each lane.
-        let distances = distances.to_array();
         let mut is_below = false;
-        while lanes != 0 {
-            let lane = lanes.trailing_zeros() as usize % 4;
-            lanes &= lanes - 1;
-            if distances[lane] < self.best && (self.allowed)(bvh.order[pack][lane]) {
-                self.best = distances[lane];
-                self.best_face = Some(bvh.order[pack][lane]);
+        // The nearest lane is tried first, since it is nearly always allowed. NaN is never the nearest.
+        let mut left = Vec4::select(distances.cmplt(Vec4::splat(self.best)), distances, Vec4::INFINITY);
+        while let nearest = left.min_element()
+            && nearest < self.best
+        {
+            let lane = left.cmpeq(Vec4::splat(nearest)).bitmask().trailing_zeros() as usize % 4;
+            if (self.allowed)(bvh.order[pack][lane]) {
+                (self.best, self.best_face) = (nearest, Some(bvh.order[pack][lane]));
                 is_below = is_over_face >> lane & 1 != 0;
+                break;
             }
+            left[lane] = f32::INFINITY;
         }
         self.best <= if is_below { self.enough.max(self.enough_below) } else { self.enough }
     }

@@ -2,6 +2,7 @@
 
 use glam::{DVec3, Mat3, Vec2, Vec3, Vec3A, Vec3Swizzles, Vec4, Vec4Swizzles};
 use lodscope_asset::draw_mesh::{DrawBatch, DrawMesh, MaterialSet};
+use lodscope_base::simd::vectorized;
 
 use super::footprint::Footprint;
 use super::fragment::Fragment;
@@ -62,10 +63,44 @@ impl RasterCamera {
 
     /// Each vertex's place in the picture, and its depth in the view.
     pub(crate) fn project(&self, batch: &DrawBatch) -> Vec<Vec3> {
-        batch.positions.iter().map(|&point| self.place(point)).collect()
+        let mut projected = vec![Vec3::ZERO; batch.positions.len()];
+        vectorized(
+            #[inline(always)]
+            || {
+                for (place, &point) in projected.iter_mut().zip(&batch.positions) {
+                    *place = self.place(point);
+                }
+            },
+        );
+        projected
     }
 
-    #[inline]
+    /// The indices of the faces that are turned to the viewer, and whose box holds the centre of a pixel. Most faces of
+    /// a dense mesh fail in no order that a processor could predict, so they are sifted without a branch.
+    pub(super) fn sifted(&self, faces: &[[u32; 3]], projected: &[Vec3], both_sides: bool) -> Vec<u32> {
+        let size = Vec4::new(self.size_px[0] as f32, self.size_px[1] as f32, 0.0, 0.0);
+        let cell = |place: &Vec3| floor_to_uint((place.extend(0.0) + 0.5).max(Vec4::ZERO).min(size));
+        let cells = Vec::from_iter(projected.iter().map(cell).map(|cell| cell.x | cell.y << 16));
+        let mut kept = vec![0; faces.len() + 1];
+        let mut count = 0;
+        for (&[a, b, c], index) in faces.iter().zip(0..) {
+            let apart = (cells[a as usize] ^ cells[b as usize]) | (cells[a as usize] ^ cells[c as usize]);
+            kept[count] = index;
+            count += usize::from((apart & 0xffff != 0) & (apart >> 16 != 0));
+        }
+        for at in 0..std::mem::take(&mut count) {
+            let [a, b, c] = faces[kept[at] as usize];
+            let corner = |vertex: u32| projected[vertex as usize].xy();
+            let area = (corner(b) - corner(a)).perp_dot(corner(c) - corner(a));
+            kept[count] = kept[at];
+            // Rows run down the picture, so a face that is seen from the front has a negative area.
+            count += usize::from((area < 0.0) | ((area > 0.0) & both_sides));
+        }
+        kept.truncate(count);
+        kept
+    }
+
+    #[inline(always)]
     pub fn place(&self, point: Vec3) -> Vec3 {
         let seen = self.view_from_asset * point;
         (seen.xy() * self.px_per_unit * self.magnification(seen.z) + self.origin_px).extend(seen.z)
@@ -84,8 +119,10 @@ impl RasterCamera {
     ) -> Vec<Option<(&'a DrawBatch, Fragment)>> {
         let mut seen: Vec<Option<(&DrawBatch, Fragment)>> = vec![None; self.size_px[0] * self.size_px[1]];
         for batch in &draw_mesh.batches {
-            self.fragments(batch, &self.project(batch), materials, |fragment| {
-                if seen[fragment.pixel].is_none_or(|(_, known)| fragment.depth < known.depth) {
+            let material = materials.material(batch.material);
+            self.scan(batch, &self.project(batch), material.double_sided, |fragment| {
+                let is_nearer = seen[fragment.pixel].is_none_or(|(_, known)| fragment.depth < known.depth);
+                if is_nearer && fragment.is_solid(batch, material, materials) {
                     seen[fragment.pixel] = Some((batch, fragment));
                 }
             });
@@ -123,7 +160,8 @@ impl RasterCamera {
     /// Calls `emit` for each pixel whose centre a face covers, with no alpha test.
     #[inline]
     pub(super) fn scan(&self, batch: &DrawBatch, projected: &[Vec3], both_sides: bool, mut emit: impl FnMut(Fragment)) {
-        for (&face, index) in batch.faces().iter().zip(0..) {
+        for index in self.sifted(batch.faces(), projected, both_sides) {
+            let face = batch.faces()[index as usize];
             let corners = [projected[face[0] as usize], projected[face[1] as usize], projected[face[2] as usize]];
             self.scan_face(index, face, corners, both_sides, &mut emit);
         }

@@ -57,10 +57,7 @@ impl Lighting {
 
     /// The lit colour of a sample: linear, and from 0 to 1.
     #[inline(always)]
-    fn lit(
-        &self,
-        MaterialSample { albedo, normal, metal, rough, occlusion, emissive }: MaterialSample,
-    ) -> Vec3 {
+    fn lit(&self, MaterialSample { albedo, normal, metal, rough, occlusion, emissive }: MaterialSample) -> Vec3 {
         let diffuse = albedo * (1.0 - metal);
         let specular = Vec3::splat(0.04).lerp(albedo, metal);
 
@@ -130,9 +127,11 @@ impl<'a> LightQueue<'a> {
         let (lighting, columns) = (*self.lighting, &self.columns);
         let [mut red, mut green, mut blue] = [[0.0; QUEUED]; 3];
         for slot in 0..QUEUED {
-            let three = |first: usize| Vec3::new(columns[first][slot], columns[first + 1][slot], columns[first + 2][slot]);
+            let three =
+                |first: usize| Vec3::new(columns[first][slot], columns[first + 1][slot], columns[first + 2][slot]);
             let (metal, rough, occlusion) = three(9).into();
-            let sample = MaterialSample { albedo: three(0), normal: three(3), metal, rough, occlusion, emissive: three(6) };
+            let sample =
+                MaterialSample { albedo: three(0), normal: three(3), metal, rough, occlusion, emissive: three(6) };
             (red[slot], green[slot], blue[slot]) = lighting.lit(sample).into();
         }
         for (slot, &(place, share)) in self.targets.iter().enumerate().take(self.count) {

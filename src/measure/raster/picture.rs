@@ -117,7 +117,11 @@ impl Drawn<'_> {
                     }
                     let (centroid, share) = centroids[face_mask as usize % 16];
                     let corner = Vec2::new(x as f32, y as f32) * 2.0;
-                    queue.push(self.sample(slot, number - self.firsts[slot], corner, centroid), y * width_px + x, share);
+                    queue.push(
+                        self.sample(slot, number - self.firsts[slot], corner, centroid),
+                        y * width_px + x,
+                        share,
+                    );
                 }
             }
         }

@@ -57,21 +57,15 @@ impl SampleBuffer {
         let Self { fine, pixels } = self;
         let width = fine.size_px[0] / 2;
         let size = Vec4::new(fine.size_px[0] as f32, fine.size_px[1] as f32, 0.0, 0.0).xyxy();
-        for (&face, index) in faces.iter().zip(0..) {
+        for index in fine.sifted(faces, projected, both_sides) {
+            let face = faces[index as usize];
             let corners @ [a, b, c] =
                 [projected[face[0] as usize], projected[face[1] as usize], projected[face[2] as usize]];
             let area = (b - a).xy().perp_dot((c - a).xy());
-            // Rows run down the picture, so a face that is seen from the front has a negative area.
-            if !(area < 0.0 || (area > 0.0 && both_sides)) {
-                continue;
-            }
             let [p, q, r] = [Vec3A::from(a), b.into(), c.into()];
             let [least, most] = [p.min(q).min(r), p.max(q).max(r)];
             // The first and one past the last sample in the face's box.
             let ends = floor_to_uint((Vec4::new(least.x, least.y, most.x, most.y) + 0.5).max(Vec4::ZERO).min(size));
-            if (ends.x >= ends.z) | (ends.y >= ends.w) {
-                continue;
-            }
             let number: Vec4 = bytemuck::cast(UVec4::splat(first + index));
             let scales = match fine.perspective {
                 0.0 => Vec3::ONE,

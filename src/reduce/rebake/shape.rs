@@ -14,7 +14,7 @@ use lodscope_measure::{Occluders, Visibility};
 use super::class::Class;
 use super::shell::shell;
 use crate::health;
-use crate::simplify::{Budget, Ladder, Look, NodeOptions, Quality, Reduction, Simplifier, SimplifyOptions};
+use crate::simplify::{Budget, Ladder, LadderSpan, Look, NodeOptions, Quality, Reduction, Simplifier, SimplifyOptions};
 use crate::welded::{WeldedMesh, largest_placements};
 
 /// Everything that a [`Shape`] depends on, besides its source.
@@ -136,8 +136,10 @@ impl Shape {
         let look = self.look(Quality::Final, task)?;
         let latest = || self.ladder.lock().unwrap_or_else(PoisonError::into_inner);
         let known = latest().clone().filter(|known| known.0 == *options).map(|known| known.1);
-        let ladder =
-            known.map_or_else(|| self.simplifier.ladder([finest; 2], options, look, task).map(Arc::new), Ok)?;
+        let ladder = known.map_or_else(
+            || self.simplifier.ladder(LadderSpan::new(finest, finest), options, look, task).map(Arc::new),
+            Ok,
+        )?;
         *latest() = Some((options.clone(), ladder.clone()));
         Ok(ladder)
     }

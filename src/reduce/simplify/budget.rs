@@ -22,3 +22,26 @@ impl Budget {
         Self { tolerance, ..Self::by_count(0) }
     }
 }
+
+/// The tolerances that shape a ladder, in the source's units.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct LadderSpan {
+    /// Steps that cost less than this are never put back to wait for their turn, which saves scoring them again.
+    pub(super) free: f64,
+    /// The rungs start above this tolerance.
+    pub(super) finest: f64,
+    /// One rung is taken just before this tolerance.
+    pub(super) knee: f64,
+}
+
+impl LadderSpan {
+    /// No level has the steps under `finest` only in part, so their order hardly matters.
+    pub fn new(finest: f64, knee: f64) -> Self {
+        Self { free: finest, finest, knee }
+    }
+
+    /// A ladder whose rungs are the same whatever `finest` is, at some cost in time.
+    pub fn in_strict_order(finest: f64) -> Self {
+        Self { free: 0.0, finest, knee: finest }
+    }
+}

@@ -30,7 +30,7 @@ mod wedge_mesh;
 
 pub(crate) use blend::Mix;
 pub use blend::limit_influences;
-pub use budget::Budget;
+pub use budget::{Budget, LadderSpan};
 pub use options::{BorderLock, NodeOptions, Quality, SimplifyOptions, StopReason};
 use prepared::PreparedMesh;
 pub use preview::vertex_data;
@@ -41,4 +41,4 @@ pub use simplifier::{Look, Reduction, Simplifier};
 pub use wedge_mesh::wedge_faces;
 
 /// Changes whenever the same settings could give other levels.
-pub const VERSION: &str = "meshoptimizer 1.3, method 9";
+pub const VERSION: &str = "meshoptimizer 1.3, method 10";

@@ -27,8 +27,6 @@ pub(super) enum State {
 pub struct Ladder {
     /// The finest first. The last is where the descent ended.
     pub rungs: Vec<Rung>,
-    /// The ladder has no rungs with a lower tolerance than this.
-    pub finest: f64,
 }
 
 impl Ladder {

@@ -10,7 +10,7 @@ use lodscope_base::geometry::Sphere;
 use lodscope_measure::Visibility;
 use lodscope_measure::raster::Silhouette;
 
-use super::budget::Budget;
+use super::budget::{Budget, LadderSpan};
 use super::constraint::{VertexConstraint, likeliest_stop_reason};
 use super::crown::Crown;
 use super::descent::{FIRST_FIT, Recorder};
@@ -195,19 +195,18 @@ impl Simplifier {
         Ok(counts.into_iter().map(rung).collect())
     }
 
-    /// Records a ladder. Its rungs start at the tolerance `finest`, and one is taken just before the tolerance `knee`.
+    /// Records a ladder.
     pub fn ladder(
         &self,
-        [finest, knee]: [f64; 2],
+        span: LadderSpan,
         options: &SimplifyOptions,
         look: Look,
         task: &Task,
     ) -> Result<Ladder, Cancelled> {
         let PreparedMesh { source, mesh, .. } = &self.prepared;
         let constraints = constraint::constraints(&self.prepared, options, false, 0.0);
-        let recorder =
-            Recorder::ladder(source.counts().triangles, (finest / mesh.size) as f32, (knee / mesh.size) as f32);
-        Ok(Ladder { rungs: self.record(recorder, &constraints, options, look, task)?, finest })
+        let recorder = Recorder::ladder(source.counts().triangles, span, mesh.size);
+        Ok(Ladder { rungs: self.record(recorder, &constraints, options, look, task)? })
     }
 
     fn record(

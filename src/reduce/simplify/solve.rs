@@ -17,8 +17,8 @@ use super::shading::ALIKE;
 use super::simplified_mesh::SimplifiedMesh;
 
 const SWEEPS: usize = 10;
-/// The most samples per face, on average. A corner then has over a hundred to be fitted to.
-const MOST_SAMPLES_PER_FACE: usize = 24;
+/// The most samples per face, on average. A corner then has about seventy to be fitted to.
+const MOST_SAMPLES_PER_FACE: usize = 12;
 /// The pull towards a corner's old value, relative to the pull of its samples. It steadies corners that have few.
 const DAMPING: f32 = 0.01;
 /// A face lies on one plane of the source if this share of its samples do.

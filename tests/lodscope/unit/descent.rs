@@ -3,7 +3,10 @@
 use glam::{DVec3, Vec3, dvec3};
 use lodscope_asset::{Asset, Semantic};
 use lodscope_bake::settings::{BakeSettings, Target};
+use lodscope_base::geometry::Triangle;
+use lodscope_base::random::random;
 use lodscope_reduce::simplify::descent::error::FaceError;
+use lodscope_reduce::simplify::descent::landing::{FlatFace, LANES, SampleLanes};
 use lodscope_reduce::simplify::descent::quadric::Quadric;
 use lodscope_reduce::simplify::descent::queue::BucketQueue;
 use lodscope_test_support::*;
@@ -79,6 +82,42 @@ fn a_quadric_finds_where_three_planes_meet() {
         DVec3::AXES.iter().fold(Quadric::default(), |sum, &axis| sum.plus(&Quadric::of_plane(corner, axis, 1.0)));
     assert!(quadric.minimum(DVec3::ZERO).distance(corner) < 2e-3);
     assert_near(quadric.rms(corner + DVec3::ONE), 1.0, 1e-9);
+}
+
+#[test]
+fn a_sample_lands_on_the_nearest_point_of_the_nearest_face_even_of_one_with_no_area() {
+    for seed in 0..300u64 {
+        let point = |key: u64| DVec3::from([0, 1, 2].map(|axis| random(seed * 1000 + key * 3 + axis))).as_vec3();
+        let [a, b, c] = [0, 1, 2].map(point);
+        let odd = [[a, b, c], [a, b, a.lerp(b, 1.5)], [a, a, c], [a, a, a], [a, b, b]][seed as usize % 5];
+        let faces = [odd, [3, 4, 5].map(point)];
+        let mut lanes = SampleLanes::default();
+        (0..LANES).for_each(|lane| lanes.set(lane, [point(10 + lane as u64), Vec3::ZERO], 0, 0.0));
+        let landings = lanes.land_on(&faces.map(|corners| FlatFace::new(corners, Vec3::ZERO, 0)), 0.0);
+        let triangles = faces.map(|corners| Triangle(corners.map(|corner| corner.as_dvec3())));
+        for lane in 0..LANES {
+            let (sample, landing) = (point(10 + lane as u64).as_dvec3(), landings.of_lane(lane));
+            let nearest = triangles[0].distance_squared(sample).min(triangles[1].distance_squared(sample)).sqrt();
+            let landed = triangles[landing.face].at(landing.weights.as_dvec3());
+            for found in [f64::from(landing.distance_squared.sqrt()), landed.distance(sample)] {
+                assert!((found - nearest).abs() < 1e-4, "seed {seed}: {found} for {nearest}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_sample_passes_a_nearer_face_for_one_on_its_side_of_a_wall_or_a_seam() {
+    let at_height = |z: f32| [Vec3::ZERO, Vec3::X, Vec3::Y].map(|corner| corner + Vec3::Z * z);
+    let faces = [FlatFace::new(at_height(0.1), Vec3::NEG_Z, 1), FlatFace::new(at_height(0.2), Vec3::Z, 2)];
+    let mut lanes = SampleLanes::default();
+    let cases = [(Vec3::NEG_Z, 1, 1.0), (Vec3::Z, 1, 0.0), (Vec3::X, 2, 1.0), (Vec3::X, 2, 0.01)];
+    for (lane, (facing, chart, chart_loss)) in cases.into_iter().enumerate() {
+        lanes.set(lane, [Vec3::new(0.2, 0.2, 0.0), facing], chart, chart_loss);
+    }
+    let landings = lanes.land_on(&faces, 1.0);
+    assert_eq!([0, 1, 2, 3].map(|lane| landings.of_lane(lane).face), [0, 1, 1, 0]);
+    assert_near(f64::from(landings.of_lane(1).nearest_squared), 0.01, 1e-5);
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod descent;
 mod distances;
 mod features;
 mod files;
+mod flip;
 mod geometry;
 mod human;
 mod impostor;

@@ -3,7 +3,7 @@
 use glam::{DMat3, DVec3, Vec3, Vec4};
 use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 use lodscope_base::cancel::{Cancelled, Task};
-use lodscope_base::geometry::{Triangle, WideVec3, outer, principal_axis};
+use lodscope_base::geometry::{Aabb, Triangle, WideVec3, outer, principal_axis};
 use lodscope_measure::raster::Fragment;
 use rayon::prelude::*;
 
@@ -210,13 +210,12 @@ impl Fitter<'_> {
     /// One round of Lloyd's algorithm.
     fn relaxed(&self, groups: &[Vec<u32>]) -> Vec<Vec<u32>> {
         let planes: Vec<_> = groups.par_iter().map(|group| self.plane(group)).collect();
+        let spread = Aabb::around(planes.iter().map(|plane| plane.center.as_dvec3()));
+        let axis = spread.size().max_position();
+        let mut centers = Vec::from_iter(planes.iter().map(|plane| plane.center).zip(0..));
+        centers.sort_by(|a, b| a.0[axis].total_cmp(&b.0[axis]));
         let moves = |(group, plane): (&Vec<u32>, &Plane)| {
-            let mut near: Vec<_> =
-                planes.iter().map(|other| other.center.distance_squared(plane.center)).zip(0..).collect();
-            if near.len() > NEIGHBOURS {
-                near.select_nth_unstable_by(NEIGHBOURS, |a, b| a.0.total_cmp(&b.0));
-                near.truncate(NEIGHBOURS);
-            }
+            let near = nearest_centers(&centers, axis, plane.center);
             let nearby = Vec::from_iter(near.iter().map(|&(_, other): &(f32, usize)| planes[other]));
             let fours = Vec::from_iter(nearby.chunks(4).map(Planes::new));
             let best = |leaf: &LeafTriangle| {
@@ -255,6 +254,30 @@ impl Fitter<'_> {
             }
         }
     }
+}
+
+/// The [`NEIGHBOURS`] of `centers` that are nearest to `point`, each with its squared distance. `centers` are sorted along
+/// `axis`, so the search goes outward both ways until that coordinate alone is too far.
+fn nearest_centers(centers: &[(Vec3, usize)], axis: usize, point: Vec3) -> Vec<(f32, usize)> {
+    let (below, above) = centers.split_at(centers.partition_point(|center| center.0[axis] < point[axis]));
+    let mut near = Vec::<(f32, usize)>::with_capacity(NEIGHBOURS + 1);
+    let mut reach_squared = f32::INFINITY;
+    for step in 0.. {
+        let pair = [above.get(step), below.iter().nth_back(step)];
+        let pair = pair.map(|center| center.filter(|center| (center.0[axis] - point[axis]).powi(2) < reach_squared));
+        if pair == [None; 2] {
+            break;
+        }
+        for &(center, plane) in pair.into_iter().flatten() {
+            let squared = center.distance_squared(point);
+            if squared < reach_squared {
+                near.insert(near.partition_point(|known| known.0 <= squared), (squared, plane));
+                near.truncate(NEIGHBOURS);
+                reach_squared = near.get(NEIGHBOURS - 1).map_or(f32::INFINITY, |last| last.0);
+            }
+        }
+    }
+    near
 }
 
 /// At most `count` planes, each with the indices of its leaves.

@@ -95,7 +95,8 @@ impl Components {
         let is_behind = |in_front: u32, face: u32| {
             let other_id = component_of(face);
             let is_larger = |other: &Component| other.live_faces > 0 && (other.area, other_id) > (component.area, id);
-            samples.exposures[face as usize] != Exposure::Hidden
+            other_id != id
+                && samples.exposures[face as usize] != Exposure::Hidden
                 && self.0.get(&other_id).is_some_and(is_larger)
                 && (!is_seen || (part_of(face).body == body && (is_speck || group_of(face) == group_of(in_front))))
         };

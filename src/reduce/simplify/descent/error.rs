@@ -13,7 +13,7 @@ const COLOR_WEIGHT: f32 = 5.0;
 const LINE_WEIGHT: f32 = 1.0;
 const SURFACE_WEIGHT: f32 = 0.0003;
 /// The weight of the distances' eighth powers, a smooth stand-in for the worst distance when points are fitted.
-const PEAK_WEIGHT: f32 = 20.0;
+const PEAK_WEIGHT: f32 = 6.0;
 
 /// The weight of shading within the colour term, relative to textures and vertex colours.
 pub(super) const SHADING_WEIGHT: f32 = 0.5;

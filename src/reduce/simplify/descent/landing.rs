@@ -3,12 +3,10 @@
 use glam::{Vec2, Vec3};
 use lodscope_base::simd::{clamped, lesser};
 
-use crate::simplify::samples::Sample;
-
-pub(super) const LANES: usize = 16;
+pub const LANES: usize = 16;
 
 /// A face in its own space: its first corner is the origin, its first edge is the X axis, and its normal is Z.
-pub(super) struct FlatFace {
+pub struct FlatFace {
     origin: Vec3,
     axes: [Vec3; 3],
     /// The length of the first edge, and the place of the third corner.
@@ -26,7 +24,7 @@ pub(super) struct FlatFace {
 
 impl FlatFace {
     #[inline(always)]
-    pub(super) fn new([a, b, c]: [Vec3; 3], facing: Vec3, chart: u32) -> Self {
+    pub fn new([a, b, c]: [Vec3; 3], facing: Vec3, chart: u32) -> Self {
         let (base, side) = (a.distance(b), c - a);
         let along = if base > 1e-18 { (b - a) * base.recip() } else { Vec3::X };
         let upright = side.reject_from_normalized(along);
@@ -75,7 +73,7 @@ impl FlatFace {
 /// Samples, one in each lane.
 #[derive(Clone, Default)]
 #[repr(align(64))]
-pub(super) struct SampleLanes {
+pub struct SampleLanes {
     positions: [[f32; LANES]; 3],
     facings: [[f32; LANES]; 3],
     charts: [u32; LANES],
@@ -85,7 +83,7 @@ pub(super) struct SampleLanes {
 
 /// Where a sample lands.
 #[derive(Clone, Copy)]
-pub(super) struct Landing {
+pub struct Landing {
     /// The best face. It may be farther than the nearest, if it is on the sample's side of a seam or a thin wall.
     pub face: usize,
     pub weights: Vec3,
@@ -96,7 +94,7 @@ pub(super) struct Landing {
 
 #[derive(Default)]
 #[repr(align(64))]
-pub(super) struct Landings {
+pub struct Landings {
     faces: [u32; LANES],
     weights: [[f32; LANES]; 2],
     distances_squared: [f32; LANES],
@@ -105,7 +103,7 @@ pub(super) struct Landings {
 
 impl Landings {
     #[inline(always)]
-    pub(super) fn of_lane(&self, lane: usize) -> Landing {
+    pub fn of_lane(&self, lane: usize) -> Landing {
         let [v, w] = [self.weights[0][lane], self.weights[1][lane]];
         Landing {
             face: self.faces[lane] as usize,
@@ -118,17 +116,17 @@ impl Landings {
 
 impl SampleLanes {
     #[inline(always)]
-    pub(super) fn set(&mut self, lane: usize, sample: &Sample, chart_loss: f32) {
+    pub fn set(&mut self, lane: usize, [position, facing]: [Vec3; 2], chart: u32, chart_loss: f32) {
         for axis in 0..3 {
-            self.positions[axis][lane] = sample.position[axis];
-            self.facings[axis][lane] = sample.facing[axis];
+            self.positions[axis][lane] = position[axis];
+            self.facings[axis][lane] = facing[axis];
         }
-        (self.charts[lane], self.chart_losses[lane]) = (sample.chart, chart_loss);
+        (self.charts[lane], self.chart_losses[lane]) = (chart, chart_loss);
     }
 
     /// `wrong_side_loss` is the squared distance that it is worth to a sample to land on a face that is turned its way.
     #[inline(always)]
-    pub(super) fn land_on(&self, faces: &[FlatFace], wrong_side_loss: f32) -> Landings {
+    pub fn land_on(&self, faces: &[FlatFace], wrong_side_loss: f32) -> Landings {
         let mut found = Landings { nearest_squared: [f32::INFINITY; LANES], ..Landings::default() };
         let mut least_losses = [f32::INFINITY; LANES];
         for (face, index) in faces.iter().zip(0..) {

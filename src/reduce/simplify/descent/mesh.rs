@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use glam::{I8Vec3, Vec3, Vec4};
+use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use super::error::{FaceError, Probes};
@@ -303,9 +304,8 @@ impl EditMesh {
 
     /// A compacted copy.
     pub(super) fn copied(&self) -> Self {
-        let mut faces = Vec::with_capacity(self.live_faces().count());
-        faces.extend(self.faces.iter().filter(|face| face.topology.is_alive).cloned());
-        self.with_faces(faces)
+        let live = Vec::from_iter(self.live_faces());
+        self.with_faces(live.into_par_iter().with_min_len(1024).map(|face| self.face(face).clone()).collect())
     }
 
     fn with_faces(&self, mut faces: Vec<EditFace>) -> Self {

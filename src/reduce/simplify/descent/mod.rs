@@ -9,7 +9,7 @@
 mod collapse;
 mod components;
 pub mod error;
-mod landing;
+pub mod landing;
 mod mesh;
 mod objective;
 pub mod quadric;
@@ -34,9 +34,12 @@ use super::{Budget, PreparedMesh, ReduceRequest};
 /// a mesh that is already well placed.
 pub(super) const FIRST_FIT: f32 = 1.3;
 /// How many points each pass of a fit works on. The first passes do the most good.
-const POINTS_BY_PASS: [usize; 5] = [2000, 670, 220, 125, 125];
+const POINTS_BY_PASS: [usize; 3] = [2000, 670, 220];
 /// A fit makes collapses cheaper, so the descent goes on from a lower tolerance than it had reached.
 const TOLERANCE_AFTER_FIT: f32 = 0.75;
+
+/// On the way to a tolerance, the order of the steps under this share of it hardly matters, since all are taken.
+const FREE_SHARE: f32 = 0.25;
 
 /// A descent runs in stages, with the samples thinned between them. Each stage keeps this share of the triangles.
 const STAGE_SHARE: f32 = 0.4;
@@ -55,7 +58,7 @@ pub(super) fn record(
     for stage in 0.. {
         thinning::thin(&mut mesh, samples);
         attach(&mut objective, &mut mesh, stage > 0);
-        let mut rounds = Rounds::new(&objective, mesh, floor);
+        let mut rounds = Rounds::new(&objective, mesh, floor, recorder.free);
         rounds.recorder = Some(&mut *recorder);
         let triangles = ((rounds.drawn as f32 * STAGE_SHARE) as usize).max(floor + 1);
         let is_reached = rounds.run(Budget::by_count(triangles), task)?;
@@ -98,6 +101,11 @@ pub(super) fn descend(
         tolerance: budget.tolerance / f64::from(FIRST_FIT),
         ..budget
     };
+    let free_cost = if budget.tolerance.is_finite() && wanted <= request.floor {
+        budget.tolerance as f32 * FREE_SHARE
+    } else {
+        0.0
+    };
     for stage in 0.. {
         let drawn = objective.drawn(&mesh);
         // A snapshot lies up to one step above the count that it was taken for.
@@ -111,7 +119,7 @@ pub(super) fn descend(
             break;
         }
         mesh.tolerance *= if stage == 0 { TOLERANCE_AFTER_FIT } else { 1.0 };
-        let mut rounds = Rounds::new(&objective, mesh, floor);
+        let mut rounds = Rounds::new(&objective, mesh, floor, free_cost);
         let is_far = rounds.drawn > 3 * first.triangles;
         let stage_end = if is_far { (rounds.drawn as f32 * STAGE_SHARE) as usize } else { 0 };
         let is_reached = rounds.run(Budget { triangles: first.triangles.max(stage_end), ..first }, task)?;
@@ -125,7 +133,7 @@ pub(super) fn descend(
     if objective.drawn(&mesh) > wanted {
         refine(&objective, &mut mesh, &POINTS_BY_PASS[..1], task)?;
         mesh.tolerance *= TOLERANCE_AFTER_FIT;
-        let mut rounds = Rounds::new(&objective, mesh, floor);
+        let mut rounds = Rounds::new(&objective, mesh, floor, 0.0);
         is_reached = rounds.run(budget, task)?;
         mesh = rounds.into_mesh();
     }

@@ -1,6 +1,7 @@
 //! Copies the mesh at chosen points of a descent. The descent takes the same steps whichever those are.
 
 use super::mesh::EditMesh;
+use crate::simplify::LadderSpan;
 
 /// A ladder's rungs for each halving of the triangle count.
 const RUNGS_PER_HALVING: usize = 4;
@@ -11,7 +12,8 @@ const SPARSER_ABOVE: [usize; 2] = [24_000, 100_000];
 pub(crate) struct Recorder {
     /// The counts still to record, with the next one last. The mesh is copied just before it falls under each.
     counts: Vec<usize>,
-    /// No count is recorded while the tolerance is under this.
+    /// See [`LadderSpan`]. These are shares of the diagonal.
+    pub(super) free: f32,
     finest: f32,
     /// The mesh is also copied just before it passes this tolerance.
     at_tolerance: Option<f32>,
@@ -26,15 +28,16 @@ impl Recorder {
         Self { counts, ..Self::default() }
     }
 
-    /// Records at counts that fall by a constant ratio from `all`, down to the end of the descent.
-    pub(crate) fn ladder(all: usize, finest: f32, at_tolerance: f32) -> Self {
+    /// Records at counts that fall by a constant ratio from `all`, down to the end of the descent. `size` is the diagonal.
+    pub(crate) fn ladder(all: usize, span: LadderSpan, size: f64) -> Self {
+        let [free, finest, knee] = [span.free, span.finest, span.knee].map(|tolerance| (tolerance / size) as f32);
         let step = 0.5f64.sqrt().sqrt();
         let counts = std::iter::successors(Some(all as f64), |count| Some(count * step)).map(|count| count as usize);
         let is_kept = |&(rung, count): &(usize, usize)| {
             (rung % RUNGS_PER_HALVING).is_multiple_of(1 << SPARSER_ABOVE.partition_point(|&limit| limit < count))
         };
         let counts = counts.take_while(|&count| count > 0).enumerate().skip(1).filter(is_kept).map(|rung| rung.1);
-        Self { finest, at_tolerance: Some(at_tolerance), ..Self::at_counts(counts.chain([0])) }
+        Self { free, finest, at_tolerance: Some(knee), ..Self::at_counts(counts.chain([0])) }
     }
 
     pub(super) fn is_done(&self) -> bool {
@@ -50,7 +53,7 @@ impl Recorder {
     #[inline]
     pub(super) fn before_step(&mut self, mesh: &EditMesh, drawn: usize, saved: usize) {
         while self.counts.pop_if(|count| *count > drawn - saved).is_some() {
-            if mesh.tolerance >= self.finest {
+            if mesh.tolerance > self.finest {
                 self.copy(mesh, drawn);
             }
         }

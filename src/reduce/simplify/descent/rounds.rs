@@ -53,10 +53,14 @@ pub(super) struct Rounds<'a> {
     claims: Claims,
     has_covered_faces: bool,
     pub recorder: Option<&'a mut Recorder>,
+    /// A step that costs no more than this is taken as soon as its turn comes.
+    free_cost: f32,
+    /// The highest guess whose turn has come.
+    due_cost: f32,
 }
 
 impl<'a> Rounds<'a> {
-    pub(super) fn new(objective: &'a Objective<'a>, mesh: EditMesh, floor: usize) -> Self {
+    pub(super) fn new(objective: &'a Objective<'a>, mesh: EditMesh, floor: usize, free_cost: f32) -> Self {
         let mut rounds = Self {
             objective,
             drawn: objective.drawn(&mesh),
@@ -66,6 +70,8 @@ impl<'a> Rounds<'a> {
             components: Components::new(objective, &mesh),
             claims: Claims::new(mesh.faces.len()),
             has_covered_faces: objective.samples.exposures.contains(&Exposure::Covered),
+            free_cost,
+            due_cost: if mesh.tolerance > free_cost { mesh.tolerance } else { NO_ERROR },
             mesh,
             recorder: None,
         };
@@ -79,7 +85,7 @@ impl<'a> Rounds<'a> {
         let steps: Vec<_> = (0..mesh.points.len() as u32).into_par_iter().flat_map_iter(edges).collect();
         let removals = rounds.components.removable().into_iter().map(|id| (0.0, Step::Remove(id)));
         for (cost, step) in steps.into_iter().chain(removals) {
-            rounds.queue.push(cost.max(rounds.mesh.tolerance), step);
+            rounds.queue.push(cost.max(rounds.due_cost), step);
         }
         rounds
     }
@@ -113,7 +119,8 @@ impl<'a> Rounds<'a> {
             if let Some(recorder) = &mut self.recorder {
                 recorder.before_tolerance(&self.mesh, self.drawn, cost);
             }
-            self.mesh.tolerance = cost.min(budget.tolerance as f32).max(NO_ERROR);
+            self.due_cost = cost.min(budget.tolerance as f32).max(NO_ERROR);
+            self.mesh.tolerance = self.due_cost.max(self.free_cost);
             if self.has_covered_faces && self.mesh.tolerance >= FAR {
                 self.remove_covered(budget);
             }
@@ -262,7 +269,7 @@ impl<'a> Rounds<'a> {
         };
         let steps: Vec<_> = points.par_iter().with_min_len(32).map(edges).collect();
         for (cost, step) in steps.into_iter().flatten() {
-            if cost <= mesh.tolerance { waiting.push_back(step) } else { self.queue.push(cost, step) }
+            if cost <= self.due_cost { waiting.push_back(step) } else { self.queue.push(cost, step) }
         }
     }
 

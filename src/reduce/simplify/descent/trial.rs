@@ -116,7 +116,7 @@ impl<'a> Trial<'a> {
             anchor_features: SmallVec::new(),
             gathered: Vec::new(),
             lanes: Vec::new(),
- seen_area: 0.0,
+            seen_area: 0.0,
             placed: Vec::new(),
             point_distance: 0.0,
         }
@@ -185,7 +185,8 @@ impl<'a> Trial<'a> {
         for (ids, lanes) in self.gathered.chunks(LANES).zip(&mut self.lanes) {
             for (lane, &id) in ids.iter().enumerate() {
                 let sample = &objective.active[id as usize];
-                lanes.set(lane, sample, objective.charts.list[sample.chart as usize].inradius.powi(2));
+                let chart_loss = objective.charts.list[sample.chart as usize].inradius.powi(2);
+                lanes.set(lane, [sample.position, sample.facing], sample.chart, chart_loss);
                 self.seen_area += sample.area;
             }
         }
@@ -309,41 +310,36 @@ impl<'a> Trial<'a> {
 
         // Squared differences, by kind of attribute.
         let mut missed = [0.0; 4];
-            if has_features {
-                let corners = &self.features[index * 3 * width..][..3 * width];
-                for (at, (wanted, &kind)) in
-                    objective.features_of(id).iter().zip(&objective.feature_kinds).enumerate()
-                {
-                    let [a, b, c] = [corners[at], corners[width + at], corners[2 * width + at]];
-                    let difference = a + (b - a) * weights.y + (c - a) * weights.z - wanted;
-                    missed[kind as usize] += difference.length_squared() * objective.attribute_weights[kind as usize];
-                }
+        if has_features {
+            let corners = &self.features[index * 3 * width..][..3 * width];
+            for (at, (wanted, &kind)) in objective.features_of(id).iter().zip(&objective.feature_kinds).enumerate() {
+                let [a, b, c] = [corners[at], corners[width + at], corners[2 * width + at]];
+                let difference = a + (b - a) * weights.y + (c - a) * weights.z - wanted;
+                missed[kind as usize] += difference.length_squared() * objective.attribute_weights[kind as usize];
             }
-            if has_normal {
-                let weight = sample.area
-                    * sample.contrast.per_turn
-                    * objective.attribute_weights[AttributeKind::Normal as usize]
-                    * SHADING_WEIGHT;
-                let [a, b, c] = face.topology.normals;
-                let blend = Vec3A::from(a) * weights.x + Vec3A::from(b) * weights.y + Vec3A::from(c) * weights.z;
-                let shaded = if face.is_facet { face.facing.into() } else { blend / blend.length().max(1e-6) };
-                let residual = Vec3A::from(sample.normal) - shaded;
-                let share = if face.is_facet {
-                    1.0
-                } else {
-                    face.moved_corner.map_or(0.0, |corner| weights.to_array()[corner])
-                };
-                let sums = &mut face.normal_sums;
-                sums.weight += weight;
-                sums.squared_shares += weight * share * share;
-                sums.pull += residual * (weight * share);
-                sums.squared_residuals += weight * residual.length_squared();
-                let normal = Vec3A::from(sample.normal) * weight;
-                sums.normals += normal;
-                if !face.is_facet && objective.prepared.shading.is_on_plane(sample.source_face) {
-                    sums.plane_normals += normal;
-                }
+        }
+        if has_normal {
+            let weight = sample.area
+                * sample.contrast.per_turn
+                * objective.attribute_weights[AttributeKind::Normal as usize]
+                * SHADING_WEIGHT;
+            let [a, b, c] = face.topology.normals;
+            let blend = Vec3A::from(a) * weights.x + Vec3A::from(b) * weights.y + Vec3A::from(c) * weights.z;
+            let shaded = if face.is_facet { face.facing.into() } else { blend / blend.length().max(1e-6) };
+            let residual = Vec3A::from(sample.normal) - shaded;
+            let share =
+                if face.is_facet { 1.0 } else { face.moved_corner.map_or(0.0, |corner| weights.to_array()[corner]) };
+            let sums = &mut face.normal_sums;
+            sums.weight += weight;
+            sums.squared_shares += weight * share * share;
+            sums.pull += residual * (weight * share);
+            sums.squared_residuals += weight * residual.length_squared();
+            let normal = Vec3A::from(sample.normal) * weight;
+            sums.normals += normal;
+            if !face.is_facet && objective.prepared.shading.is_on_plane(sample.source_face) {
+                sums.plane_normals += normal;
             }
+        }
         let [_, uv, color, motion] = missed;
         // Seen at a slant, a surface that has moved off the source shifts its texture as well.
         let uv_shift = uv + 0.5 * distance * chart.uv_per_length * chart.uv_per_length;
