@@ -1,6 +1,7 @@
 //! Changes of the settings that move one switch or one level of a chain, and leave the rest as they are.
 
 use lodscope_asset::Counts;
+use lodscope_base::human::finely_rounded;
 use lodscope_measure::select::{Selector, Threshold};
 
 use super::chain::Chain;
@@ -15,11 +16,6 @@ pub struct ShownChain<'a> {
     pub selector: &'a Selector,
     /// What that screen multiplies every switch distance by.
     pub lod_bias: f64,
-}
-
-/// Five digits place a switch to well within a pixel, and keep a manifest readable.
-fn tidy(value: f64) -> f64 {
-    format!("{value:.4e}").parse().unwrap_or(value)
 }
 
 impl ShownChain<'_> {
@@ -72,7 +68,7 @@ impl ShownChain<'_> {
             SelectionMode::Coverage => (lens.coverage(radius, 1.0) / unbiased, SCREEN_COVERAGE),
             SelectionMode::Distance => (unbiased, DISTANCE),
         };
-        self.set_threshold(tuning, request, Some(tidy(value).clamp(*limits.start(), *limits.end())));
+        self.set_threshold(tuning, request, Some(finely_rounded(value).clamp(*limits.start(), *limits.end())));
     }
 
     /// The distance at which the asset is so many pixels across, or the reverse.
@@ -109,6 +105,12 @@ impl ShownChain<'_> {
                 entry.required = entry.is_planned();
             }
         }
+    }
+
+    /// Removes one entry of `bake.levels`, and leaves the other levels as they are.
+    pub fn remove_level(&self, tuning: &mut Tuning, request: usize) {
+        self.require_levels(tuning);
+        tuning.remove_level(request);
     }
 
     /// Adds a level of a number of triangles, in its place among the others.

@@ -30,6 +30,11 @@ pub fn rounded(value: f64) -> f64 {
     format!("{value:.2e}").parse().unwrap_or(value)
 }
 
+/// Rounds to five significant digits, which place a switch to well within a pixel and keep a manifest readable.
+pub fn finely_rounded(value: f64) -> f64 {
+    format!("{value:.4e}").parse().unwrap_or(value)
+}
+
 /// `0.0032` gives `3.2 mm`.
 pub fn length(metres: f64) -> String {
     let (scale, unit) = match metres.abs() {

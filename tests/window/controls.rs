@@ -152,6 +152,23 @@ fn levels_are_dragged_added_and_removed_on_the_curve() {
 
 #[test]
 #[ignore = "slow"]
+fn the_list_adds_and_removes_a_planned_level_and_keeps_the_others() {
+    let (_folder, mut window) = hero();
+    window.push("Auto chain");
+    let mut planned = window.triangles();
+    window.push("Remove level 2");
+    planned.remove(1);
+    assert_eq!(window.triangles(), planned);
+    window.push("Remove level 3");
+    planned.remove(2);
+    window.push("Add level");
+    assert!(window.triangles().starts_with(&planned), "{planned:?} to {:?}", window.triangles());
+    let bake = &window.document().tuning().bake;
+    assert_eq!(bake.levels.iter().filter(|entry| entry.required).count(), planned.len());
+}
+
+#[test]
+#[ignore = "slow"]
 fn a_level_that_is_set_to_a_size_is_listed_at_that_size() {
     let (_folder, mut window) = hero();
     window.push("Auto chain");

@@ -1,7 +1,7 @@
 //! When levels are switched, on the main screen and on each profile.
 
 use lodscope_base::error::{Invalid, require_range};
-use lodscope_base::human::rounded;
+use lodscope_base::human::{finely_rounded, rounded};
 use lodscope_base::json::UnknownKeys;
 use lodscope_measure::select::{ErrorProjection, Lens, Selector, Switch, Threshold, Tolerance};
 use schemars::JsonSchema;
@@ -110,7 +110,7 @@ impl SelectionSettings {
         let lens = self.lens();
         // Through a very wide lens, even a camera that touches the asset may see it smaller than that.
         let gap = (lens.coverage(radius, 1.0) / coverage - radius).max(radius * coverage.recip() / 50.0);
-        format!("{:.4e}", gap * self.pixel_error / lens.px_per_unit()).parse().unwrap_or_default()
+        finely_rounded(gap * self.pixel_error / lens.px_per_unit())
     }
 
     /// The error that reaches the default tolerance on the default screen, with the bounding diameter at a size.

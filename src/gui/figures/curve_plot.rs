@@ -214,8 +214,7 @@ impl CurvePlot {
                 chain.require_levels(tuning);
                 self.held = Some(Held { request, level, limits, bounds: [x, y] });
             } else if response.secondary_clicked() {
-                chain.require_levels(tuning);
-                tuning.remove_level(request);
+                chain.remove_level(tuning, request);
             }
             let help = if can_drag {
                 "Drag to change its triangles. Right-click to remove it"

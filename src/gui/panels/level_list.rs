@@ -51,7 +51,7 @@ impl LevelList {
             });
         }
         if let Some(request) = removed {
-            tuning.remove_level(request);
+            document.shown(measured, &selector).remove_level(tuning, request);
             self.edited = None;
         }
     }
@@ -59,6 +59,10 @@ impl LevelList {
     fn buttons(&mut self, ui: &mut Ui, document: &Document, tuning: &mut Tuning) {
         let add = ui.add_enabled(tuning.bake.levels.len() < MAX_LEVELS, Button::new("Add level"));
         if add.on_hover_text("Add a level with half the triangles of the coarsest").clicked() {
+            let measured = document.baking.measured();
+            if let Some(selector) = document.selector(measured) {
+                document.shown(measured, &selector).require_levels(tuning);
+            }
             tuning.add_level(usize::MAX, next_target(document));
             self.edited = None;
         }

@@ -2,6 +2,7 @@
 
 use lodscope_bake::settings::{AttributeWeights, BakeSettings, ErrorMetric, Limit, Target, Tuning};
 use lodscope_base::error::{Invalid, ensure, invalid};
+use lodscope_base::human::finely_rounded;
 use lodscope_base::json;
 use serde_json::{Value, json};
 
@@ -174,7 +175,7 @@ impl Preset {
     /// Scales one of the preset's lengths to an asset of this radius.
     fn scaled(&self, length: f64, radius: f64) -> f64 {
         let scale = self.keys["bounds"]["radius"].as_f64().map_or(1.0, |preset_radius| radius / preset_radius);
-        if scale == 1.0 { length } else { format!("{:.4e}", length * scale).parse().unwrap_or(length) }
+        if scale == 1.0 { length } else { finely_rounded(length * scale) }
     }
 
     /// Merges the preset's limits into an asset's, replacing the same bound on the same level. None if the preset has
