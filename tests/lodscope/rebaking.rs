@@ -153,8 +153,8 @@ fn a_decal_is_laid_over_its_wall_and_is_no_white_rectangle() {
     }
 }
 
-fn behind_glass(glass: Material) -> Asset {
-    let pane = grid(8, 8, |u, v| dvec3(4.0 * u - 2.0, 4.0 * v - 2.0, 2.0)).material(1);
+fn behind_glass(glass: Material, side: f64) -> Asset {
+    let pane = grid(8, 8, |u, v| dvec3(side * (u - 0.5), side * (v - 0.5), 2.0)).material(1);
     let mut scene = draft(vec![(json!({}), vec![lump().material(0).build(), pane.build()])]);
     scene.scene.materials = vec![matt("Stone", [0.8, 0.1, 0.1, 1.0]), glass];
     scene.finish().unwrap()
@@ -162,13 +162,13 @@ fn behind_glass(glass: Material) -> Asset {
 
 #[test]
 fn glass_stays_clear_in_a_second_draw() {
-    let tinted = behind_glass(Material { alpha: Alpha::Blend, ..matt("Glass", [0.1, 0.2, 0.9, 0.3]) });
+    let tinted = behind_glass(Material { alpha: Alpha::Blend, ..matt("Glass", [0.1, 0.2, 0.9, 0.3]) }, 4.0);
     let mut refractive = matt("Glass", [1.0; 4]);
     refractive
         .passthrough
         .add_extension("KHR_materials_transmission")
         .insert("transmissionFactor".to_owned(), 1.into());
-    let refractive = behind_glass(refractive);
+    let refractive = behind_glass(refractive, 4.0);
     for technique in BAKED {
         let level = baked(&tinted, technique, 200);
         assert_eq!(
@@ -184,6 +184,16 @@ fn glass_stays_clear_in_a_second_draw() {
             [0.0, 1.0]
         );
     }
+}
+
+#[test]
+fn a_small_lens_is_painted_over_only_where_it_is_a_few_texels() {
+    let source = source(&behind_glass(Material { alpha: Alpha::Blend, ..matt("Lens", [0.1, 0.2, 0.9, 0.3]) }, 0.2));
+    let draw_calls = [128, 512].map(|width_px| {
+        let settings = BakeSettings { texture_px: Some(width_px), ..settings(Technique::Rebake, 400) };
+        only_level(&source, &settings).counts.draw_calls
+    });
+    assert_eq!(draw_calls, [1, 2]);
 }
 
 #[test]

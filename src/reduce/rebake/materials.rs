@@ -16,6 +16,9 @@ const SOLID: f32 = 0.9;
 const CLEAR: f32 = 0.03;
 /// Alpha is not worth its cost for less than this share of the surface.
 const LEAST_SEEN_THROUGH: f32 = 0.004;
+/// Glass is kept all the same if it lets this many texels' worth of light through. A texel is about a pixel, so painting
+/// it over would change a patch of some ten pixels across.
+const MOST_PAINTED_GLASS_TEXELS: f32 = 100.0;
 /// Alpha is blended if this share of what is seen through is glass.
 const LEAST_GLASS: f32 = 0.3;
 const CUTOFF: f32 = 0.5;
@@ -70,8 +73,9 @@ impl FaceOpacities {
         let opacities: Vec<_> = sums.iter().map(|sum| 1.0 - sum.y / sum.x.max(1.0)).collect();
         let partly = sums.iter().zip(&opacities).filter(|(_, opacity)| (CLEAR..SOLID).contains(*opacity));
         let clear: glam::Vec3 = partly.map(|(sum, _)| sum).sum();
+        let is_little = clear.y <= LEAST_SEEN_THROUGH * sums.iter().map(|sum| sum.x).sum::<f32>();
         let alpha = match clear.y {
-            share if share <= LEAST_SEEN_THROUGH * sums.iter().map(|sum| sum.x).sum::<f32>() => Alpha::Opaque,
+            _ if is_little && clear.z <= MOST_PAINTED_GLASS_TEXELS => Alpha::Opaque,
             share if clear.z > LEAST_GLASS * share || holes == Holes::Blended => Alpha::Blend,
             _ => Alpha::Mask { cutoff: CUTOFF },
         };
