@@ -34,7 +34,7 @@ use super::{Budget, PreparedMesh, ReduceRequest};
 /// a mesh that is already well placed.
 pub(super) const FIRST_FIT: f32 = 1.3;
 /// How many points each pass of a fit works on. The first passes do the most good.
-const POINTS_BY_PASS: [usize; 3] = [2000, 670, 220];
+const POINTS_BY_PASS: [usize; 5] = [2000, 670, 220, 125, 125];
 /// A fit makes collapses cheaper, so the descent goes on from a lower tolerance than it had reached.
 const TOLERANCE_AFTER_FIT: f32 = 0.75;
 
