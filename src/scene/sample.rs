@@ -41,7 +41,7 @@ fn park() -> Scene {
     // The walk ends at this hydrant, so that every level is seen.
     let near = Object::new("hydrant.lod.json".to_owned(), dvec3(3.6, 0.0, -15.6), DQuat::IDENTITY, DVec3::ONE);
     let zoom = [(0.0, None), (3.0, Some(25.0)), (4.5, Some(25.0)), (7.5, None)]
-        .map(|(time, fov_y_deg)| Key { fov_y_deg, ..Key::new(time, dvec3(0.0, 4.0, 15.0), dvec3(0.0, 0.0, -7.0)) });
+        .map(|(time, fov_y_deg)| Key { fov_y_deg, ..Key::new(time, dvec3(0.0, 3.0, 5.0), dvec3(0.0, 0.0, -12.0)) });
     Scene {
         objects: super::Objects(vec![near].into()),
         scatters: vec![
