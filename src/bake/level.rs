@@ -75,8 +75,6 @@ pub struct Making {
     pub(super) sharp_px: Option<f64>,
     /// The level has ambient occlusion that the source lacks, so it is measured without it.
     pub(super) has_new_occlusion: bool,
-    /// The level is a rung of Final's descent, with nothing fitted yet.
-    pub(super) is_unfinished: bool,
 }
 
 impl From<Origin> for Making {
@@ -89,7 +87,6 @@ impl From<Origin> for Making {
             reduced: None,
             sharp_px: None,
             has_new_occlusion: false,
-            is_unfinished: false,
         }
     }
 }
@@ -283,7 +280,8 @@ impl Level {
 
     /// Whether the level is a rung of Final's descent, which Final has only to finish.
     pub fn is_unfinished(&self) -> bool {
-        self.made.is_unfinished
+        // Only Final's descent has a tolerance.
+        self.quality() == Some(Quality::Preview) && self.reduction().is_some_and(|made| made.tolerance.is_some())
     }
 
     pub fn origin(&self) -> Origin {

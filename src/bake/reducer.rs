@@ -134,10 +134,7 @@ impl<'a> Reducer<'a> {
     }
 
     pub(super) fn unfinished(&self, rung: &Rung, goal: Goal) -> Level {
-        let mut level =
-            self.level_of(self.simplifier().unfinished(rung).expect("a ladder is of Final's descent"), goal);
-        level.made.is_unfinished = true;
-        level
+        self.level_of(self.simplifier().unfinished(rung).expect("a ladder is of Final's descent"), goal)
     }
 
     pub(super) fn level(mut self, goal: Goal) -> Result<Level, Cancelled> {

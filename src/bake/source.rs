@@ -340,6 +340,10 @@ impl Source {
         pair.distance(&self.local_poses, task)
     }
 
+    fn unseen_uv_sets(&self) -> &UnseenUvSets {
+        once(&self.unseen_uv_sets, || UnseenUvSets::new(self.asset()))
+    }
+
     fn posed_look(&self) -> &PosedLook {
         once(&self.posed_look, || PosedLook::new(self.asset(), &self.local_poses, self.bounds.radius))
     }
@@ -349,7 +353,7 @@ impl Source {
         self.bvh.neighbours();
         self.silhouette();
         self.structure();
-        once(&self.unseen_uv_sets, || UnseenUvSets::new(self.asset()));
+        self.unseen_uv_sets();
         self.posed_look();
         self.reference_images.draw_ahead(self.renderable(), self.bounds.radius, task)
     }
@@ -357,8 +361,10 @@ impl Source {
     pub(super) fn measure(&self, level: &Level, task: &Task) -> Result<Measurements, Cancelled> {
         let measure = || {
             let look = || {
+                // A large level keeps its draw mesh only while it is held, and both steps need it.
+                let draw_mesh = level.draw_mesh(self.bounds.center);
                 let image_error = self.image_error(level, task)?;
-                Ok((image_error, self.silhouettes(level, image_error)))
+                Ok((image_error, self.silhouettes(&draw_mesh, &level.materials, image_error)))
             };
             let posed_look = || match level.origin().is_picture() {
                 true => Ok(0.0),
@@ -386,15 +392,14 @@ impl Source {
     }
 
     /// The silhouettes of the source and of a level, in the middle of the sizes that the level is shown at.
-    fn silhouettes(&self, level: &Level, image_error: f64) -> [Silhouette; 2] {
+    fn silhouettes(&self, draw_mesh: &DrawMesh, materials: &MaterialSet, image_error: f64) -> [Silhouette; 2] {
         let size_px = SelectionSettings::size_at_error(image_error, self.bounds.radius) / 2f64.sqrt();
         let at_size = |draw_mesh, materials| Silhouette::at_size(draw_mesh, materials, self.bounds.radius, size_px);
-        let draw_mesh = level.draw_mesh(self.bounds.center);
         let mut whole = self.silhouette();
         if self.asset().resolved_materials().iter().any(|material| matches!(material.alpha, Alpha::Mask { .. })) {
             whole = at_size(&self.draw_mesh, &self.materials);
         }
-        [whole, at_size(&draw_mesh, &level.materials)]
+        [whole, at_size(draw_mesh, materials)]
     }
 
     /// The error that a level is selected by, given the settings' metric `wanted`.
@@ -415,7 +420,7 @@ impl Source {
             // Any other level has a UV layout of its own.
             _ => return 0.0,
         };
-        once(&self.unseen_uv_sets, || UnseenUvSets::new(self.asset())).slide(&level.asset, sets)
+        self.unseen_uv_sets().slide(&level.asset, sets)
     }
 
     /// The part of a level's appearance error that comes from comparing rendered images.
