@@ -96,7 +96,10 @@ impl Array {
     }
 
     pub fn gather(&self, rows: &[u32]) -> Self {
-        let values = rows.iter().flat_map(|&row| self.row(row as usize)).copied().collect();
+        let mut values = Vec::with_capacity(rows.len() * self.width);
+        for &row in rows {
+            values.extend(self.row(row as usize).iter().copied());
+        }
         Self { values, ..*self }
     }
 }

@@ -316,26 +316,35 @@ impl Primitive {
 
     /// Removes repeated and unused vertices, and orders the rest by first use.
     pub fn compacted(&self) -> Self {
+        self.in_order_of_use(&self.merged_indices())
+    }
+
+    /// The indices, each changed to the first vertex that equals its own.
+    fn merged_indices(&self) -> Vec<u32> {
         let first_copies = self.first_copies();
+        self.indices.iter().map(|&index| first_copies[index as usize]).collect()
+    }
+
+    /// The primitive with other indices, and only the vertices that they use, in the order of their first use.
+    fn in_order_of_use(&self, indices: &[u32]) -> Self {
         let mut kept = Vec::new();
-        let mut new_indices = vec![None; first_copies.len()];
-        let new_index = |&index: &u32| {
-            let vertex = first_copies[index as usize];
+        let mut new_indices = vec![None; self.vertex_count()];
+        let new_index = |&vertex: &u32| {
             *new_indices[vertex as usize].get_or_insert_with(|| {
                 kept.push(vertex);
                 kept.len() as u32 - 1
             })
         };
-        let indices = self.indices.iter().map(new_index).collect();
+        let indices = indices.iter().map(new_index).collect();
         self.gather(&kept, indices)
     }
 
     /// Reorders triangles for the GPU's vertex cache, then vertices for fetching.
     pub fn optimized(&self) -> Self {
-        let mut merged = self.compacted();
-        if !merged.faces().is_empty() {
-            meshopt::optimize_vertex_cache_in_place(&mut merged.indices, merged.streams[0].array.rows());
+        let mut indices = self.merged_indices();
+        if !self.faces().is_empty() {
+            meshopt::optimize_vertex_cache_in_place(&mut indices, self.vertex_count());
         }
-        merged.compacted()
+        self.in_order_of_use(&indices)
     }
 }

@@ -25,6 +25,8 @@ pub(crate) enum LevelKey {
     Chained(Quality, Vec<(Goal, SimplifyOptions)>),
     /// The ladder rung with this many triangles, without the finishing passes.
     Unfinished(usize, SimplifyOptions),
+    /// A sketch with this many triangles, from the ladder of another feature angle or seam penalty.
+    Steered(usize, SimplifyOptions),
     Rebaked(Box<Recipe>),
     /// Billboards or an impostor, with the names of the parts that this level or a finer one drops.
     Rebuilt(Rebuild, BTreeSet<String>, Occluders),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use lodscope_base::cancel::{Cancelled, Task};
 use lodscope_reduce::rebake::RebakeError;
 use lodscope_reduce::simplify::{Quality, SimplifyOptions};
+use rayon::prelude::*;
 
 use super::cache::LevelKey;
 use super::cuts::cut;
@@ -115,19 +116,32 @@ impl Finisher<'_> {
         Ok(Finished { level, missed, uncut_draw_calls })
     }
 
+    /// A reduced level that takes next to no work, if there is one: Final's own for a draft, or one from a ladder.
+    fn at_hand(&self, step: &Step) -> Result<Option<Arc<Level>>, Cancelled> {
+        let is_draft = self.pass == Pass::Draft;
+        match self.source.cache.get(&LevelKey::alone(Quality::Final, step)).filter(|_| is_draft && !step.is_chained) {
+            Some(known) => Ok(Some(known)),
+            None => self.reducer(&step.options, Start::Source).unfinished(step.goal, is_draft),
+        }
+    }
+
+    /// Gets a draft's levels that are at hand ready to draw. They depend on no other, so all are made at once.
+    pub(super) fn draft_ahead(&self, steps: &[&Step]) -> Result<(), Cancelled> {
+        let is_due = |step: &&&Step| self.pass == Pass::Draft && step.technique == Technique::Reduce;
+        steps.par_iter().with_max_len(1).filter(is_due).try_for_each(|step| {
+            // A cut that fails is reported when the level's turn comes.
+            if let Some(Ok(level)) = self.at_hand(step)?.map(|level| cut(self.source, level, &step.cuts)) {
+                level.draw_mesh(self.source.bounds.center);
+            }
+            Ok(())
+        })
+    }
+
     fn reduced(&self, step: &Step, start: Start, lineage: Option<&mut Lineage>) -> Result<Arc<Level>, Cancelled> {
         let Self { source, pass, .. } = *self;
         let Step { goal, options, .. } = step;
-        if let Some(known) =
-            source.cache.get(&LevelKey::alone(Quality::Final, step)).filter(|_| pass == Pass::Draft && !step.is_chained)
-        {
-            return Ok(known);
-        }
-        let reducer = self.reducer(options, Start::Source);
-        if let Some(rung) = reducer.recorded(*goal) {
-            return source.cache.get_or_make(LevelKey::Unfinished(rung.triangles, options.clone()), || {
-                Ok(reducer.unfinished(&rung, *goal))
-            });
+        if let Some(level) = self.at_hand(step)? {
+            return Ok(level);
         }
         let Some(lineage) = lineage else {
             let make = || self.reducer(options, start).level(*goal).map(Level::without_rung);

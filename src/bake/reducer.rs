@@ -7,6 +7,7 @@ use lodscope_reduce::simplify::{
     Budget, Ladder, LadderSpan, Look, Quality, Reduction, Rung, Simplifier, SimplifyOptions,
 };
 
+use super::cache::LevelKey;
 use super::level::{Goal, Level, Making, MissedTarget};
 use super::plan::LARGEST_PX;
 use super::source::Source;
@@ -125,16 +126,26 @@ impl<'a> Reducer<'a> {
         goals.iter().map(start).collect()
     }
 
-    /// For Preview: the rung with a planned level's triangle count, if the planning ladder has been recorded.
-    pub(super) fn recorded(&self, goal: Goal) -> Option<Rung> {
-        let Goal::Planned { triangles, .. } = goal else { return None };
-        let span = planned_span(self.source);
-        let ladder = self.source.ladders.latest(|known| known.0 == *self.options && known.1 == span)?;
-        ladder.rungs.iter().find(|rung| Some(rung.triangles) == triangles && self.quality == Quality::Preview).cloned()
-    }
-
-    pub(super) fn unfinished(&self, rung: &Rung, goal: Goal) -> Level {
-        self.level_of(self.simplifier().unfinished(rung).expect("a ladder is of Final's descent"), goal)
+    /// For Preview: a planned level as its rung has it, if the planning ladder has been recorded. With `may_steer`, the
+    /// ladder of another feature angle or seam penalty will do.
+    pub(super) fn unfinished(&self, goal: Goal, may_steer: bool) -> Result<Option<Arc<Level>>, Cancelled> {
+        let Self { source, options, task, .. } = *self;
+        let (Goal::Planned { triangles: Some(triangles), .. }, Quality::Preview) = (goal, self.quality) else {
+            return Ok(None);
+        };
+        let span = planned_span(source);
+        if let Some(ladder) = source.ladders.latest(|known| known.0 == *options && known.1 == span)
+            && let Some(rung) = ladder.rungs.iter().find(|rung| rung.triangles == triangles)
+        {
+            let make = || Ok(self.level_of(self.simplifier().unfinished(rung).expect("a ladder is Final's"), goal));
+            return source.cache.get_or_make(LevelKey::Unfinished(triangles, options.clone()), make).map(Some);
+        }
+        let like = source.ladders.latest(|known| known.0.differs_only_in_features(options) && known.1 == span);
+        let Some(ladder) = like.filter(|ladder| may_steer && ladder.can_steer_to(triangles)) else {
+            return Ok(None);
+        };
+        let make = || Ok(self.level_of(self.simplifier().steered(&ladder, triangles, options, task)?, goal));
+        source.cache.get_or_make(LevelKey::Steered(triangles, options.clone()), make).map(Some)
     }
 
     pub(super) fn level(mut self, goal: Goal) -> Result<Level, Cancelled> {

@@ -64,8 +64,9 @@ pub(crate) fn series(
     let is_in_order =
         finisher.chains_all_levels() || decisions.iter().filter(is_reduced).any(|decision| decision.step.is_chained);
     let is_alone = |decision: &&Decision| is_reduced(decision) && !(is_in_order && decision.step.is_chained);
-    let mut starts =
-        finisher.starts(&Vec::from_iter(decisions.iter().filter(is_alone).map(|decision| &decision.step)))?.into_iter();
+    let alone = Vec::from_iter(decisions.iter().filter(is_alone).map(|decision| &decision.step));
+    finisher.draft_ahead(&alone)?;
+    let mut starts = finisher.starts(&alone)?.into_iter();
     let start = |decision| (decision, is_alone(&decision).then(|| starts.next()).flatten().unwrap_or(Start::Unknown));
     let work = Vec::from_iter(decisions.iter().map(start));
 

@@ -9,7 +9,6 @@ use lodscope_bake::{BakeError, Chain, ChainEntry, Level, Source, StaticSaving};
 use lodscope_base::cancel::Progress;
 use lodscope_base::jobs;
 use lodscope_base::jobs::{Job, Wake};
-use lodscope_formats::Links;
 use lodscope_reduce::simplify::Quality;
 
 use super::DrawableLevel;
@@ -46,17 +45,17 @@ pub struct Footprint {
 }
 
 impl Footprint {
-    fn of(entry: &ChainEntry, source: &Source, settings: &BakeSettings, texture_bytes: usize) -> Self {
-        let (level, format, is_compressed) = (&entry.level, settings.format(entry.request), settings.caps.compress);
-        let images = &level.asset.scene().images;
-        let links = Links {
-            images: images.iter().map(|image| Some(image.name())).collect(),
-            is_compressed,
-            ..Links::default()
-        };
+    fn of(
+        (entry, drawn): (&ChainEntry, &DrawableLevel),
+        source: &Source,
+        settings: &BakeSettings,
+        texture_bytes: usize,
+    ) -> Self {
+        let level = &entry.level;
         let own_images =
             level.asset.images_not_in(Some(source.asset())).filter(|_| texture_bytes > 0).map(|bytes| bytes.len());
-        let file_bytes = format.write(&level.asset, &links).map_or(0, |bytes| bytes.len()) + own_images.sum::<usize>();
+        let file_bytes =
+            drawn.file_bytes(settings.format(entry.request), settings.caps.compress) + own_images.sum::<usize>();
         Self { texture_bytes, file_bytes }
     }
 }
@@ -79,10 +78,11 @@ impl DrawableChain {
             Some(index) => self.drawn[index + 1].clone(),
             None => DrawableLevel::level(source, level),
         };
-        let drawn = [self.drawn[0].clone()].into_iter().chain(chain.levels().map(draw)).collect();
-        let measured = chain.entries.iter().zip(chain.texture_bytes(source)).filter(|_| chain.is_measured());
+        let drawn = Vec::from_iter([self.drawn[0].clone()].into_iter().chain(chain.levels().map(draw)));
+        let measured =
+            chain.entries.iter().zip(&drawn[1..]).zip(chain.texture_bytes(source)).filter(|_| chain.is_measured());
         let footprints =
-            measured.map(|(entry, texture_bytes)| Footprint::of(entry, source, &settings, texture_bytes)).collect();
+            measured.map(|(level, texture_bytes)| Footprint::of(level, source, &settings, texture_bytes)).collect();
         // Keep the previous saving until the new levels are measured, so that it does not blink while a slider moves.
         let static_saving =
             if chain.is_measured() { chain.static_saving(source, &settings) } else { self.static_saving };

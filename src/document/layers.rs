@@ -1,12 +1,13 @@
 //! A level ready to draw, and its overlay layers. Making a layer is slow, so do it on a worker thread.
 
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use glam::DVec3;
 use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 use lodscope_asset::{Asset, LocalPose, without_level};
 use lodscope_bake::{Level, Source};
 use lodscope_base::cancel::{Task, once};
+use lodscope_formats::{LevelFormat, Links};
 use lodscope_measure::features::Segment;
 use lodscope_measure::{Movable, Occluders, Renderable};
 use lodscope_reduce::occluder::{NoOccluder, Occluder};
@@ -25,7 +26,11 @@ pub struct DrawableLevel {
     edges: Arc<OnceLock<MarkedEdges>>,
     heat: Arc<OnceLock<Arc<DrawMesh>>>,
     occluder: Arc<Mutex<Option<LastOccluder>>>,
+    file_bytes: Arc<Mutex<Option<LastFileBytes>>>,
 }
+
+/// The size of the level's file as it was last written: in a format, and compressed or not.
+type LastFileBytes = ((LevelFormat, bool), usize);
 
 /// The last occluder that was built, with its request.
 type LastOccluder = (OccluderRequest, Arc<DrawnOccluder>);
@@ -97,6 +102,7 @@ impl DrawableLevel {
             edges: Arc::default(),
             heat: Arc::default(),
             occluder: Arc::default(),
+            file_bytes: Arc::default(),
         }
     }
 
@@ -108,6 +114,19 @@ impl DrawableLevel {
 
     pub fn subject(&self) -> Renderable<'_> {
         Renderable { draw_mesh: &self.draw_mesh, materials: &self.materials }
+    }
+
+    /// The size of a level's file, without its textures. Zero for the source.
+    pub(crate) fn file_bytes(&self, format: LevelFormat, is_compressed: bool) -> usize {
+        let Some(level) = &self.level else { return 0 };
+        let last = || self.file_bytes.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = last().filter(|known| known.0 == (format, is_compressed));
+        let write = || {
+            let images = level.asset.scene().images.iter().map(|image| Some(image.name())).collect();
+            let written = format.write(&level.asset, &Links { images, is_compressed, ..Links::default() });
+            *last().insert(((format, is_compressed), written.map_or(0, |bytes| bytes.len())))
+        };
+        known.unwrap_or_else(write).1
     }
 
     pub fn visible_error(&self) -> Option<f64> {

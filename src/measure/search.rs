@@ -84,13 +84,13 @@ impl<'a> Search<'a> {
             // The face beneath a piece bounds it about as well as the nearest, and is found much sooner.
             let near = to.below(center, hint, self.found.lower.max(self.floor) * 0.2, self.found.lower * 0.98);
             if near.distance > self.found.lower.max(self.floor * 0.2) {
+                self.found.lower = near.distance;
+                self.found.worst_at = center;
                 if self.is_gauge {
                     self.found.upper = f64::INFINITY;
                     self.pieces.clear();
                     return;
                 }
-                self.found.lower = near.distance;
-                self.found.worst_at = center;
             }
             let target = to.triangle(near.face);
             let (far_corner, upper) = piece.farthest_from(&target);

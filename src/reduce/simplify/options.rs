@@ -64,6 +64,16 @@ impl SimplifyOptions {
             && (0..self.nodes.len().max(other.nodes.len())).all(follows)
     }
 
+    /// Whether the options differ only in the feature angle and the seam penalty, if at all.
+    pub fn differs_only_in_features(&self, other: &Self) -> bool {
+        *self == Self { feature_angle_deg: self.feature_angle_deg, seam_penalty: self.seam_penalty, ..other.clone() }
+    }
+
+    /// The factor by which the seam penalty raises the cost of moving a seam, over the default's.
+    pub(super) fn seam_gain(&self) -> f32 {
+        (self.seam_penalty as f32 / 100.0).sqrt().sqrt()
+    }
+
     pub fn kept_apart(&self) -> BTreeSet<usize> {
         (0..self.nodes.len()).filter(|&node| self.nodes[node].is_apart).collect()
     }

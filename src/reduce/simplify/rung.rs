@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::budget::Budget;
 use super::descent::{EditMesh, FIRST_FIT};
+use super::options::SimplifyOptions;
 use super::preview::IndexedLod;
+use super::samples::Samples;
 
 /// A snapshot of a reduction, from which a level can continue.
 #[derive(Clone)]
@@ -27,9 +29,26 @@ pub(super) enum State {
 pub struct Ladder {
     /// The finest first. The last is where the descent ended.
     pub rungs: Vec<Rung>,
+    /// What the descent was made with.
+    pub(super) options: SimplifyOptions,
+    pub(super) samples: Arc<Samples>,
 }
 
 impl Ladder {
+    /// Whether some rung is far enough above a count to leave a choice of collapses.
+    pub fn can_steer_to(&self, triangles: usize) -> bool {
+        self.steers_to(triangles).is_some()
+    }
+
+    /// The meshes of that rung, and of the last one that has the count.
+    pub(super) fn steers_to(&self, triangles: usize) -> Option<[&EditMesh; 2]> {
+        let above = |least: usize| match &self.rungs.iter().rfind(|rung| rung.triangles >= least)?.state {
+            State::Final(mesh) => Some(&**mesh),
+            State::Preview(_) => None,
+        };
+        Some([above(triangles + triangles / 8)?, above(triangles)?])
+    }
+
     /// The rung that a level starts from, a little above its budget. None if it starts from the source. Rungs under
     /// `finest` are skipped, so that the result does not depend on whether the ladder has them.
     pub fn start_for(&self, budget: Budget, finest: f64) -> Option<&Rung> {

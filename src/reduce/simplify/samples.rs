@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use super::charts::Charts;
 use super::constraint::VertexConstraint;
 use super::contrast::{Contrast, Materials};
-use super::wedge_mesh::SurfacePoint;
+use super::wedge_mesh::{Position, SurfacePoint};
 use super::{PreparedMesh, SimplifyOptions};
 
 /// Each face has one sample. More are shared out by visible area: `BY_AREA_PER_FACE` for each face, up to
@@ -200,6 +200,20 @@ pub(super) fn seen_share(exposure: Exposure) -> f32 {
     }
 }
 
+/// The multiplier on errors at a point or along an edge, if all its `ends` are on a crease or on a seam.
+pub(super) fn feature_weight<'a>(
+    options: &SimplifyOptions,
+    mut ends: impl Iterator<Item = &'a Position> + Clone,
+) -> f32 {
+    let angle_deg = options.feature_angle_deg;
+    let is_sharp = ends.clone().all(|end| f64::from(end.sharpness_rad) > angle_deg.to_radians());
+    // It is mild at the default angle, since it raises the worst error elsewhere by as much.
+    let at_crease = if is_sharp { (47.0 / angle_deg as f32).powf(0.8).clamp(1.05, 3.0) } else { 1.0 };
+    // Up to the default penalty, a seam counts only by its length.
+    let at_seam = if ends.all(Position::on_seam) { (options.seam_penalty as f32 / 100.0).sqrt().min(8.0) } else { 1.0 };
+    at_crease.max(at_seam)
+}
+
 impl Sampler<'_> {
     /// A sample at a point of the source, with its constraint's weight and no area or length yet.
     fn at(&self, at: SurfacePoint) -> Sample {
@@ -256,28 +270,13 @@ impl Sampler<'_> {
         // A fold, whose faces lie back to back, counts as convex, since it is always on the silhouette.
         let is_convex = facing.cross(other_facing).dot(to - from) >= -1e-3 * from.distance(to);
         let outline = if is_convex { facing.distance(other_facing) / 4.0 } else { 0.0 };
-        let penalty = (self.options.seam_penalty as f32 / 100.0).powi(3).sqrt().sqrt();
+        let penalty = self.options.seam_gain().powi(3);
         let seam = if wedge_mesh.is_chart_border(sides) {
             penalty * contrast_between(self.prepared, self.colors, [side.face, other.face])
         } else {
             0.0
         };
         [outline * seen * contrast, seam * seen]
-    }
-
-    /// The multiplier on errors at a crease. It is mild at the default angle, since it raises the worst error elsewhere
-    /// by as much.
-    fn crease_weight(&self, ends: &[u32]) -> f32 {
-        let angle_deg = self.options.feature_angle_deg;
-        let is_sharp = |&end: &u32| {
-            f64::from(self.prepared.wedge_mesh.positions[end as usize].sharpness_rad) > angle_deg.to_radians()
-        };
-        if ends.iter().all(is_sharp) { (47.0 / angle_deg as f32).powf(0.8).clamp(1.05, 3.0) } else { 1.0 }
-    }
-
-    /// The multiplier on errors at a seam. Up to the default penalty it is 1, and a seam counts only by its length.
-    fn seam_weight(&self) -> f32 {
-        (self.options.seam_penalty as f32 / 100.0).sqrt().clamp(1.0, 8.0)
     }
 
     /// The line samples: one at each wedge, and more along long edges that are bent, seams or borders.
@@ -300,9 +299,8 @@ impl Sampler<'_> {
                 let sample = |along: f32, ends: &[u32]| {
                     let [start, end] = [0, 1].map(|step| Vec3::AXES[(usize::from(side.corner) + step) % 3]);
                     let sample = self.at(SurfacePoint { face: side.face, weights: start.lerp(end, along) });
-                    let is_on_seam = ends.iter().all(|&end| wedge_mesh.positions[end as usize].on_seam());
-                    let seam_weight = if is_on_seam { self.seam_weight() } else { 1.0 };
-                    Sample { weight: sample.weight * self.crease_weight(ends).max(seam_weight), ..sample }
+                    let ends = ends.iter().map(|&end| &wedge_mesh.positions[end as usize]);
+                    Sample { weight: sample.weight * feature_weight(self.options, ends), ..sample }
                 };
                 for step in 1..=count {
                     on_edges.push(Sample { outline, seam, ..sample(step as f32 / (count + 1) as f32, &side.ends()) });

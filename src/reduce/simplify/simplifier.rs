@@ -190,7 +190,7 @@ impl Simplifier {
             ((wanted + self.surplus(wanted, false, &constraints, look)) as f32 * FIRST_FIT) as usize
         };
         let counts = Vec::from_iter(counts.iter().map(start));
-        let rungs = self.record(Recorder::at_counts(counts.clone()), &constraints, options, look, task)?;
+        let rungs = self.record(Recorder::at_counts(counts.clone()), &constraints, options, look, task)?.rungs;
         let rung = |count| rungs.iter().rfind(|rung| rung.triangles >= count).unwrap_or(&rungs[0]).clone();
         Ok(counts.into_iter().map(rung).collect())
     }
@@ -206,7 +206,7 @@ impl Simplifier {
         let PreparedMesh { source, mesh, .. } = &self.prepared;
         let constraints = constraint::constraints(&self.prepared, options, false, 0.0);
         let recorder = Recorder::ladder(source.counts().triangles, span, mesh.size);
-        Ok(Ladder { rungs: self.record(recorder, &constraints, options, look, task)? })
+        self.record(recorder, &constraints, options, look, task)
     }
 
     fn record(
@@ -216,7 +216,7 @@ impl Simplifier {
         options: &SimplifyOptions,
         look: Look,
         task: &Task,
-    ) -> Result<Vec<Rung>, Cancelled> {
+    ) -> Result<Ladder, Cancelled> {
         let floor = options.min_triangles.max(1);
         let request = ReduceRequest {
             budget: Budget::by_count(floor),
@@ -226,13 +226,38 @@ impl Simplifier {
             is_dropped: &self.dropped_parts(options),
             costs: &self.costs,
         };
-        descent::record(&self.prepared, &self.samples(&request, look), &request, &mut recorder, task)?;
+        let samples = self.samples(&request, look);
+        descent::record(&self.prepared, &samples, &request, &mut recorder, task)?;
         let rung = |(triangles, mesh): (usize, descent::EditMesh)| Rung {
             triangles,
             tolerance: f64::from(mesh.tolerance()) * self.prepared.mesh.size,
             state: State::Final(mesh.into()),
         };
-        Ok(recorder.copies.into_iter().map(rung).collect())
+        Ok(Ladder { rungs: recorder.copies.into_iter().map(rung).collect(), options: options.clone(), samples })
+    }
+
+    /// A quick sketch of a level under a feature angle and a seam penalty that `ladder` was not recorded with. Only the
+    /// last collapses are made again, from a rung above, so [`Ladder::can_steer_to`] must hold.
+    pub fn steered(
+        &self,
+        ladder: &Ladder,
+        triangles: usize,
+        options: &SimplifyOptions,
+        task: &Task,
+    ) -> Result<Reduction, Cancelled> {
+        let prepared = &self.prepared;
+        let rungs = ladder.steers_to(triangles).expect("the caller has checked");
+        let request = ReduceRequest {
+            budget: Budget::by_count(triangles),
+            floor: options.min_triangles.max(1),
+            options,
+            constraints: &constraint::constraints(prepared, options, false, 0.0),
+            is_dropped: &[],
+            costs: &self.costs,
+        };
+        let mesh = descent::steer(prepared, (&ladder.samples, &ladder.options), rungs, &request, task)?;
+        let asset = rebuild::rebuild(prepared, &mesh.simplified());
+        Ok(Reduction { asset, held_by: None, held_at: Vec::new(), tolerance: None, rung: None })
     }
 
     /// The geometry of a ladder's rung as it is, with nothing fitted. None for a Preview rung.
@@ -321,7 +346,13 @@ impl Simplifier {
         }
         let most_distance = request.budget.most_distance as f32;
         if most_distance.is_finite() {
-            tighten(prepared, (&samples.exposures, constraints), most_distance, &mut mesh, task)?;
+            tighten(
+                prepared,
+                (&samples.exposures, constraints),
+                (most_distance, &state.probed_distances(&mesh)),
+                &mut mesh,
+                task,
+            )?;
         }
         if let Some(projection) = &projection {
             solve::fit(prepared, &samples, projection, &mut mesh);

@@ -37,6 +37,8 @@ pub(crate) struct Position {
     /// The mean normal of the faces here.
     pub normal: Vec3,
     pub wedges: u32,
+    /// Where the position's wedges start in [`WedgeMesh::by_position`].
+    first_wedge: u32,
     pub on_border: bool,
     /// Whether the texture is mirrored about a line through this position.
     pub on_fold: bool,
@@ -126,9 +128,13 @@ impl WedgeMesh {
         mark_height_fields(mesh, &wedges, &faces, &mut positions);
         let mut by_position = wedges.clone();
         by_position.sort_by_key(|wedge| wedge.position_id);
+        let mut first_wedge = 0;
         for at_position in by_position.chunk_by(|a, b| a.position_id == b.position_id) {
+            let position = &mut positions[at_position[0].position_id as usize];
+            position.first_wedge = first_wedge;
+            first_wedge += at_position.len() as u32;
             let deforms = at_position.iter().any(|wedge| mesh.parts[wedge.part as usize].deforms);
-            positions[at_position[0].position_id as usize].joins_deforming_parts =
+            position.joins_deforming_parts =
                 deforms && at_position.iter().any(|wedge| wedge.part != at_position[0].part);
         }
         let fans = fans(&faces, wedges.len());
@@ -142,8 +148,7 @@ impl WedgeMesh {
 
     /// One of the wedges at a position, from `part` if that has one there.
     pub(crate) fn host(&self, position_id: u32, part: u32) -> Wedge {
-        let at_position =
-            &self.by_position[self.by_position.partition_point(|wedge| wedge.position_id < position_id)..];
+        let at_position = &self.by_position[self.positions[position_id as usize].first_wedge as usize..];
         *at_position
             .iter()
             .take_while(|wedge| wedge.position_id == position_id)
@@ -373,6 +378,7 @@ fn positions(mesh: &WeldedMesh, wedges: &[Wedge]) -> Vec<Position> {
         position: point.as_vec3(),
         normal: Vec3::ZERO,
         wedges: 0,
+        first_wedge: 0,
         on_border: false,
         on_fold: false,
         pinned_length: 0.0,

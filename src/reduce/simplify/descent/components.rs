@@ -41,8 +41,8 @@ impl Components {
                 faces: Vec::new(),
                 live_faces: 0,
                 area: 0.0,
-                // A leaf card goes when the crown is thinned.
-                may_go: !objective.prepared.cards.has(id),
+                // A leaf card goes when the crown is thinned. A sketch has too few samples to price a removal.
+                may_go: !objective.prepared.cards.has(id) && !objective.is_sketch,
             });
             component.faces.push(face);
             component.live_faces += 1;

@@ -161,6 +161,18 @@ impl EditMesh {
         self.tolerance
     }
 
+    /// For each face, the largest distance from the source that was found on it, plus how far it has moved since.
+    pub(crate) fn probed_distances(&self, moved: &SimplifiedMesh) -> Vec<f32> {
+        let of_face = |face: &EditFace| {
+            let corners = face.topology.points.map(|point| self.point(point).distance);
+            let moves =
+                face.topology.points.map(|point| self.position(point).distance(moved.points[point as usize].position));
+            corners.into_iter().chain(face.probes.distances).fold(face.error.worst_squared.sqrt(), f32::max)
+                + moves.into_iter().fold(0.0, f32::max)
+        };
+        self.faces.iter().map(of_face).collect()
+    }
+
     #[inline]
     pub(super) fn point(&self, point: u32) -> &EditPoint {
         &self.points[point as usize]
@@ -308,7 +320,8 @@ impl EditMesh {
         self.with_faces(live.into_par_iter().with_min_len(1024).map(|face| self.face(face).clone()).collect())
     }
 
-    fn with_faces(&self, mut faces: Vec<EditFace>) -> Self {
+    /// A mesh of `faces`, which are numbered as this one's are, with only the points and corners that they use.
+    pub(super) fn with_faces(&self, mut faces: Vec<EditFace>) -> Self {
         let width = self.features.len() / self.anchors.len().max(1);
         // Reserve the capacity now: a list that grows by doubling is copied, and a large mesh has no memory to spare
         // for that.

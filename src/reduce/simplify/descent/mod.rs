@@ -17,6 +17,7 @@ pub mod queue;
 mod recorder;
 mod refine;
 mod rounds;
+mod steering;
 mod thinning;
 mod trial;
 
@@ -26,6 +27,7 @@ use objective::Objective;
 pub(super) use recorder::Recorder;
 use refine::{refine, rescore};
 use rounds::Rounds;
+pub(super) use steering::steer;
 
 use super::samples::Samples;
 use super::{Budget, PreparedMesh, ReduceRequest};

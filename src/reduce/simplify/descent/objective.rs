@@ -38,6 +38,8 @@ pub(super) struct Objective<'a> {
     sample_features: Vec<Vec4>,
     /// The multiplier on a squared error, for each [`AttributeKind`].
     pub attribute_weights: [f32; 4],
+    /// Only some faces have their samples. See [`super::steering`].
+    pub is_sketch: bool,
 }
 
 impl<'a> Objective<'a> {
@@ -69,6 +71,7 @@ impl<'a> Objective<'a> {
             wedge_features: (0..wedge_mesh.wedges.len() as u32).flat_map(of_wedge).collect(),
             sample_features: Vec::new(),
             attribute_weights: request.options.attribute_weights.map(|weight| weight * weight),
+            is_sketch: false,
         }
     }
 

@@ -392,10 +392,14 @@ impl<'a> Trial<'a> {
     }
 
     /// Measures the rest of the error, which is the new faces' distance from the source. Call it after [`Self::score`].
+    /// A sketch does without.
     pub(super) fn probe(&mut self) -> FaceError {
         let Self { objective, mesh, .. } = *self;
         if objective.width() == 0 {
             self.find_anchors();
+        }
+        if objective.is_sketch {
+            return FaceError::default();
         }
         let probe = |point: Vec3, weight: f32, hint: u32| {
             let enough = mesh.tolerance * Probes::NEAR / weight;
