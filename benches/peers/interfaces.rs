@@ -1,5 +1,6 @@
 //! Every command as a whole process, and the work behind every view, on a small input and a large one.
 
+use std::ffi::OsStr;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
@@ -93,16 +94,19 @@ fn write_inputs(folder: &Path, triangles: usize) -> Fallible<()> {
     Ok(())
 }
 
+/// The seconds that the program takes with these arguments, run in `folder`.
+pub(crate) fn command_seconds<'a>(folder: &Path, arguments: impl IntoIterator<Item = &'a OsStr>) -> Fallible<f64> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command.env(AS_PROGRAM, "1").args(arguments).current_dir(folder).stdout(Stdio::null());
+    match seconds(|| Ok(command.stderr(Stdio::piped()).output()?))? {
+        // Exit code 1 is a review with findings, which has still done all its work.
+        (taken_s, output) if matches!(output.status.code(), Some(0 | 1)) => Ok(taken_s),
+        (_, output) => Err(format!("{command:?}: {}", String::from_utf8_lossy(&output.stderr)).into()),
+    }
+}
+
 fn commands(folder: &Path) -> Fallible<Times> {
-    let time = |line: &str| {
-        let mut command = Command::new(std::env::current_exe()?);
-        command.env(AS_PROGRAM, "1").args(line.split(' ')).current_dir(folder).stdout(Stdio::null());
-        match seconds(|| Ok(command.stderr(Stdio::piped()).output()?))? {
-            // Exit code 1 is a review with findings, which has still done all its work.
-            (taken_s, output) if matches!(output.status.code(), Some(0 | 1)) => Ok((format!("`{line}`"), taken_s)),
-            (_, output) => Err(format!("{line}: {}", String::from_utf8_lossy(&output.stderr)).into()),
-        }
-    };
+    let time = |line: &str| Ok((format!("`{line}`"), command_seconds(folder, line.split(' ').map(OsStr::new))?));
     COMMANDS.into_iter().map(time).collect()
 }
 

@@ -11,7 +11,7 @@ pub(crate) fn run(scratch: &Path) -> Fallible<()> {
     let bake = |millions: usize| {
         let path = scratch.join(format!("{millions}M.glb"));
         std::fs::write(&path, LevelFormat::Glb.write(&generated(millions * 1_000_000)?, &Links::default())?)?;
-        bake_apart(&path, "preview")
+        bake_apart(&path, &["--quality", "preview"])
     };
     let [small_s, small_mb] = bake(1)?;
     let [large_s, large_mb] = bake(10)?;

@@ -44,6 +44,8 @@ struct Arguments {
     only: Vec<Suite>,
     #[arg(long, hide = true)]
     alone: Option<PathBuf>,
+    #[arg(long, hide = true)]
+    planned: bool,
     #[arg(long, hide = true, default_value = "final")]
     quality: lodscope_reduce::simplify::Quality,
 }
@@ -65,7 +67,8 @@ enum Suite {
 pub(crate) fn run() -> Fallible<()> {
     let arguments = Arguments::parse();
     if let Some(mesh) = &arguments.alone {
-        return speed::bake_alone(mesh, arguments.quality);
+        let settings = if arguments.planned { BakeSettings::default() } else { four_ratios() };
+        return speed::bake_alone(mesh, &settings, arguments.quality);
     }
     let scratch = tempfile::tempdir()?;
     let wants = |suite| arguments.only.is_empty() || arguments.only.contains(&suite);

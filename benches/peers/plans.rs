@@ -1,5 +1,6 @@
 //! The times of planned chains: of a library of props, and of the window's sliders.
 
+use std::ffi::OsStr;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,26 +11,38 @@ use lodscope_formats as formats;
 use lodscope_reduce::simplify::Quality;
 
 use super::Fallible;
+use super::interfaces::command_seconds;
 use super::simplifiers::PeerInput;
-use super::speed::{decimation_seconds, final_seconds, least, line, seconds};
+use super::speed::{decimate, least, line, seconds};
 
 const PROP_TRIANGLES: std::ops::RangeInclusive<usize> = 2000..=60_000;
 
 pub(crate) fn library(folder: &Path, scratch: &Path) -> Fallible<()> {
     let files = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
-    let (mut sums, mut props) = ([0.0; 3], 0);
+    let (mut sums, mut props) = ([0.0; 4], 0);
     for file in files.filter(|file| formats::is_mesh(file.path())) {
         let import = formats::read(file.path())?;
         if PROP_TRIANGLES.contains(&import.asset.counts().triangles) {
             props += 1;
-            sums[0] += final_seconds(&import, &BakeSettings::default())?;
-            sums[1] += final_seconds(&import, &BakeSettings { is_static: true, ..BakeSettings::default() })?;
-            sums[2] += decimation_seconds(&PeerInput::new(&import.asset, scratch)?, scratch).unwrap_or(f64::NAN);
+            let mesh = std::path::absolute(file.path())?;
+            for (sum, flag) in sums.iter_mut().zip([None, Some("--static")]) {
+                let out = tempfile::tempdir_in(scratch)?;
+                let words = ["bake", "--out", "."].into_iter().chain(flag).map(OsStr::new);
+                *sum += command_seconds(out.path(), words.chain([mesh.as_os_str()]))?;
+            }
+            let peer_input = PeerInput::new(&import.asset, scratch)?;
+            let (whole_s, filters_s) = seconds(|| decimate(&peer_input, scratch)).unwrap_or((f64::NAN, f64::NAN));
+            sums[2] += whole_s;
+            sums[3] += filters_s;
         }
     }
-    let peer = "MeshLab's four decimations of each";
-    line(&format!("Default chains of {props} models of 2,000 to 60,000 triangles"), sums[0], peer, Ok(sums[2]));
-    line("Their static chains", sums[1], peer, Ok(sums[2]));
+    let peers = [("MeshLab's four decimations of each, as one command", sums[2]), ("Its filters alone", sums[3])];
+    let chains = [format!("`bake` of {props} models of 2,000 to 60,000 triangles"), "The same with `--static`".into()];
+    for (what, lodscope_s) in chains.iter().zip(sums) {
+        for (peer, peer_s) in peers {
+            line(what, lodscope_s, peer, Ok(peer_s));
+        }
+    }
     Ok(())
 }
 

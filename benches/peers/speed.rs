@@ -86,9 +86,13 @@ fn counts(peer_input: &PeerInput) -> [usize; 4] {
     RATIOS.map(|ratio| (peer_input.triangles as f64 * ratio) as usize)
 }
 
+/// Runs MeshLab's four decimations, and returns the seconds that its filters took.
+pub(crate) fn decimate(peer_input: &PeerInput, scratch: &Path) -> Fallible<f64> {
+    meshlab(&["decimate".as_ref(), &peer_input.bare_obj, scratch], &counts(peer_input))
+}
+
 pub(crate) fn decimation_seconds(peer_input: &PeerInput, scratch: &Path) -> Fallible<f64> {
-    let decimate = || meshlab(&["decimate".as_ref(), &peer_input.bare_obj, scratch], &counts(peer_input));
-    Ok(decimate()?.min(decimate()?))
+    Ok(decimate(peer_input, scratch)?.min(decimate(peer_input, scratch)?))
 }
 
 pub(crate) fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
@@ -154,29 +158,28 @@ pub(crate) fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
     line("Certified measure of four levels", measure_s, "MeshLab's Hausdorff filter, both ways", theirs);
 
     let large = write("large.glb", &generated(1_000_000)?, LevelFormat::Glb)?;
-    let [small_s, _] = bake_apart(&small, "final")?;
-    let [large_s, peak_mb] = bake_apart(&large, "final")?;
+    let [small_s, _] = bake_apart(&small, &[])?;
+    let [large_s, peak_mb] = bake_apart(&large, &[])?;
     line("Final chain, 1M generated triangles", large_s, "The same at 100k", Ok(small_s));
-    println!("\nPeak memory at 1M triangles: {peak_mb:.0} MB.");
+    let [planned_s, planned_mb] = bake_apart(&large, &["--planned"])?;
+    line("Its default chain", planned_s, "That chain", Ok(large_s));
+    println!("\nPeak memory at 1M triangles: {peak_mb:.0} MB, and {planned_mb:.0} MB for the default chain.");
     Ok(())
 }
 
 /// Runs [`bake_alone`] in a separate process, so that the peak memory is that bake's. Returns what it prints.
-pub(crate) fn bake_apart(mesh: &Path, quality: &str) -> Fallible<[f64; 2]> {
-    let printed = std::process::Command::new(std::env::current_exe()?)
-        .args(["--quality", quality, "--alone"])
-        .arg(mesh)
-        .output()?
-        .stdout;
+pub(crate) fn bake_apart(mesh: &Path, flags: &[&str]) -> Fallible<[f64; 2]> {
+    let printed =
+        std::process::Command::new(std::env::current_exe()?).args(flags).arg("--alone").arg(mesh).output()?.stdout;
     let (seconds, peak_mb) = std::str::from_utf8(&printed)?.trim().split_once(' ').ok_or("the bake failed")?;
     Ok([seconds.parse()?, peak_mb.parse()?])
 }
 
 /// Prints the seconds that a measured chain takes, and the peak memory in MB, which is NaN except on Linux.
-pub(crate) fn bake_alone(mesh: &Path, quality: Quality) -> Fallible<()> {
+pub(crate) fn bake_alone(mesh: &Path, settings: &BakeSettings, quality: Quality) -> Fallible<()> {
     let import = formats::read(mesh)?;
     let (seconds, _) =
-        seconds(|| Ok(lodscope_bake::bake(&Source::new(import)?, &four_ratios(), quality, &Task::default())?))?;
+        seconds(|| Ok(lodscope_bake::bake(&Source::new(import)?, settings, quality, &Task::default())?))?;
     println!("{seconds} {}", peak_memory_mb());
     Ok(())
 }

@@ -71,6 +71,12 @@ impl Array {
         &mut self.values[row * self.width..][..self.width]
     }
 
+    /// All rows, which must be two wide.
+    pub fn vec2s(&self) -> &[Vec2] {
+        assert_eq!(self.width, 2);
+        bytemuck::cast_slice(&self.values)
+    }
+
     #[inline]
     pub fn vec2(&self, row: usize) -> Vec2 {
         Vec2::from_slice(self.row(row))

@@ -58,6 +58,11 @@ impl DrawBatch {
         if self.topology == Topology::Triangles { self.indices.as_chunks().0 } else { &[] }
     }
 
+    #[inline]
+    pub fn uv_sets(&self) -> [&[Vec2]; UV_SETS] {
+        self.uvs.each_ref().map(Vec::as_slice)
+    }
+
     /// The transform from impostor space to this batch, an impostor's quad with UVs from the top left. None if the quad
     /// or its UVs have no area.
     pub fn impostor_frame(&self) -> Option<Affine3A> {

@@ -11,7 +11,7 @@ use super::cache::LevelKey;
 use super::level::{Goal, Level, Making, MissedTarget};
 use super::plan::LARGEST_PX;
 use super::source::Source;
-use crate::settings::{ErrorMetric, Origin, SelectionSettings};
+use crate::settings::{ErrorMetric, Origin, SCREEN_PX, SelectionSettings};
 
 /// A search by count ends once the error is between this share of the target and the target.
 const CLOSE_TO_TARGET: f64 = 0.93;
@@ -36,11 +36,11 @@ pub(super) fn error_per_tolerance(source: &Source) -> f64 {
     if source.asset().can_move() { POSED_ERROR_PER_TOLERANCE } else { ERROR_PER_TOLERANCE }
 }
 
-/// The planning ladder starts an octave above the finest planned level, since the Ratio slider needs the rungs between.
+/// The planning ladder starts at the largest size that a level can be set to. The Ratio slider needs those rungs too.
 fn planned_span(source: &Source) -> LadderSpan {
     let tolerance =
         |size_px| SelectionSettings::error_at_size(size_px, source.bounds.radius) / error_per_tolerance(source);
-    LadderSpan::new(tolerance(2.0 * LARGEST_PX), tolerance(LARGEST_PX))
+    LadderSpan::new(tolerance(f64::from(*SCREEN_PX.end())), tolerance(LARGEST_PX))
 }
 
 pub(super) fn planning_ladder(

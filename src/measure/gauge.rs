@@ -7,9 +7,6 @@ use super::cover::Flood;
 use super::polygon::ConvexPolygon;
 use super::search::{GAP, Hausdorff, Search};
 
-/// [`Gauge::farthest_over`] finds a point that is at most this share nearer than the farthest.
-const FARTHEST_GAP: f64 = 0.1;
-
 /// A pass or fail test of triangles against one surface. A triangle that passes is within the limit. One that fails is
 /// over the limit, or within [`GAP`] of it.
 pub struct Gauge<'a> {
@@ -34,12 +31,12 @@ impl<'a> Gauge<'a> {
     }
 
     /// The triangle's farthest point, and the surface's nearest point to that. None if the triangle is within the
-    /// limit.
-    pub fn farthest_over(&mut self, triangle: Triangle, limit: f64) -> Option<[DVec3; 2]> {
+    /// limit. Another point may be farther by the share `gap`.
+    pub fn farthest_over(&mut self, triangle: Triangle, limit: f64, gap: f64) -> Option<[DVec3; 2]> {
         if self.is_within(triangle, None, limit) || self.search.found.upper.is_finite() {
             return None;
         }
-        let mut search = Search::new(self.to, self.search.found, 0.0, FARTHEST_GAP);
+        let mut search = Search::new(self.to, self.search.found, 0.0, gap);
         search.bound_piece(ConvexPolygon::new(&triangle.0), self.last_face, |_, _| ());
         let farthest = search.found.worst_at;
         self.last_face = self.to.nearest(farthest, self.last_face).face;

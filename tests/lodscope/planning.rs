@@ -253,3 +253,19 @@ fn a_saved_chain_is_saved_again_without_a_bake_and_as_a_bake_would() {
     );
     assert_eq!(folder.read("toy_LOD1.glb"), fresh.read("toy_LOD1.glb"));
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_dense_source_keeps_its_threads_and_its_seam_in_the_first_planned_level() {
+    use glam::dvec3;
+    // meshopt sees no cost in a thread's shrinking along itself.
+    let thread = |u: f64, v: f64| {
+        let (turn, radius) = (u * std::f64::consts::TAU, 4e-5 * (v * std::f64::consts::PI).sin());
+        dvec3(radius * turn.sin(), 1.0 + 0.5 * v, radius * turn.cos())
+    };
+    let source = source(&asset(grid(512, 256, globe).and(grid(4, 64, thread)).with_grid_uvs().build()));
+    assert!(source.counts.triangles > 250_000);
+    let first = bake(&source, &BakeSettings::default()).entries.remove(0).level;
+    assert!(first.counts.triangles < 20_000 && first.surface_error().unwrap() < 0.01, "{:?}", first.measured());
+    assert!(open_edges(&first.asset).is_empty());
+}

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 use std::sync::Arc;
 
 use glam::{DVec2, DVec3, Vec3, Vec4, dvec3};
-use lodscope_asset::{Alpha, Array, Asset, Material, Property, Semantic, UvTransform, linear_from_srgb};
+use lodscope_asset::{Alpha, Array, Asset, Material, Property, Semantic, UvTransform};
 use lodscope_bake::Level;
 use lodscope_bake::settings::{BakeSettings, ErrorMetric, Origin, Target, Technique};
 use lodscope_base::geometry::{Bvh, Ray, Triangle};
@@ -44,11 +44,8 @@ fn color_along(level: &Level, origin: DVec3, direction: Vec3) -> Option<Vec4> {
         face.map(|vertex| primitive.stream(&Semantic::Uv(0)).unwrap().vec2(vertex as usize).as_dvec2().extend(0.0)),
     );
     let uv = uvs.at(bvh.triangle(hit.face).closest_weights(ray.at(hit.distance))).truncate().as_vec2();
-    let material = &level.asset.resolved_materials()[primitive.material()?];
-    let texel = material
-        .base_color_map
-        .and_then(|map| lodscope_measure::raster::filtered_texel(&level.materials, map, uv, 0.0));
-    Some(material.base_color * texel.map_or(Vec4::ONE, |color| color.truncate().map(linear_from_srgb).extend(color.w)))
+    let values = material_at(&level.materials, Some(primitive.material()?), uv, 0.0);
+    Some(values.albedo.extend(values.alpha))
 }
 
 #[track_caller]

@@ -1,10 +1,13 @@
 //! Each bake setting has a real, graded effect.
 
 use std::f64::consts::TAU;
+use std::sync::Arc;
 
 use glam::{DVec3, dvec3};
 use lodscope_asset::{Asset, Semantic};
 use lodscope_bake::settings::BakeSettings;
+use lodscope_bake::{Level, Source};
+use lodscope_base::cancel::Task;
 use lodscope_base::geometry::{Edges, Triangle};
 use lodscope_test_support::*;
 
@@ -47,9 +50,8 @@ fn seam_drift_falls_as_the_penalty_rises() {
     }
 }
 
-#[test]
-fn crease_loss_falls_as_the_feature_angle_is_lowered() {
-    // A vase whose outline curves gently, but for four corners. Each is sharper than the last.
+/// A vase whose outline curves gently but for four corners, each sharper than the last, and points along those creases.
+fn creased_vase() -> (Source, [Vec<DVec3>; 4]) {
     let corners_deg = [(12, 22.0), (28, 35.0), (44, 50.0), (60, 70.0)];
     let mut heading_deg = -10.0f64;
     let mut outline = vec![glam::DVec2::new(0.3, 0.0)];
@@ -63,13 +65,43 @@ fn crease_loss_falls_as_the_feature_angle_is_lowered() {
     let source = source(&asset(grid(160, 72, |u, v| shape(u, (v * 72.0).round() as usize)).build()));
     let creases =
         corners_deg.map(|corner| (0..160).map(|step| shape(f64::from(step) / 160.0, corner.0)).collect::<Vec<_>>());
+    (source, creases)
+}
+
+fn crease_losses(level: &Asset, creases: &[Vec<DVec3>; 4]) -> [f64; 4] {
+    let edges: Vec<_> =
+        corners(level, Semantic::Position).iter().flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]]).collect();
+    creases.each_ref().map(|crease| mean_distance(crease, &edges))
+}
+
+#[test]
+fn a_drag_of_the_feature_angle_keeps_the_planned_counts_and_shows_its_effect() {
+    let (source, creases) = creased_vase();
+    let planned = bake(&source, &BakeSettings::default());
+    let loss = |feature_angle_deg| {
+        let settings = BakeSettings { feature_angle_deg, ..BakeSettings::default() };
+        let draft = lodscope_bake::preview(&source, &settings, &Task::default(), drop).unwrap();
+        let is_drafted = |level: &Arc<Level>| {
+            let near = |drafted: &Arc<Level>| drafted.counts.triangles.abs_diff(level.counts.triangles) <= 2;
+            draft.levels().any(near)
+        };
+        assert!(planned.levels().all(is_drafted));
+        // A geometric mean, since the levels' losses differ by orders of magnitude.
+        let losses = draft.levels().map(|level| crease_losses(&level.asset, &creases).iter().sum::<f64>().ln());
+        (losses.sum::<f64>() / draft.entries.len() as f64).exp()
+    };
+    let losses = [180.0, 30.0, 15.0].map(loss);
+    assert!(losses.is_sorted_by(|looser, tighter| tighter < looser) && losses[2] < 0.9 * losses[0], "{losses:?}");
+}
+
+#[test]
+fn crease_loss_falls_as_the_feature_angle_is_lowered() {
+    let (source, creases) = creased_vase();
     let losses = |quality, feature_angle_deg| {
         let level =
             bake_at(quality, &source, &BakeSettings { feature_angle_deg, ..ratios(&[0.03]) }).entries.remove(0).level;
         assert_eq!(level.missed(), None, "creases are dear, not forbidden");
-        let edges: Vec<_> =
-            corners(&level.asset, Semantic::Position).iter().flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]]).collect();
-        creases.each_ref().map(|crease| mean_distance(crease, &edges))
+        crease_losses(&level.asset, &creases)
     };
     // Each step down takes in one more crease, from the sharpest to the softest.
     let steps = [180.0, 60.0, 40.0, 30.0, 15.0].map(|angle| losses(QUALITIES[0], angle));

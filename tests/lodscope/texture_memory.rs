@@ -126,13 +126,12 @@ fn a_game_mesh_gets_occlusion_where_its_scan_hides_the_sky() {
     folder.write("scan.glb", glb(&asset(grid(60, 60, pit).build())));
     folder.succeed("bake scan.glb --game-mesh 400 --texture-size 64 --sizes 24");
     let level = source(&lodscope_formats::read(&folder.at("scan_LOD1.glb")).unwrap().asset);
-    let map = level.asset().resolved_materials()[0].occlusion_map.unwrap();
     let faces =
         level.asset().rest_surface().triangles().zip(corners(level.asset(), Semantic::Uv(0))).collect::<Vec<_>>();
     let openness_near = |point: DVec3| {
         let (_, uvs) = faces[level.bvh.nearest(point, 0).face as usize];
         let uv = (uvs.iter().sum::<DVec3>() / 3.0).truncate().as_vec2();
-        lodscope_measure::raster::filtered_texel(&level.materials, map, uv, 0.0).unwrap().x
+        material_at(&level.materials, Some(0), uv, 0.0).occlusion
     };
     let [bottom, rim] = [pit(0.5, 0.5), pit(0.1, 0.1)].map(openness_near);
     assert!(bottom < 0.3 && rim > 0.95, "{bottom} and {rim}");

@@ -6,7 +6,6 @@ use lodscope_asset::{Alpha, Array, Asset, Semantic};
 use lodscope_bake::settings::{BakeSettings, Rebuild};
 use lodscope_base::geometry::{Aabb, Triangle};
 use lodscope_formats as formats;
-use lodscope_measure::raster::filtered_texel;
 use lodscope_reduce::billboard::BillboardOptions;
 use lodscope_scene::{SampleScene, samples};
 use lodscope_test_support::*;
@@ -34,9 +33,9 @@ fn shown_bounds(asset: &Asset) -> Aabb {
         for (face, &place) in posed.faces().flat_map(|face| places.iter().map(move |place| (face, place))) {
             let uv =
                 |uvs: &Array| Triangle(face.map(|vertex| uvs.vec2(vertex as usize).as_dvec2().extend(0.0))).at(place);
-            let map = material.base_color_map.zip(posed.primitive.stream(&Semantic::Uv(0)));
-            let texel = map.and_then(|(map, uvs)| filtered_texel(&materials, map, uv(uvs).truncate().as_vec2(), 0.0));
-            if !matches!((material.alpha, texel), (Alpha::Mask { cutoff }, Some(texel)) if texel.w < cutoff) {
+            let at = |uvs| material_at(&materials, posed.primitive.material(), uv(uvs).truncate().as_vec2(), 0.0);
+            let values = posed.primitive.stream(&Semantic::Uv(0)).map(at);
+            if !matches!((material.alpha, values), (Alpha::Mask { cutoff }, Some(values)) if values.alpha < cutoff) {
                 shown.push(Triangle(face.map(|vertex| points[vertex as usize])).at(place));
             }
         }

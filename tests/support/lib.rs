@@ -20,6 +20,7 @@ use lodscope_bake::{Chain, Source};
 use lodscope_base::cancel::Task;
 use lodscope_formats as formats;
 use lodscope_formats::{LevelFormat, Links};
+use lodscope_measure::raster::{BoundMaterial, MaterialValues};
 use lodscope_reduce::simplify::Quality;
 pub use props::*;
 use serde_json::{Value, json};
@@ -234,4 +235,14 @@ pub fn flip(source: &Source, level: &Asset, materials: &MaterialSet, size_px: f6
         pop::difference(&camera.draw(both[0]), &camera.draw(both[1])).unwrap().score
     };
     raster::directions(6).map(score).sum::<f64>() / 6.0
+}
+
+/// A material's values at a UV, blurred over `blur` UV units.
+pub fn material_at(materials: &MaterialSet, material: Option<usize>, uv: glam::Vec2, blur: f32) -> MaterialValues {
+    BoundMaterial::new(material, [&[uv]; 2], materials).blurred(
+        ([0; 3], glam::Vec3::X),
+        glam::Vec4::ONE,
+        glam::Vec2::ZERO,
+        blur,
+    )
 }

@@ -81,7 +81,7 @@ impl Fragment {
     /// The alpha of the material's colour map, or 1 if it has none. `area_px` is twice the face's area in the picture.
     #[inline]
     fn alpha(&self, batch: &DrawBatch, material: &ResolvedMaterial, materials: &MaterialSet, area_px: f32) -> f32 {
-        let map = BoundMap::new(material.base_color_map, batch, materials);
+        let map = BoundMap::new(material.base_color_map, batch.uv_sets(), materials);
         map.map_or(1.0, |map| map.texel(map.place(self.face, self.weights, Footprint::of_area(area_px))).w)
     }
 }

@@ -6,6 +6,7 @@ mod fragment;
 mod grid;
 mod impostor;
 mod lighting;
+mod material;
 mod material_sample;
 mod picture;
 mod samples;
@@ -20,13 +21,13 @@ use glam::DVec3;
 pub(crate) use grid::floor_to_uint;
 pub(crate) use impostor::DrawnImpostor;
 pub use lighting::Daylight;
+pub use material::{BoundMaterial, MaterialValues};
 pub use material_sample::MaterialSample;
 pub use picture::picture;
 pub(crate) use picture::{Picture, shadow};
 use rayon::prelude::*;
 pub use shader::Shader;
 pub use silhouette::{Silhouette, cut_px_per_unit};
-pub use texture::filtered_texel;
 
 /// View directions spread evenly over the sphere. They avoid every axis, so that no wall is seen exactly edge on.
 pub fn directions(count: usize) -> impl IndexedParallelIterator<Item = DVec3> {

@@ -4,13 +4,13 @@ use std::sync::LazyLock;
 
 use glam::{Mat2, Vec2, Vec3, Vec4};
 use image::RgbaImage;
-use lodscope_asset::draw_mesh::{DrawBatch, MaterialSet};
+use lodscope_asset::draw_mesh::{MaterialSet, UV_SETS};
 use lodscope_asset::{SampledImage, TextureMap, Wrap, linear_from_srgb};
 
 use super::footprint::{Footprint, OnScreen};
 use super::grid::floor_to_uint;
 
-/// A map of a batch, with its image decoded.
+/// A map on the UVs of a mesh, with its image decoded.
 #[derive(Clone, Copy)]
 pub(super) struct BoundMap<'a> {
     map: TextureMap,
@@ -31,9 +31,13 @@ pub(super) struct MapPlace {
 impl<'a> BoundMap<'a> {
     /// None if there is no map, no image or no UVs.
     #[inline]
-    pub(super) fn new(map: Option<TextureMap>, batch: &'a DrawBatch, materials: &'a MaterialSet) -> Option<Self> {
+    pub(super) fn new(
+        map: Option<TextureMap>,
+        uv_sets: [&'a [Vec2]; UV_SETS],
+        materials: &'a MaterialSet,
+    ) -> Option<Self> {
         let map = map?;
-        let uvs = batch.uvs.get(map.uv_set as usize).filter(|uvs| !uvs.is_empty())?;
+        let uvs = uv_sets.get(map.uv_set as usize).filter(|uvs| !uvs.is_empty())?;
         Some(Self { map, mipmaps: materials.mipmaps(map.sampled.image)?, uvs })
     }
 
@@ -57,6 +61,13 @@ impl<'a> BoundMap<'a> {
         let steps = Mat2::from_cols(b - a, c - a) * weights_per_px;
         let squared_steps = [steps.x_axis * steps.x_axis, steps.y_axis * steps.y_axis];
         MapPlace { uv: uv + steps * to_center_px, share: 0.0, squared_steps }
+    }
+
+    /// The place `shift` away from a point of a face, blurred over `blur`. Both are in UV units, before the transform.
+    pub(super) fn shifted_place(&self, face: [u32; 3], weights: Vec3, shift: Vec2, blur: f32) -> MapPlace {
+        let ([a, b, c], turn) = (self.uvs(face), self.map.transform.matrix2);
+        let uv = a * weights.x + b * weights.y + c * weights.z + turn * shift;
+        MapPlace { uv, share: turn.determinant().abs() * blur * blur, ..MapPlace::default() }
     }
 
     /// The map's stored value, from 0 to 1, blended between the two mipmaps whose texels are nearest to a pixel in
@@ -140,15 +151,6 @@ fn sample(image: &RgbaImage, sampled: SampledImage, uv: Vec2) -> Texel {
     let [upper, lower] = [upper * image.width() as usize, lower * image.width() as usize];
     let above = Texel::new(texels[upper + left]).lerp(Texel::new(texels[upper + right]), across);
     above.lerp(Texel::new(texels[lower + left]).lerp(Texel::new(texels[lower + right]), across), down)
-}
-
-/// A map's value, from the mipmap whose texels are about `blur` across. Both `uv` and `blur` are in UV units, before
-/// the map's transform.
-pub fn filtered_texel(materials: &MaterialSet, map: TextureMap, uv: Vec2, blur: f32) -> Option<Vec4> {
-    let mipmaps = materials.mipmaps(map.sampled.image)?;
-    let texels = map.transform.transform_vector2(Vec2::X * blur).length() * mipmaps[0].width() as f32;
-    let level = ((texels as u32).max(1).ilog2() as usize).min(mipmaps.len() - 1);
-    Some(sample(&mipmaps[level], map.sampled, map.transform.transform_point2(uv)).into())
 }
 
 /// The linear colour of an sRGB texel, from 0 to 1.

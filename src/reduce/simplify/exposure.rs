@@ -2,12 +2,12 @@
 
 use foldhash::HashMap;
 use glam::Vec2;
-use lodscope_measure::{Exposure, Visibility};
+use lodscope_measure::{Exposure, Movable, Visibility};
 
 use super::PreparedMesh;
 
 /// For each of the welded mesh's faces, the most that any of its copies is exposed.
-pub(super) fn exposures(prepared: &PreparedMesh, visibility: Option<&Visibility>) -> Vec<Exposure> {
+pub(super) fn exposures(prepared: &PreparedMesh, visibility: Option<&Visibility>, movable: &Movable) -> Vec<Exposure> {
     let PreparedMesh { source, mesh, .. } = prepared;
     let Some(visibility) = visibility else { return vec![Exposure::Seen(1.0); mesh.faces.len()] };
     let mut most = HashMap::<_, Vec<Exposure>>::default();
@@ -29,6 +29,11 @@ pub(super) fn exposures(prepared: &PreparedMesh, visibility: Option<&Visibility>
         if face.is_flipped { Exposure::Seen(1.0) } else { of_parts[face.part as usize][face.index as usize] }
     });
     let mut exposures = smoothed(prepared, faces.collect());
+    // What one part covers of another is barely seen at rest, and plain to see once the game has moved either.
+    let groups = source.placements().iter().map(|placement| movable.group_of(placement.node));
+    if groups.clone().min() != groups.max() {
+        return exposures;
+    }
     for exposure in &mut exposures {
         if matches!(*exposure, Exposure::Seen(share) if share < prepared.least_exposure) {
             *exposure = Exposure::Fringe;

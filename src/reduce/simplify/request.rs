@@ -1,9 +1,13 @@
 //! What one reduction is to do.
 
+use lodscope_measure::Exposure;
+
 use super::budget::Budget;
 use super::constraint::VertexConstraint;
-use super::options::SimplifyOptions;
+use super::options::{SimplifyOptions, StopReason};
 use super::preview::ErrorEstimates;
+use super::samples::Samples;
+use super::wedge_mesh::WedgeMesh;
 
 /// All triangle counts here have instances expanded.
 #[derive(Clone, Copy)]
@@ -17,4 +21,22 @@ pub(super) struct ReduceRequest<'a> {
     /// For each part, whether it is left out of the level.
     pub(super) is_dropped: &'a [bool],
     pub(super) costs: &'a ErrorEstimates,
+}
+
+impl ReduceRequest<'_> {
+    /// Whether a face at this position must stay, even if it is hidden.
+    pub(super) fn keeps_all_at(&self, position_id: u32) -> bool {
+        matches!(
+            self.constraints[position_id as usize].lock,
+            Some(StopReason::ExcludedParts | StopReason::LockedBorder)
+        )
+    }
+
+    /// Whether Final starts with a face of the source: it is not dropped, and is seen or must stay.
+    pub(super) fn keeps(&self, wedge_mesh: &WedgeMesh, samples: &Samples, face: u32) -> bool {
+        let wedges = wedge_mesh.faces[face as usize];
+        let must_stay = |&wedge: &u32| self.keeps_all_at(wedge_mesh.wedges[wedge as usize].position_id);
+        !self.is_dropped[wedge_mesh.part_of(wedges)]
+            && (samples.exposures[face as usize] != Exposure::Hidden || wedges.iter().any(must_stay))
+    }
 }

@@ -249,7 +249,7 @@ impl Sampler<'_> {
             self.weighed(Sample {
                 area,
                 normal: shading.normal_at(mesh, at),
-                contrast: materials.contrast(at, self.charts.at(face).uv_per_length, self.colors[face as usize]),
+                contrast: materials.contrast(at, self.charts.at(face).uv_per_length),
                 ..self.at(at)
             })
         })

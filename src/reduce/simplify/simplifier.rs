@@ -273,7 +273,7 @@ impl Simplifier {
         latest().take_if(|known| known.0 != *options);
         let known = latest().as_ref().filter(|known| known.0 == *options).map(|known| known.1.clone());
         known.unwrap_or_else(|| {
-            let exposures = exposure::exposures(&self.prepared, look.visibility);
+            let exposures = exposure::exposures(&self.prepared, look.visibility, &options.movable);
             let samples = Arc::new(Samples::new(&self.prepared, look.materials, options, constraints, exposures));
             *latest() = Some((options.clone(), samples.clone()));
             samples

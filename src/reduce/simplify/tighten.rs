@@ -30,14 +30,15 @@ const LONGEST_MOVE: f32 = 2.0;
 const NEAR_THE_LARGEST: f32 = 0.9;
 /// A face of the level is searched only if the descent found it this share of the distance off, or once it has moved.
 const SUSPECT: f32 = 0.55;
+/// A face's farthest point is found only to within this share of its distance. The next search finds any that is left.
+const ROUGHNESS: f64 = 0.1;
 
 /// Where a face of one surface lies on the other.
-#[derive(Clone, Copy)]
 struct Gap {
     face: u32,
     other_face: u32,
     /// The face's farthest point and the nearest point to that on the other surface, if they are too far apart.
-    ends: Option<[DVec3; 2]>,
+    ends: Option<Box<[DVec3; 2]>>,
 }
 
 /// Measures again the gaps for which `is_stale` holds.
@@ -45,7 +46,7 @@ fn update(gaps: &mut [Gap], [from, to]: [&Bvh; 2], limit: f64, is_stale: impl Fn
     gaps.par_chunks_mut(128).for_each(|gaps| {
         let mut gauge = Gauge::new(to);
         for gap in gaps.iter_mut().filter(|gap| is_stale(gap)) {
-            gap.ends = gauge.farthest_over(from.triangle(gap.face), limit);
+            gap.ends = gauge.farthest_over(from.triangle(gap.face), limit, ROUGHNESS).map(Box::new);
             gap.other_face = gauge.last_face();
         }
     });
@@ -120,7 +121,7 @@ pub(super) fn tighten(
                 })
             },
         );
-        let ends = || of_source.iter().chain(&of_level).filter_map(|gap| gap.ends);
+        let ends = || of_source.iter().chain(&of_level).filter_map(|gap| gap.ends.as_deref().copied());
         let distance = ends().map(|[farthest, nearest]| farthest.distance(nearest)).fold(limit, f64::max);
         if distance <= best.0 {
             best = (distance, positions.clone());
@@ -129,10 +130,12 @@ pub(super) fn tighten(
             break;
         }
         far_points.extend(
-            of_source.iter().filter_map(|gap| Some((gap.other_face, FarPoint::OfSource(gap.ends?[0].as_vec3())))),
+            of_source
+                .iter()
+                .filter_map(|gap| Some((gap.other_face, FarPoint::OfSource(gap.ends.as_ref()?[0].as_vec3())))),
         );
         far_points.extend(of_level.iter().filter_map(|gap| {
-            let weights = level.triangle(gap.face).closest_weights(gap.ends?[0]).as_vec3();
+            let weights = level.triangle(gap.face).closest_weights(gap.ends.as_ref()?[0]).as_vec3();
             Some((gap.face, FarPoint::OfLevel(weights, gap.other_face)))
         }));
         let before = positions.clone();

@@ -188,15 +188,12 @@ impl WedgeMesh {
 
     /// The wedges at the two ends of a half-edge from [`Self::edges`].
     pub(crate) fn wedges_on(&self, side: &HalfEdge) -> [u32; 2] {
-        let face = self.faces[side.face as usize];
-        [face[usize::from(side.corner)], face[usize::from(side.corner + 1) % 3]]
+        ends_on(self.faces[side.face as usize], side)
     }
 
     /// Whether an edge is a seam or a border, or the surface branches there.
     pub(crate) fn is_chart_border(&self, sides: &[HalfEdge]) -> bool {
-        let [a, b] = sides else { return true };
-        let [from, to] = self.wedges_on(a);
-        self.wedges_on(b) != [to, from]
+        is_chart_border(sides, |side| self.faces[side.face as usize])
     }
 
     pub(crate) fn bvh(&self) -> &Bvh {
@@ -242,6 +239,17 @@ impl WedgeMesh {
         }
         best.1
     }
+}
+
+fn ends_on(face: [u32; 3], side: &HalfEdge) -> [u32; 2] {
+    [face[usize::from(side.corner)], face[usize::from(side.corner + 1) % 3]]
+}
+
+/// [`WedgeMesh::is_chart_border`] for any faces. `wedges` gives those of a side's face.
+pub(crate) fn is_chart_border(sides: &[HalfEdge], wedges: impl Fn(&HalfEdge) -> [u32; 3]) -> bool {
+    let [a, b] = sides else { return true };
+    let [from, to] = ends_on(wedges(a), a);
+    ends_on(wedges(b), b) != [to, from]
 }
 
 /// A sheet with fewer faces is a leaf or a panel, and not the ground.

@@ -5,7 +5,7 @@ use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 use lodscope_asset::{Alpha, AssetBuilder, Material};
 use lodscope_base::cancel::to_completion;
 use lodscope_measure::pop::{self, Geomorph, PopCamera};
-use lodscope_measure::raster::{Daylight, RasterCamera, Silhouette, directions, filtered_texel, picture};
+use lodscope_measure::raster::{Daylight, RasterCamera, Silhouette, directions, picture};
 use lodscope_measure::{Likeness, ReferenceImages, Renderable, appearance};
 use lodscope_test_support::*;
 use rayon::prelude::*;
@@ -96,8 +96,9 @@ fn a_texture_is_blended_between_its_texels_and_repeats_past_its_edge() {
         vec![rectangle([0.0; 2], [1.0; 2], 0.0).with_grid_uvs().material(0).build()],
     );
     let asset = builder.finish().unwrap();
-    let (materials, map) = (MaterialSet::new(&asset), asset.resolved_materials()[0].base_color_map.unwrap());
-    let alpha = |u: f32, blur: f32| filtered_texel(&materials, map, Vec2::new(u, 0.25), blur).unwrap().w;
+    let materials = MaterialSet::new(&asset);
+    let alpha =
+        |u: f32, blur: f32| lodscope_test_support::material_at(&materials, Some(0), Vec2::new(u, 0.25), blur).alpha;
     let found = Vec4::new(alpha(0.25, 0.0), alpha(0.375, 0.0), alpha(1.75, 0.0), alpha(0.25, 1.0));
     assert!(found.abs_diff_eq(Vec4::new(0.0, 0.25, 1.0, 0.5), 0.004), "{found}");
 }

@@ -8,6 +8,7 @@ use super::collapse::RETRY;
 use super::error::{FaceError, SHADING_WEIGHT, WASTING_CONTRAST};
 use super::mesh::{Change, EditMesh};
 use super::objective::Objective;
+use crate::simplify::ReduceRequest;
 use crate::simplify::cards::MIN_CARD_FACES;
 
 /// The squared contrast assumed for a material that the game may recolour: that between two primary colours.
@@ -76,7 +77,7 @@ impl Components {
 
     /// The removal and its cost if that is within the mesh's tolerance, or else the tolerance at which to try again.
     pub(super) fn try_removal(&self, objective: &Objective, mesh: &EditMesh, id: u32) -> Result<(f32, Removal), f32> {
-        let Objective { wedge_mesh, samples, prepared, options, .. } = *objective;
+        let Objective { wedge_mesh, samples, prepared, request: ReduceRequest { options, .. }, .. } = *objective;
         let component_of = |face: u32| wedge_mesh.position_of(wedge_mesh.faces[face as usize][0]).component;
         let component = &self.0[&id];
         let is_seen = self.live_faces(mesh, id).any(|face| mesh.point(mesh.face(face).topology.points[0]).is_seen);

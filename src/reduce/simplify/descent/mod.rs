@@ -17,6 +17,7 @@ pub mod queue;
 mod recorder;
 mod refine;
 mod rounds;
+mod start;
 mod steering;
 mod thinning;
 mod trial;
@@ -30,6 +31,7 @@ use rounds::Rounds;
 pub(super) use steering::steer;
 
 use super::samples::Samples;
+use super::sift::sift;
 use super::{Budget, PreparedMesh, ReduceRequest};
 
 /// A level is also fitted on the way, at this many times its count. The last and costliest collapses are then judged on
@@ -55,11 +57,18 @@ pub(super) fn record(
     task: &Task,
 ) -> Result<(), Cancelled> {
     let floor = request.floor;
+    // A ladder in strict order serves levels of any fineness, so it must start from the whole source.
+    let knee = recorder.at_tolerance.filter(|_| recorder.free > 0.0);
+    let sifted = knee.map(|knee| sift(prepared, samples, request, knee, task)).transpose()?.flatten();
+    let is_sifted = sifted.is_some();
+    if is_sifted {
+        recorder.skip_to_half_the_knee();
+    }
     let mut objective = Objective::new(prepared, samples, request);
-    let mut mesh = objective.whole_mesh(request.is_dropped);
+    let mut mesh = start::start(&objective, sifted);
     for stage in 0.. {
         thinning::thin(&mut mesh, samples);
-        attach(&mut objective, &mut mesh, stage > 0);
+        attach(&mut objective, &mut mesh, stage > 0 || is_sifted);
         let mut rounds = Rounds::new(&objective, mesh, floor, recorder.free);
         rounds.recorder = Some(&mut *recorder);
         let triangles = ((rounds.drawn as f32 * STAGE_SHARE) as usize).max(floor + 1);
@@ -97,7 +106,7 @@ pub(super) fn descend(
     let floor = floor.max(wanted * 19 / 20).min(wanted.saturating_sub(2).max(floor));
     let mut objective = Objective::new(prepared, samples, request);
     let has_start = start.is_some();
-    let mut mesh = start.unwrap_or_else(|| objective.whole_mesh(request.is_dropped));
+    let mut mesh = start.unwrap_or_else(|| start::start(&objective, None));
     let first = Budget {
         triangles: (wanted as f32 * FIRST_FIT) as usize,
         tolerance: budget.tolerance / f64::from(FIRST_FIT),

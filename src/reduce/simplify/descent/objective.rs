@@ -1,20 +1,17 @@
 //! The source as the descent sees it: its samples, their attributes, and what may move.
 
-use glam::{Vec3, Vec4};
+use glam::Vec4;
 use lodscope_base::geometry::closest_weights;
-use lodscope_measure::Exposure;
 use rayon::prelude::*;
-use smallvec::SmallVec;
 
-use super::error::{FaceError, Probes};
-use super::mesh::{EditFace, EditMesh, EditPoint, FaceTopology, SampleRef};
-use super::quadric::Quadric;
+use super::error::FaceError;
+use super::mesh::{EditFace, EditMesh, EditPoint, FaceTopology};
 use crate::simplify::attributes::AttributeKind;
 use crate::simplify::charts::Charts;
 use crate::simplify::constraint::VertexConstraint;
-use crate::simplify::samples::{Sample, Samples, seen_share};
+use crate::simplify::samples::{Sample, Samples};
 use crate::simplify::wedge_mesh::{Position, SurfacePoint, WedgeMesh};
-use crate::simplify::{PreparedMesh, ReduceRequest, SimplifyOptions, StopReason};
+use crate::simplify::{PreparedMesh, ReduceRequest, StopReason};
 
 /// Errors under this share of the diagonal are rounding.
 pub(super) const NO_ERROR: f32 = 2e-6;
@@ -29,12 +26,11 @@ pub(super) struct Objective<'a> {
     pub samples: &'a Samples,
     /// The samples that the mesh's faces refer to.
     pub active: Vec<Sample>,
-    pub constraints: &'a [VertexConstraint],
-    pub options: &'a SimplifyOptions,
+    pub request: ReduceRequest<'a>,
     /// The kind of each feature. A feature is up to four attribute columns of one kind, other than normals.
     pub feature_kinds: Vec<AttributeKind>,
     /// The features of each wedge, and of each active sample.
-    wedge_features: Vec<Vec4>,
+    pub wedge_features: Vec<Vec4>,
     sample_features: Vec<Vec4>,
     /// The multiplier on a squared error, for each [`AttributeKind`].
     pub attribute_weights: [f32; 4],
@@ -65,8 +61,7 @@ impl<'a> Objective<'a> {
             charts: prepared.charts(),
             samples,
             active: Vec::new(),
-            constraints: request.constraints,
-            options: request.options,
+            request: *request,
             feature_kinds,
             wedge_features: (0..wedge_mesh.wedges.len() as u32).flat_map(of_wedge).collect(),
             sample_features: Vec::new(),
@@ -92,7 +87,7 @@ impl<'a> Objective<'a> {
         });
         self.sample_features = features;
         for point in &mut mesh.points {
-            let VertexConstraint { weight, lock } = self.constraints[point.home as usize];
+            let VertexConstraint { weight, lock } = self.request.constraints[point.home as usize];
             point.weight = weight;
             // A crack that is hidden does no harm.
             point.is_pinned = lock == Some(StopReason::TouchingInstances) && point.is_seen;
@@ -145,14 +140,6 @@ impl<'a> Objective<'a> {
         point.is_locked || point.is_pinned || self.home(point).joins_deforming_parts
     }
 
-    /// Whether a face with this point must stay, even if it is hidden.
-    pub(super) fn is_kept(&self, position_id: u32) -> bool {
-        matches!(
-            self.constraints[position_id as usize].lock,
-            Some(StopReason::ExcludedParts | StopReason::LockedBorder)
-        )
-    }
-
     /// How many times a face is drawn.
     pub(super) fn copies(&self, topology: &FaceTopology) -> usize {
         self.wedge_mesh.parts[self.prepared.mesh.faces[topology.origin as usize].part as usize].copies
@@ -165,110 +152,5 @@ impl<'a> Objective<'a> {
     /// A face's error from both its samples and its probes.
     pub(super) fn error_of(&self, mesh: &EditMesh, face: &EditFace) -> FaceError {
         face.error + face.probes.error(self.face_weight(mesh, &face.topology))
-    }
-
-    /// The source as an editable mesh, without its hidden faces or the parts that `is_dropped` marks.
-    pub(super) fn whole_mesh(&self, is_dropped: &[bool]) -> EditMesh {
-        let Self { wedge_mesh, samples, .. } = self;
-        let PreparedMesh { mesh: welded, shading, .. } = self.prepared;
-        let face = |(&corners, origin): (&[u32; 3], u32)| {
-            let points = corners.map(|wedge| wedge_mesh.wedges[wedge as usize].position_id);
-            let is_hidden = samples.exposures[origin as usize] == Exposure::Hidden;
-            EditFace {
-                topology: FaceTopology {
-                    points,
-                    corners,
-                    normals: shading.normals_of(welded, origin),
-                    origin,
-                    chart: self.charts.of_face[origin as usize],
-                    is_facet: shading.is_facet(origin),
-                    edge_costs: [0.0; 3],
-                    is_alive: !is_dropped[wedge_mesh.part_of(corners)]
-                        && (!is_hidden || points.iter().any(|&point| self.is_kept(point))),
-                },
-                samples: SmallVec::new(),
-                error: FaceError::default(),
-                probes: Probes { distances: [0.0; 4], hints: [origin; 4], movable_weights: Probes::MIDDLE },
-            }
-        };
-        let mut faces: Vec<_> = wedge_mesh.faces.iter().zip(0..).map(face).collect();
-        for (sample, id) in samples.list.iter().zip(0..) {
-            faces[sample.source_face as usize].samples.push(id);
-        }
-        let point = |(source, home): (&Position, u32)| EditPoint {
-            position: source.position,
-            home,
-            faces: SmallVec::new(),
-            stale_faces: 0,
-            distance: 0.0,
-            weight: 1.0,
-            is_locked: false,
-            is_pinned: false,
-            up: source.up,
-            is_seen: false,
-            is_plain: true,
-        };
-        let mut points: Vec<_> = wedge_mesh.positions.iter().zip(0..).map(point).collect();
-        let mut quadrics = vec![Quadric::default(); points.len()];
-        for (face, index) in faces.iter().zip(0..).filter(|(face, _)| face.topology.is_alive) {
-            let exposure = samples.exposures[index as usize];
-            let triangle = wedge_mesh.triangle(face.topology.corners);
-            let weight = triangle.area() * f64::from(seen_share(exposure));
-            let quadric = Quadric::of_plane(triangle.0[0], triangle.normal(), weight);
-            for point in face.topology.points.map(|point| point as usize) {
-                points[point].faces.push(index);
-                points[point].is_seen |= exposure.is_seen();
-                quadrics[point] = quadrics[point].plus(&quadric);
-            }
-        }
-        for sides in wedge_mesh.edges().iter() {
-            let is_cut = sides.iter().any(|side| !faces[side.face as usize].topology.is_alive);
-            let is_line = wedge_mesh.is_chart_border(sides);
-            for side in sides.iter().filter(|_| is_cut || is_line) {
-                // A plane through the edge, perpendicular to the face, keeps the edge's ends from sliding across it.
-                let [from, to] = side.ends().map(|end| wedge_mesh.positions[end as usize].position.as_dvec3());
-                let across = (to - from).cross(wedge_mesh.triangle(wedge_mesh.faces[side.face as usize]).normal());
-                let contrast = match sides {
-                    [a, b] if is_line => samples.contrast_between(self.prepared, [a.face, b.face]),
-                    _ => 1.0,
-                };
-                let weight =
-                    from.distance_squared(to) * f64::from(contrast * seen_share(samples.exposures[side.face as usize]));
-                let quadric = Quadric::of_plane(from, across.normalize_or_zero(), weight);
-                for end in side.ends().map(|end| end as usize) {
-                    points[end].is_plain = false;
-                    quadrics[end] = quadrics[end].plus(&quadric);
-                }
-            }
-        }
-        // Normals that differ by rounding alone make no hard edge.
-        for (point, index) in points.iter().zip(0..).filter(|(point, _)| !point.is_hub() && shading.has_normals()) {
-            let mut known = SmallVec::<[Vec3; 8]>::new();
-            for &face in &point.faces {
-                let topology = &mut faces[face as usize].topology;
-                let normal = &mut topology.normals[topology.turned(index)[0]];
-                match known.iter().find(|other| other.distance_squared(*normal) < 1e-5) {
-                    Some(other) => *normal = *other,
-                    None => known.push(*normal),
-                }
-            }
-        }
-        faces.par_sort_by_cached_key(|face| wedge_mesh.bvh().place_of(face.topology.origin));
-        let mesh = EditMesh {
-            points,
-            quadrics,
-            anchors: (0..wedge_mesh.wedges.len() as u32).map(|wedge| wedge_mesh.source_point(wedge)).collect(),
-            features: self.wedge_features.clone(),
-            faces,
-            samples: Vec::from_iter((0..samples.list.len() as u32).map(|id| SampleRef {
-                id,
-                area_gain: 1.0,
-                line_gain: 1.0,
-            }))
-            .into(),
-            inherited_errors: Default::default(),
-            tolerance: NO_ERROR,
-        };
-        mesh.compacted()
     }
 }

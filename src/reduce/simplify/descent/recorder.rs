@@ -16,7 +16,7 @@ pub(crate) struct Recorder {
     pub(super) free: f32,
     finest: f32,
     /// The mesh is also copied just before it passes this tolerance.
-    at_tolerance: Option<f32>,
+    pub(super) at_tolerance: Option<f32>,
     /// The snapshots, each with its count of drawn triangles.
     pub copies: Vec<(usize, EditMesh)>,
 }
@@ -38,6 +38,12 @@ impl Recorder {
         };
         let counts = counts.take_while(|&count| count > 0).enumerate().skip(1).filter(is_kept).map(|rung| rung.1);
         Self { free, finest, at_tolerance: Some(knee), ..Self::at_counts(counts.chain([0])) }
+    }
+
+    /// For a sifted source, which is already about half way to the knee: no rung is finer, and no step under it waits.
+    pub(super) fn skip_to_half_the_knee(&mut self) {
+        let half = self.at_tolerance.unwrap_or_default() / 2.0;
+        (self.free, self.finest) = (self.free.max(half), self.finest.max(half));
     }
 
     pub(super) fn is_done(&self) -> bool {

@@ -283,7 +283,8 @@ impl<'a> Rounds<'a> {
             let origins =
                 face.samples.iter().map(|&id| objective.active[id as usize].source_face).chain([face.topology.origin]);
             let is_covered = origins.into_iter().all(|origin| samples.exposures[origin as usize] == Exposure::Covered);
-            let is_kept = face.topology.points.iter().any(|&point| objective.is_kept(self.mesh.point(point).home));
+            let is_kept =
+                face.topology.points.iter().any(|&point| objective.request.keeps_all_at(self.mesh.point(point).home));
             if face.topology.is_alive && is_covered && !is_kept && self.drawn > budget.triangles {
                 self.take(Change { removed: vec![index], ..Change::default() });
             }

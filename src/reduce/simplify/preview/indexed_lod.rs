@@ -31,6 +31,11 @@ impl IndexedLod {
         })
     }
 
+    /// The triangle count, with instances expanded.
+    pub(crate) fn drawn(&self, wedge_mesh: &WedgeMesh) -> usize {
+        self.faces.iter().map(|&face| wedge_mesh.parts[wedge_mesh.part_of(face)].copies).sum()
+    }
+
     pub(crate) fn position_ids(&self, face: [u32; 3]) -> [u32; 3] {
         face.map(|wedge| self.position_id_of[wedge as usize])
     }

@@ -12,6 +12,7 @@ mod unfold;
 pub(crate) use costs::ErrorEstimates;
 pub(crate) use indexed_lod::IndexedLod;
 use lodscope_base::cancel::{Cancelled, Task};
+pub(crate) use pass::simplify_in_quarters;
 pub use pass::vertex_data;
 use rounds::Rounds;
 
@@ -20,22 +21,39 @@ use super::{PreparedMesh, ReduceRequest, StopReason};
 /// The most attempts at a count. Instances or the triangle floor can make the first one miss.
 const MAX_TRIES: usize = 10;
 
-/// Reduces `start` to the request's count of drawn triangles. meshopt counts a mesh once however often it is drawn, and
-/// a collapse can take more faces than were asked for, so this searches for the right target.
+/// Reduces `start` to the request's count of drawn triangles.
 pub(crate) fn reduce(
     prepared: &PreparedMesh,
     start: &IndexedLod,
     request: &ReduceRequest,
     task: &Task,
 ) -> Result<(IndexedLod, Option<StopReason>), Cancelled> {
+    let wanted = request.budget.triangles;
+    let faces = (start.faces.len() as f64 * wanted as f64 / start.drawn(&prepared.wedge_mesh) as f64) as usize;
+    let holds = thin_parts::holds(prepared, request.costs.curvatures(prepared), faces);
+    let first = search(prepared, start, request, (faces, &holds), task)?;
+    let of_lost = thin_parts::holds_of_lost_pieces(prepared, [start, &first.0], faces);
+    if of_lost.is_empty() {
+        return Ok(first);
+    }
+    let second = search(prepared, start, request, (faces, &[holds, of_lost].concat()), task)?;
+    Ok(if second.1.is_none() { second } else { first })
+}
+
+/// meshopt counts a mesh once however often it is drawn, and a collapse can take more faces than were asked for, so this
+/// searches for the right target, starting from `faces`. The positions `holds` are locked.
+fn search(
+    prepared: &PreparedMesh,
+    start: &IndexedLod,
+    request: &ReduceRequest,
+    (faces, holds): (usize, &[u32]),
+    task: &Task,
+) -> Result<(IndexedLod, Option<StopReason>), Cancelled> {
     let wedge_mesh = &prepared.wedge_mesh;
     let (wanted, floor) = (request.budget.triangles, request.floor);
-    let count = |mesh: &IndexedLod| {
-        mesh.faces.iter().map(|&face| wedge_mesh.parts[wedge_mesh.part_of(face)].copies).sum::<usize>()
-    };
+    let count = |mesh: &IndexedLod| mesh.drawn(wedge_mesh);
     let mut constraints = request.constraints.to_vec();
-    let faces = (start.faces.len() as f64 * wanted as f64 / count(start) as f64) as usize;
-    for position_id in thin_parts::holds(prepared, request.costs.curvatures(prepared), faces) {
+    for &position_id in holds {
         constraints[position_id as usize].lock.get_or_insert(StopReason::Topology);
     }
     let request = &ReduceRequest { constraints: &constraints, ..*request };

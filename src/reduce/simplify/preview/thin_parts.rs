@@ -1,10 +1,13 @@
 //! Holds ropes, poles and strips in place. Their faces all lie along them, so meshopt sees no cost in their shrinking away.
 
+use std::collections::BTreeMap;
 use std::f32::consts::TAU;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use glam::{Vec2, Vec3};
+use lodscope_base::geometry::Triangle;
 
+use super::indexed_lod::IndexedLod;
 use crate::simplify::PreparedMesh;
 use crate::simplify::wedge_mesh::WedgeMesh;
 
@@ -14,6 +17,8 @@ const CELL_EDGES: f32 = 8.0;
 const THIN_RADIUS: f32 = 0.125;
 /// The most of a level's triangles that go to holding thin parts. Each hold takes about six.
 const TRIANGLE_SHARE: f32 = 0.35;
+/// A piece that vanishes is put back if it is longer than this many of the level's edges.
+const LOST_EDGES: f32 = 2.0;
 
 /// For each position, the area round it, and how fast that area grows as the surface is inflated. On a tube their ratio
 /// is the radius, and over bumps the growth sums to zero.
@@ -81,4 +86,35 @@ pub(super) fn holds(prepared: &PreparedMesh, curvatures: &Curvatures, faces: usi
         ids.into_iter().take(3)
     };
     stretches.into_iter().flat_map(hold).collect()
+}
+
+/// The positions to lock so that the long pieces which `start` has and `level` has lost keep four corners each.
+pub(super) fn holds_of_lost_pieces(
+    prepared: &PreparedMesh,
+    [start, level]: [&IndexedLod; 2],
+    faces: usize,
+) -> Vec<u32> {
+    let wedge_mesh = &prepared.wedge_mesh;
+    let component = |face: &[u32; 3]| wedge_mesh.position_of(face[0]).component;
+    let left = HashSet::from_iter(level.faces.iter().map(component));
+    let mut lost = BTreeMap::<u32, Vec<u32>>::new();
+    for face in start.faces.iter().filter(|face| !left.contains(&component(face))) {
+        lost.entry(component(face)).or_default().extend(start.position_ids(*face));
+    }
+    let place = |id: u32| wedge_mesh.positions[id as usize].position.as_dvec3();
+    // Each corner is the point farthest from the triangle of those before it.
+    let corners = |ids: Vec<u32>| {
+        let farthest = |from: [u32; 3]| {
+            let distance = |id: &u32| Triangle(from.map(place)).distance_squared(place(*id));
+            ids.iter().copied().max_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or(from[0])
+        };
+        let a = farthest([ids[0]; 3]);
+        let b = farthest([a; 3]);
+        let c = farthest([a, b, b]);
+        (place(a).distance(place(b)) as f32, [a, b, c, farthest([a, b, c])])
+    };
+    let least_length = LOST_EDGES * prepared.edge_length(faces);
+    let mut long = Vec::from_iter(lost.into_values().map(corners).filter(|piece| piece.0 > least_length));
+    long.sort_by(|a, b| b.0.total_cmp(&a.0));
+    long.into_iter().take((faces as f32 * TRIANGLE_SHARE / 6.0) as usize).flat_map(|piece| piece.1).collect()
 }
