@@ -64,7 +64,8 @@ pub enum ChannelTarget {
         node: usize,
         property: Property,
     },
-    /// Any property, by a JSON pointer. `path` starts at `object`, or with none at the document, and has no leading `/`.
+    /// Any property, by a JSON pointer. `path` starts at `object`, or with none at the document, and has no leading
+    /// `/`.
     Pointer {
         object: Option<(ObjectKind, usize)>,
         path: String,

@@ -62,7 +62,8 @@ pub fn unreal_collision_prefix(name: &str) -> Option<&'static str> {
     ["UCX_", "UBX_", "USP_", "UCP_", "MCDCX_"].into_iter().find(|prefix| upper.starts_with(prefix))
 }
 
-/// Whether Unreal's rule gives a collision shape to a prop: `UCX_Crate`, `UCX_Crate_01` and `UCX_Crate_LOD0` are `Crate`'s.
+/// Whether Unreal's rule gives a collision shape to a prop: `UCX_Crate`, `UCX_Crate_01` and `UCX_Crate_LOD0` are
+/// `Crate`'s.
 pub fn is_collision_of(shape: &str, prop: &str) -> bool {
     unreal_collision_prefix(shape).is_some_and(|prefix| is_name_of(&local_name(shape)[prefix.len()..], prop))
 }

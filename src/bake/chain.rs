@@ -319,16 +319,27 @@ impl Chain {
     /// The FLIP score of each level's switch, as Tune and Review show it. None for a level that stands in for the
     /// source.
     pub fn switch_flips(&self, source: &Source, selector: &Selector, asset_from_world: DQuat) -> Vec<Option<f64>> {
-        let draw_meshes = Vec::from_iter(self.levels().map(|level| level.draw_mesh(source.bounds.center)));
-        let levels = self.levels().zip(&draw_meshes);
-        let levels = levels.map(|(level, draw_mesh)| Renderable { draw_mesh, materials: &level.materials });
-        let all = Vec::from_iter([source.renderable()].into_iter().chain(levels));
         let flip = |level: usize| {
-            let cameras = PopCamera::around_switch(selector, level, asset_from_world);
-            (selector.switches()[level].refine_distance > 0.0)
-                .then(|| switch_flip([all[level - 1], all[level]], &cameras))
+            let has_switch = selector.switches()[level].refine_distance > 0.0;
+            has_switch.then(|| self.switch_flip(source, selector, level, asset_from_world))
         };
-        (1..all.len()).into_par_iter().map(flip).collect()
+        (1..=self.entries.len()).into_par_iter().map(flip).collect()
+    }
+
+    /// The FLIP score of the switch to one level.
+    pub(super) fn switch_flip(
+        &self,
+        source: &Source,
+        selector: &Selector,
+        level: usize,
+        asset_from_world: DQuat,
+    ) -> f64 {
+        let pair = [level - 1, level].map(|level| match level.checked_sub(1).map(|place| &self.entries[place].level) {
+            Some(made) => (made.draw_mesh(source.bounds.center), &*made.materials),
+            None => (source.draw_mesh.clone(), &*source.materials),
+        });
+        let renderables = pair.each_ref().map(|(draw_mesh, materials)| Renderable { draw_mesh, materials });
+        switch_flip(renderables, &PopCamera::around_switch(selector, level, asset_from_world))
     }
 
     /// Warnings about a technique that was used despite an obstacle, and from reading hand-made levels.

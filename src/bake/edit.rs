@@ -2,7 +2,7 @@
 
 use lodscope_asset::Counts;
 use lodscope_base::human::finely_rounded;
-use lodscope_measure::select::{Selector, Threshold};
+use lodscope_measure::select::Selector;
 
 use super::chain::Chain;
 use super::source::Source;
@@ -79,18 +79,11 @@ impl ShownChain<'_> {
 
     /// The size at which an entry was set to take over, in pixels across.
     pub fn size_set_px(&self, tuning: &Tuning, request: usize) -> Option<f64> {
-        Some(match tuning.selection.threshold(request)? {
-            Threshold::Coverage(share) => share * self.selector.lens().height_px / self.lod_bias,
-            Threshold::Distance(distance) => self.distance_at_size(distance * self.lod_bias),
-            Threshold::PixelSize(pixel_size) => {
-                let distance = self.selector.radius() + pixel_size * self.selector.lens().px_per_unit();
-                self.distance_at_size(distance * self.lod_bias)
-            }
-        })
+        Some(self.distance_at_size(self.selector.distance_at(tuning.selection.threshold(request)?) * self.lod_bias))
     }
 
-    /// Makes an entry take over at a size on screen, with a level that is made for `aimed_px`. The two differ by as much
-    /// as the asset's curve is off.
+    /// Makes an entry take over at a size on screen, with a level that is made for `aimed_px`. The two differ by as
+    /// much as the asset's curve is off.
     pub fn set_size(&self, tuning: &mut Tuning, request: usize, size_px: f64, aimed_px: f64) {
         self.require_levels(tuning);
         tuning.retarget(request, Target::screen(aimed_px));

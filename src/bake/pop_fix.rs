@@ -3,8 +3,7 @@
 use lodscope_asset::Counts;
 use lodscope_base::cancel::Task;
 use lodscope_base::human::rounded;
-use lodscope_measure::Renderable;
-use lodscope_measure::pop::{PopCamera, SwitchScore, switch_flip};
+use lodscope_measure::pop::SwitchScore;
 use lodscope_measure::select::Selector;
 use lodscope_reduce::simplify::Quality;
 
@@ -73,14 +72,8 @@ impl PopSearch<'_> {
     }
 
     fn score(&self, shown: ShownChain, level: usize) -> SwitchScore {
-        let draw = |level: usize| match level.checked_sub(1).map(|place| &shown.chain.entries[place].level) {
-            Some(made) => (made.draw_mesh(self.source.bounds.center), made.materials.clone()),
-            None => (self.source.draw_mesh.clone(), self.source.materials.clone()),
-        };
-        let pair = [level - 1, level].map(draw);
-        let cameras = PopCamera::around_switch(shown.selector, level, self.tuning.units.upright().inverse());
-        let renderables = pair.each_ref().map(|(draw_mesh, materials)| Renderable { draw_mesh, materials });
-        SwitchScore { flip: switch_flip(renderables, &cameras), error_px: shown.selector.cost_px(level) }
+        let flip = shown.chain.switch_flip(self.source, shown.selector, level, self.tuning.units.upright().inverse());
+        SwitchScore { flip, error_px: shown.selector.cost_px(level) }
     }
 
     /// None if no change that was tried hides the switch.

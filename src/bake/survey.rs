@@ -144,7 +144,8 @@ impl Surveyor<'_> {
                 Technique::Cards => cloud_triangles(aimed_px) as f64 / cloud_triangles(PROBE_PX) as f64,
                 _ => growth.powf(TRIANGLES_PER_AIM),
             };
-            // A probe that fell short lacks more than triangles and texels, and a larger level makes up only part of that.
+            // A probe that fell short lacks more than triangles and texels, and a larger level makes up only part of
+            // that.
             let gain = growth.powf(if growth > 1.0 {
                 (probe.size_px / PROBE_PX).clamp(0.5, 1.0)
             } else {

@@ -21,8 +21,8 @@ define!(f64: exp(x), exp2(x), log(x), log2(x), log10(x), pow(x, y));
 define!(f32: acosf(x), asinf(x), atanf(x), atan2f(y, x), cosf(x), sinf(x), tanf(x), hypotf(x, y));
 define!(f32: expf(x), exp2f(x), logf(x), log2f(x), log10f(x));
 
-/// Converting to sRGB calls `powf` for every pixel. The version in `pxfm` is several times as fast as `libm`'s, and is correctly
-/// rounded.
+/// Converting to sRGB calls `powf` for every pixel. The version in `pxfm` is several times as fast as `libm`'s, and is
+/// correctly rounded.
 #[unsafe(no_mangle)]
 extern "C" fn powf(x: f32, y: f32) -> f32 {
     pxfm::f_powf(x, y)

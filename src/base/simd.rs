@@ -15,7 +15,8 @@ pub fn vectorized<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
-/// What the processor can do. `LODSCOPE_NO_AVX2` and `LODSCOPE_NO_AVX512` lower it, so that a test can compare the forms.
+/// What the processor can do. `LODSCOPE_NO_AVX2` and `LODSCOPE_NO_AVX512` lower it, so that a test can compare the
+/// forms.
 #[cfg(target_arch = "x86_64")]
 static LEVEL: std::sync::LazyLock<Option<fearless_simd::Level>> = std::sync::LazyLock::new(|| {
     let (best, is_set) = (fearless_simd::Level::new(), |name| std::env::var_os(name).is_some());

@@ -1,7 +1,7 @@
 //! FLIP (Andersson and others, 2020): how different two images look to someone who flips between them.
 //!
-//! A bake scores hundreds of images, and the `flip-rs` crate took a seventh of its time. This version gives the same
-//! scores to three decimals, which a test checks, in loops that the compiler turns into vector instructions.
+//! A bake scores hundreds of images, and would spend a seventh of its time in the `flip-rs` crate. These loops, which
+//! the compiler turns into vector instructions, give the same scores to three decimals. A test checks that.
 
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, PI};
 use std::sync::LazyLock;
@@ -18,7 +18,8 @@ const FEATURE_DEGREES: f32 = 0.082;
 const REACH_PX: usize = 10;
 /// The pixels of a row are filtered in runs of this many, whose sums stay in registers.
 const RUN_PX: usize = 32;
-/// A colour distance is raised to this power. The first [`KNEE`] of its range then takes [`ERROR_AT_KNEE`] of the score.
+/// A colour distance is raised to this power. The first [`KNEE`] of its range then takes [`ERROR_AT_KNEE`] of the
+/// score.
 const DISTANCE_POWER: f32 = 0.7;
 const KNEE: f32 = 0.4;
 const ERROR_AT_KNEE: f32 = 0.95;

@@ -105,12 +105,17 @@ impl Selector {
         }
     }
 
-    fn switch_at(&self, threshold: Threshold) -> Switch {
-        let distance = match threshold {
+    /// The distance at which a threshold is passed, before any bias.
+    pub fn distance_at(&self, threshold: Threshold) -> f64 {
+        match threshold {
             Threshold::Coverage(share) => self.lens.coverage(self.radius, 1.0) / share,
             Threshold::Distance(distance) => distance,
             Threshold::PixelSize(pixel_size) => self.radius + pixel_size * self.lens.px_per_unit(),
-        };
+        }
+    }
+
+    fn switch_at(&self, threshold: Threshold) -> Switch {
+        let distance = self.distance_at(threshold);
         let view_height = match threshold {
             Threshold::PixelSize(pixel_size) => pixel_size * self.lens.height_px,
             _ => distance * self.lens.height_px / self.lens.px_per_unit(),

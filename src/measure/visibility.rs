@@ -1,7 +1,7 @@
 //! Which faces can be seen from outside an asset, and how well.
 //!
-//! Rays leave each face as light would, and the share that escapes is its visibility (Zhang and Turk, "Visibility-guided
-//! simplification", 2002). Pictures would be quicker, but small faces fall between their pixels.
+//! Rays leave each face as light would, and the share that escapes is its visibility (Zhang and Turk,
+//! "Visibility-guided simplification", 2002). Pictures would be quicker, but small faces fall between their pixels.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};

@@ -237,8 +237,8 @@ impl WeldedMesh {
         }
     }
 
-    /// The open edges at which any copy of a mesh meets another, or meets another mesh. Two copies that meet at the same
-    /// edge of their mesh, as mirrored halves do, stay sealed by themselves.
+    /// The open edges at which any copy of a mesh meets another, or meets another mesh. Two copies that meet at the
+    /// same edge of their mesh, as mirrored halves do, stay sealed by themselves.
     fn touching_copies(&self, asset: &Asset, edges: &[OpenEdge]) -> Vec<[u32; 2]> {
         if self.parts.iter().all(|part| part.copies == 1) {
             return Vec::new();

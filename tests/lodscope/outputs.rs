@@ -1,4 +1,5 @@
-//! Every output knows what it was made from: it is stale when that changes, goes when that goes, and takes no other's files.
+//! Every output knows what it was made from: it is stale when that changes, goes when that goes, and takes no other's
+//! files.
 
 use std::fs;
 

@@ -121,7 +121,8 @@ pub fn town() -> Folder {
     folder
 }
 
-/// A painted hull on four wheels, with a turret whose gun points along X, and a steel hatch that lies flush on its deck.
+/// A painted hull on four wheels, with a turret whose gun points along X, and a steel hatch that lies flush on its
+/// deck.
 pub fn vehicle() -> Asset {
     let mut scene = AssetBuilder::default();
     let colors =

@@ -54,7 +54,8 @@ impl Edges {
 
     /// The same as [`Self::open`], without sorting the edges inside a surface. `points` is how many there are.
     pub fn open_of(faces: &[[u32; 3]], points: usize) -> Vec<HalfEdge> {
-        // Each side flips a random pattern at both its ends. Two sides of an edge cancel, so only borders and branches stay.
+        // Each side flips a random pattern at both its ends. Two sides of an edge cancel, so only borders and branches
+        // stay.
         let pattern = |point: u32| crate::random::mix(point.into());
         let mut sums = vec![0u64; points];
         for &[a, b, c] in faces {

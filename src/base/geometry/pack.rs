@@ -124,7 +124,8 @@ impl TrianglePacket {
         [self.a, b, b.zip(self.bc, |b, bc| b + bc)]
     }
 
-    /// How far along a ray each face's plane is, the cosine between the two, and a bit for each face that the ray meets.
+    /// How far along a ray each face's plane is, the cosine between the two, and a bit for each face that the ray
+    /// meets.
     #[inline(always)]
     pub(crate) fn hits(&self, origin: WideVec3, direction: WideVec3) -> (Vec4, Vec4, u32) {
         let facings = direction.dot(self.normal);

@@ -157,12 +157,8 @@ impl Display {
         level: LevelLayers,
         source: LevelLayers,
     ) -> Vec<DrawItem> {
-        let world_from_mesh = DAffine3::from_quat(document.tuning().units.upright());
-        let item_of = |parts: LevelLayers, draw_mesh: &Arc<DrawMesh>, style, color| DrawItem {
-            draw_mesh: Shared(draw_mesh.clone()),
-            materials: Shared(parts.drawn.materials.clone()),
-            style,
-            instances: vec![DrawInstance { world_from_mesh, color: to_vec3(color) }],
+        let item_of = |parts: LevelLayers, draw_mesh: &Arc<DrawMesh>, style, color| {
+            upright_item(document, parts.drawn, draw_mesh, style, color)
         };
         let item = |draw_mesh: &Arc<DrawMesh>, style, color| item_of(level, draw_mesh, style, color);
         let posed = level.posed();
@@ -211,6 +207,23 @@ impl Display {
     }
 }
 
+/// One mesh of a level or of its overlays, stood upright at the origin.
+fn upright_item(
+    document: &Document,
+    drawn: &DrawableLevel,
+    draw_mesh: &Arc<DrawMesh>,
+    style: DrawStyle,
+    color: Color32,
+) -> DrawItem {
+    let world_from_mesh = DAffine3::from_quat(document.tuning().units.upright());
+    DrawItem {
+        draw_mesh: Shared(draw_mesh.clone()),
+        materials: Shared(drawn.materials.clone()),
+        style,
+        instances: vec![DrawInstance { world_from_mesh, color: to_vec3(color) }],
+    }
+}
+
 /// A level in clay with the source's creases or seams on it, and the key to their colours.
 pub(crate) fn feature_items(
     document: &Document,
@@ -218,13 +231,7 @@ pub(crate) fn feature_items(
     level: usize,
     HeldFeatures { feature, found }: HeldFeatures,
 ) -> (Vec<DrawItem>, Vec<(Color32, String)>) {
-    let world_from_mesh = DAffine3::from_quat(document.tuning().units.upright());
-    let item = |draw_mesh: &Arc<DrawMesh>, style, color| DrawItem {
-        draw_mesh: Shared(draw_mesh.clone()),
-        materials: Shared(drawn.materials.clone()),
-        style,
-        instances: vec![DrawInstance { world_from_mesh, color: to_vec3(color) }],
-    };
+    let item = |draw_mesh: &Arc<DrawMesh>, style, color| upright_item(document, drawn, draw_mesh, style, color);
     let mut items = vec![item(&drawn.draw_mesh, DrawStyle::Tinted, marks::DARK_CLAY)];
     let (name, color, _) = about(feature.kind());
     let key = match found.and_then(|found| found.levels.get(level)) {

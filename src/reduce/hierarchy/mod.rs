@@ -1,7 +1,7 @@
 //! Level of detail piece by piece, for a mesh that is too large to switch as a whole: tiles, or clusters.
 //!
-//! Both are one structure. A group of pieces is simplified with its border locked, and gives coarser pieces that fit the same
-//! hole. Errors and boxes only grow on the way up, so any eye gets each part of the surface exactly once.
+//! Both are one structure. A group of pieces is simplified with its border locked, and gives coarser pieces that fit
+//! the same hole. Errors and boxes only grow on the way up, so any eye gets each part of the surface exactly once.
 
 mod clusters;
 mod drift;

@@ -16,8 +16,8 @@ const SOLID: f32 = 0.9;
 const CLEAR: f32 = 0.03;
 /// Alpha is not worth its cost for less than this share of the surface.
 const LEAST_SEEN_THROUGH: f32 = 0.004;
-/// Glass is kept all the same if it lets this many texels' worth of light through. A texel is about a pixel, so painting
-/// it over would change a patch of some ten pixels across.
+/// Glass is kept all the same if it lets this many texels' worth of light through. A texel is about a pixel, so
+/// painting it over would change a patch of some ten pixels across.
 const MOST_PAINTED_GLASS_TEXELS: f32 = 100.0;
 /// Alpha is blended if this share of what is seen through is glass.
 const LEAST_GLASS: f32 = 0.3;

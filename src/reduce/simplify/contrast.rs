@@ -49,8 +49,8 @@ impl<'a> Materials<'a> {
         &self.parts[self.prepared.mesh.faces[at.face as usize].part as usize]
     }
 
-    /// The material `shift` away from a point, blurred over `blur`, and its colour as [`Self::color`] describes it. Both
-    /// lengths are in UV units.
+    /// The material `shift` away from a point, blurred over `blur`, and its colour as [`Self::color`] describes it.
+    /// Both lengths are in UV units.
     fn look(&self, at: SurfacePoint, shift: Vec2, blur: f32) -> (MaterialValues, Vec4) {
         let (mesh, PartMaterial { bound, colors }) = (&self.prepared.mesh, self.part(at));
         let face = &mesh.faces[at.face as usize];

@@ -108,7 +108,8 @@ impl Crown {
         let count = (cards.len() * RAYS_PER_CARD).clamp(*RAYS.start(), *RAYS.end());
         let rays = rays_through(Aabb::around(leaves.map(|leaf| leaf.position.as_dvec3())), count);
         let order = by_importance(&rays, cards.len()).into_iter();
-        // Cards are painted green and the rest red, as brightly as they have copies. The blend says how much of each shows.
+        // Cards are painted green and the rest red, as brightly as they have copies. The blend says how much of each
+        // shows.
         let painted = |layer: Layer| {
             let paint = if layer.card.is_some() { Vec3::Y } else { Vec3::X };
             Layer { color: (paint * layer.copies).extend(layer.color.w), ..layer }

@@ -193,8 +193,8 @@ impl Shading {
             .map_or(at_point, |best| VertexBlend::only(best.1))
     }
 
-    /// Each wedge's normal, but zero throughout a component with hard edges and flat faces. A wedge on a hard edge has no
-    /// single normal, and any compromise would make a simplifier keep useless vertices on the flat faces beside it.
+    /// Each wedge's normal, but zero throughout a component with hard edges and flat faces. A wedge on a hard edge has
+    /// no single normal, and any compromise would make a simplifier keep useless vertices on the flat faces beside it.
     pub(crate) fn smooth_normals(&self, wedge_mesh: &WedgeMesh) -> Vec<Vec3> {
         let mut areas = HashMap::<u32, [f64; 2]>::default();
         for (&face, &is_facet) in wedge_mesh
@@ -224,7 +224,8 @@ impl Shading {
         (a * blend.weights.x + b * blend.weights.y + c * blend.weights.z).normalize_or_zero()
     }
 
-    /// Where one corner of a face takes its normal from: its source point, unless that is on the wrong side of a hard edge.
+    /// Where one corner of a face takes its normal from: its source point, unless that is on the wrong side of a hard
+    /// edge.
     fn corner(
         &self,
         mesh: &WeldedMesh,

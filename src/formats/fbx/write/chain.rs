@@ -1,4 +1,5 @@
-//! The top level of the file: a mesh for each part of each level, and the rig, materials and animations that they share.
+//! The top level of the file: a mesh for each part of each level, and the rig, materials and animations that they
+//! share.
 
 use glam::{DAffine3, DVec3};
 use indexmap::{IndexMap, IndexSet};

@@ -49,7 +49,8 @@ fn pack_rows(bytes: &[u8], stride: usize) -> Vec<u8> {
     use meshopt::ffi;
     // The extension allows only version 0 of the codec, which ignores the effort level.
     let (count, effort, version) = (bytes.len() / stride, 2, 0);
-    // SAFETY: `takes` has checked the stride, `bytes` holds `count` rows of it, and `packed` has the length that is given.
+    // SAFETY: `takes` has checked the stride, `bytes` holds `count` rows of it, and `packed` has the length that is
+    // given.
     unsafe {
         let mut packed = vec![0; ffi::meshopt_encodeVertexBufferBound(count, stride)];
         let (to, from) = (packed.as_mut_ptr(), bytes.as_ptr().cast());

@@ -1,7 +1,7 @@
 //! Chips: one solid triangle for each group of leaves, painted with a swatch.
 //!
-//! A cut-out is tested once for a whole pixel, in a mipmap, so from afar it covers all or nothing. A solid triangle keeps
-//! its area at any size, as an engine's anti-aliasing sees it.
+//! A cut-out is tested once for a whole pixel, in a mipmap, so from afar it covers all or nothing. A solid triangle
+//! keeps its area at any size, as an engine's anti-aliasing sees it.
 
 use std::f32::consts::TAU;
 

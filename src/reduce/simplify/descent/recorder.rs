@@ -28,7 +28,8 @@ impl Recorder {
         Self { counts, ..Self::default() }
     }
 
-    /// Records at counts that fall by a constant ratio from `all`, down to the end of the descent. `size` is the diagonal.
+    /// Records at counts that fall by a constant ratio from `all`, down to the end of the descent. `size` is the
+    /// diagonal.
     pub(crate) fn ladder(all: usize, span: LadderSpan, size: f64) -> Self {
         let [free, finest, knee] = [span.free, span.finest, span.knee].map(|tolerance| (tolerance / size) as f32);
         let step = 0.5f64.sqrt().sqrt();

@@ -21,6 +21,7 @@ use super::trial::Trial;
 use crate::simplify::Budget;
 
 const STEPS_PER_ROUND: usize = 2048;
+const POINTS_QUEUED_AT_ONCE: usize = 16_384;
 /// A target count is given up when removing a sixth of the faces would multiply the tolerance by more than this.
 const RUNAWAY: f32 = 4.0;
 /// [`RUNAWAY`] when many points are locked or pinned, since the few free ones would take all the damage.
@@ -82,10 +83,16 @@ impl<'a> Rounds<'a> {
             far_ends
                 .filter_map(move |b| Some((guess(objective, mesh, [a, b], COST_AFTER_FIT)?, Step::Collapse([a, b], 0))))
         };
-        let steps: Vec<_> = (0..mesh.points.len() as u32).into_par_iter().flat_map_iter(edges).collect();
-        let removals = rounds.components.removable().into_iter().map(|id| (0.0, Step::Remove(id)));
-        for (cost, step) in steps.into_iter().chain(removals) {
-            rounds.queue.push(cost.max(rounds.due_cost), step);
+        let points = mesh.points.len() as u32;
+        // A few points at a time, since a list of all steps would take as much memory again as the queue.
+        for first in (0..points).step_by(POINTS_QUEUED_AT_ONCE) {
+            let some = first..points.min(first + POINTS_QUEUED_AT_ONCE as u32);
+            for (cost, step) in some.into_par_iter().flat_map_iter(edges).collect::<Vec<_>>() {
+                rounds.queue.push(cost.max(rounds.due_cost), step);
+            }
+        }
+        for id in rounds.components.removable() {
+            rounds.queue.push(rounds.due_cost, Step::Remove(id));
         }
         rounds
     }

@@ -40,8 +40,8 @@ pub(crate) fn reduce(
     Ok(if second.1.is_none() { second } else { first })
 }
 
-/// meshopt counts a mesh once however often it is drawn, and a collapse can take more faces than were asked for, so this
-/// searches for the right target, starting from `faces`. The positions `holds` are locked.
+/// meshopt counts a mesh once however often it is drawn, and a collapse can take more faces than were asked for, so
+/// this searches for the right target, starting from `faces`. The positions `holds` are locked.
 fn search(
     prepared: &PreparedMesh,
     start: &IndexedLod,

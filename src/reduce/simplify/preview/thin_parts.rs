@@ -1,4 +1,5 @@
-//! Holds ropes, poles and strips in place. Their faces all lie along them, so meshopt sees no cost in their shrinking away.
+//! Holds ropes, poles and strips in place. Their faces all lie along them, so meshopt sees no cost in their shrinking
+//! away.
 
 use std::collections::BTreeMap;
 use std::f32::consts::TAU;

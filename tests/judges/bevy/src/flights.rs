@@ -1,4 +1,5 @@
-//! Flies the cameras of `tests/lodscope/flights.rs`, and prints the triangles that Bevy holds to be visible at each stop.
+//! Flies the cameras of `tests/lodscope/flights.rs`, and prints the triangles that Bevy holds to be visible at each
+//! stop.
 
 use bevy::gltf::GltfExtras;
 use std::collections::BTreeSet;
