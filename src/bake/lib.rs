@@ -48,6 +48,7 @@ pub use flags::{Flag, flags};
 pub use level::{HandMadeFile, Level, Making, Measurements, MissedTarget};
 pub use pipeline::{bake, measure, preview};
 pub use pop_fix::{FixKind, PopFix, PopSearch};
+pub use reducer::prepare_for_drags;
 pub use saved::saved_level;
 pub use source::Source;
 pub use static_saving::StaticSaving;

@@ -6,12 +6,13 @@ use lodscope_base::cancel::{Cancelled, Task};
 use lodscope_reduce::simplify::{
     Budget, Ladder, LadderSpan, Look, Quality, Reduction, Rung, Simplifier, SimplifyOptions,
 };
+use rayon::prelude::*;
 
 use super::cache::LevelKey;
 use super::level::{Goal, Level, Making, MissedTarget};
 use super::plan::LARGEST_PX;
 use super::source::Source;
-use crate::settings::{ErrorMetric, Origin, SCREEN_PX, SelectionSettings};
+use crate::settings::{BakeSettings, ErrorMetric, Origin, SCREEN_PX, SelectionSettings};
 
 /// A search by count ends once the error is between this share of the target and the target.
 const CLOSE_TO_TARGET: f64 = 0.93;
@@ -49,6 +50,20 @@ pub(super) fn planning_ladder(
     task: &Task,
 ) -> Result<Arc<Ladder>, Cancelled> {
     Reducer { source, options, start: Start::Source, quality: Quality::Final, task }.ladder(planned_span(source))
+}
+
+/// Gets every rung of the latest planning ladder ready to draw, so that a drag of Ratio or of a level's size finds its
+/// levels in the cache.
+pub fn prepare_for_drags(source: &Source, settings: &BakeSettings, task: &Task) -> Result<(), Cancelled> {
+    let source = source.in_build(settings.caps.compress);
+    let Some(ladder) = source.ladders.latest(|known| known.1 == planned_span(source)) else { return Ok(()) };
+    let reducer = Reducer { source, options: &ladder.options, start: Start::Source, quality: Quality::Preview, task };
+    ladder.rungs.par_iter().with_max_len(1).try_for_each(|rung| {
+        task.check()?;
+        let goal = Goal::Planned { triangles: Some(rung.triangles), aimed_px: 0.0, metric: ErrorMetric::Worst };
+        reducer.unfinished(goal, false)?.inspect(|level| _ = level.draw_mesh(source.bounds.center));
+        Ok(())
+    })
 }
 
 #[derive(Clone)]

@@ -264,7 +264,11 @@ impl Baking {
             let chain = match stage {
                 BakeStage::Simplify => lodscope_bake::preview(&source, &settings, task, show_early)?,
                 BakeStage::Measure => lodscope_bake::measure(&source, latest.chain.clone(), task)?,
-                BakeStage::Finalize => lodscope_bake::bake(&source, &settings, Quality::Final, task)?,
+                BakeStage::Finalize => {
+                    let chain = lodscope_bake::bake(&source, &settings, Quality::Final, task)?;
+                    lodscope_bake::prepare_for_drags(&source, &settings, task)?;
+                    chain
+                }
             };
             Ok(known.followed_by(&source, settings, chain))
         });

@@ -30,7 +30,7 @@ pub struct Ladder {
     /// The finest first. The last is where the descent ended.
     pub rungs: Vec<Rung>,
     /// What the descent was made with.
-    pub(super) options: SimplifyOptions,
+    pub options: SimplifyOptions,
     pub(super) samples: Arc<Samples>,
 }
 

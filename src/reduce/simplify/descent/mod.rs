@@ -47,10 +47,6 @@ const FREE_SHARE: f32 = 0.25;
 
 /// A descent runs in stages, with the samples thinned between them. Each stage keeps this share of the triangles.
 const STAGE_SHARE: f32 = 0.4;
-/// Removed faces are freed only between stages. So a mesh of more faces than this has shorter stages, which leaves room
-/// for its snapshots.
-const MANY_FACES: usize = 750_000;
-const STAGE_SHARE_OF_MANY: f32 = 0.67;
 
 /// Descends from the source until the recorder has all its snapshots, or nothing more can be removed.
 pub(super) fn record(
@@ -73,10 +69,9 @@ pub(super) fn record(
     for stage in 0.. {
         thinning::thin(&mut mesh, samples);
         attach(&mut objective, &mut mesh, stage > 0 || is_sifted);
-        let share = if mesh.faces.len() > MANY_FACES { STAGE_SHARE_OF_MANY } else { STAGE_SHARE };
         let mut rounds = Rounds::new(&objective, mesh, floor, recorder.free);
         rounds.recorder = Some(&mut *recorder);
-        let triangles = ((rounds.drawn as f32 * share) as usize).max(floor + 1);
+        let triangles = ((rounds.drawn as f32 * STAGE_SHARE) as usize).max(floor + 1);
         let is_reached = rounds.run(Budget::by_count(triangles), task)?;
         let drawn = rounds.drawn;
         mesh = rounds.into_mesh();
