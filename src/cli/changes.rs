@@ -33,8 +33,7 @@ pub(crate) struct SettingFlags {
     /// Four levels by error, which are good below 50, 25, 12 and 5% of the screen
     #[arg(long, group = "levels")]
     auto: bool,
-    /// The game does not move, hide or recolour the parts, so far levels may merge them, bake materials and make cards
-    /// [default: false]
+    /// The game does not move, hide or recolour the parts, so far levels may merge them, bake materials and make cards [default: false]
     #[arg(long = "static", value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     is_static: Option<bool>,

@@ -21,8 +21,7 @@ use super::targets::shard;
 /// For the props of a level in one file.
 #[derive(clap::Args)]
 struct PropFlags {
-    /// Bake a level's props as static, as `bake --static` does [default: as the level's manifest says, or else as each
-    /// prop's does]
+    /// Bake a level's props as static, as `bake --static` does [default: as the level's manifest says, or else as each prop's does]
     #[arg(long = "static", value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     is_static: Option<bool>,

@@ -37,8 +37,7 @@ pub(crate) struct Targets {
     /// Only the Kth of N shares of the inputs, with K from 1 to N
     #[arg(long, value_name = "K/N", value_parser = shard)]
     shard: Option<Shard>,
-    /// Start from a preset: prop, hard-surface, dense-texture, character, crowd, foliage, modular-piece, terrain-tile,
-    /// a .json file, or the name of a *.preset.json in or above the mesh's folder
+    /// Start from a preset: prop, hard-surface, dense-texture, character, crowd, foliage, modular-piece, terrain-tile, a .json file, or the name of a *.preset.json in or above the mesh's folder
     #[arg(long, value_name = "NAME|FILE")]
     preset: Option<String>,
     #[command(flatten)]

@@ -28,8 +28,7 @@ pub struct BakeSettings {
     /// Scales the triangle count of every level that is planned or set by `screen_px`, by about this factor.
     #[serde(skip_serializing_if = "is_one")]
     pub planned_ratio: f64,
-    /// The game does not move, hide or recolour the parts, so `auto` may merge them, bake their materials and make
-    /// cards.
+    /// The game does not move, hide or recolour the parts, so `auto` may merge them, bake their materials and make cards.
     #[serde(rename = "static", skip_serializing_if = "std::ops::Not::not")]
     pub is_static: bool,
     /// The names of materials that are never baked, and stay the source's own in every level.

@@ -71,8 +71,7 @@ pub struct LevelRequest {
     /// having.
     #[serde(skip_serializing_if = "Option::is_none")]
     screen_px: Option<u32>,
-    /// With `planned` or `screen_px`: the level stays in the chain even where it saves little. The window sets this
-    /// when you edit a level by hand.
+    /// With `planned` or `screen_px`: the level stays in the chain even where it saves little. The window sets this when you edit a level by hand.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub required: bool,
     /// The number of a level in the asset's automatic plan, counted from 1. Any other target or kind takes precedence.

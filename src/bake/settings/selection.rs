@@ -43,14 +43,12 @@ pub struct SelectionSettings {
     #[serde(skip_serializing_if = "is_one")]
     pub lod_bias: f64,
     pub mode: SelectionMode,
-    /// For each entry of `bake.levels`, the share of the screen's height below which it is shown. A level past the end
-    /// of the list goes by its error.
+    /// For each entry of `bake.levels`, the share of the screen's height below which it is shown. A level past the end of the list goes by its error.
     pub screen_coverages: Vec<f64>,
     /// For each entry of `bake.levels`, the distance from which its level is shown, in the source's units. A level past
     /// the end of the list goes by its error.
     pub distances: Vec<f64>,
-    /// The switches that were moved by hand while `mode` is `error`, one for each entry of `bake.levels`. The level
-    /// takes over where one pixel covers this length, in the source's units. With null, its error decides.
+    /// The switches that were moved by hand while `mode` is `error`, one for each entry of `bake.levels`. The level takes over where one pixel covers this length, in the source's units. With null, its error decides.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub moved_switches: Vec<Option<f64>>,
     /// Below this share of the screen's height, nothing is drawn.

@@ -1,7 +1,7 @@
 //! Rids a very dense source of the vertices that make no difference, before a ladder's descent begins.
 //!
-//! The descent would take the same collapses first, in several times the time and the memory. So meshopt takes
-//! them, in smooth places only. Its estimate is no bound, so the result is checked against the source's samples.
+//! The descent would take the same collapses first, in several times the time and the memory. So meshopt takes them,
+//! away from seams and borders. Its estimate is no bound, so the result is checked against the source's samples.
 
 use lodscope_base::cancel::{Cancelled, Task};
 use meshopt::SimplifyVertex;

@@ -74,8 +74,8 @@ pub struct LevelRecord {
     /// The bounding diameter over the screen's height, at `refine_distance`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub screen_coverage: Option<f64>,
-    /// The FLIP score of the switch from the level before it, at `refine_distance`: from 0 for no change to 1. Absent
-    /// if nothing switches to it.
+    /// The FLIP score of the switch from the level before it, at `refine_distance`: from 0 for no change to 1. Absent if
+    /// nothing switches to it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub flip: Option<f64>,
     /// The area of the level's silhouettes, as a share of the source's.
