@@ -67,7 +67,10 @@ impl<'a> BoundMap<'a> {
     pub(super) fn shifted_place(&self, face: [u32; 3], weights: Vec3, shift: Vec2, blur: f32) -> MapPlace {
         let ([a, b, c], turn) = (self.uvs(face), self.map.transform.matrix2);
         let uv = a * weights.x + b * weights.y + c * weights.z + turn * shift;
-        MapPlace { uv, share: turn.determinant().abs() * blur * blur, ..MapPlace::default() }
+        // The sharper of the two nearest mipmaps alone, since blending them would blur twice and hide fine cut-outs.
+        let (width_px, height_px) = (self.mipmaps[0].width() as f32, self.mipmaps[0].height() as f32);
+        let texels = (1u32 << ((turn.x_axis.length() * blur * width_px) as u32).max(1).ilog2()) as f32;
+        MapPlace { uv, share: texels * texels / (width_px * height_px), ..MapPlace::default() }
     }
 
     /// The map's stored value, from 0 to 1, blended between the two mipmaps whose texels are nearest to a pixel in

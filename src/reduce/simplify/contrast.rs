@@ -71,14 +71,12 @@ impl<'a> Materials<'a> {
     /// The contrast at a point. `uv_per_length` is the UV units per unit of length there.
     pub(super) fn contrast(&self, at: SurfacePoint, uv_per_length: f32) -> Contrast {
         let step = (uv_per_length * PIXEL).clamp(1e-3, 0.25);
-        // Filtering blurs too, so texels of half a step's area are enough.
-        let blur = step * std::f32::consts::FRAC_1_SQRT_2;
-        let (here, color) = self.look(at, Vec2::ZERO, blur);
+        let (here, color) = self.look(at, Vec2::ZERO, step);
         let brightness = color.truncate().max_element().min(1.0);
         let gloss = (1.0 - here.rough).clamp(0.0, 0.75) * (0.3 + here.metal);
         let per_turn = (0.15 + 0.35 * brightness + 0.5 * gloss).powi(2);
         let change = |shift: Vec2| {
-            let (there, other_color) = self.look(at, shift * step, blur);
+            let (there, other_color) = self.look(at, shift * step, step);
             let of_surface =
                 Vec3::new(there.rough - here.rough, there.metal - here.metal, there.occlusion - here.occlusion);
             ((other_color - color) * 0.6).length_squared()
