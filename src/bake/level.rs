@@ -75,6 +75,8 @@ pub struct Making {
     pub(super) sharp_px: Option<f64>,
     /// The level has ambient occlusion that the source lacks, so it is measured without it.
     pub(super) has_new_occlusion: bool,
+    /// The level was steered from the ladder of other settings, for a drag.
+    pub(super) is_sketch: bool,
 }
 
 impl From<Origin> for Making {
@@ -87,6 +89,7 @@ impl From<Origin> for Making {
             reduced: None,
             sharp_px: None,
             has_new_occlusion: false,
+            is_sketch: false,
         }
     }
 }

@@ -85,5 +85,6 @@ pub fn measure(source: &Source, chain: Chain, task: &Task) -> Result<Chain, Canc
         task.report(0.5 + 0.5 * step as f32 / chain.entries.len() as f32, format!("Measuring level {}", step + 1));
         source.measure(level, task)?;
     }
-    Ok(chain.pruned(source))
+    // A sketch's errors are too rough to say which levels Final will keep.
+    Ok(if chain.levels().any(|level| level.made.is_sketch) { chain } else { chain.pruned(source) })
 }

@@ -159,7 +159,11 @@ impl<'a> Reducer<'a> {
         let Some(ladder) = like.filter(|ladder| may_steer && ladder.can_steer_to(triangles)) else {
             return Ok(None);
         };
-        let make = || Ok(self.level_of(self.simplifier().steered(&ladder, triangles, options, task)?, goal));
+        let make = || {
+            let mut level = self.level_of(self.simplifier().steered(&ladder, triangles, options, task)?, goal);
+            level.made.is_sketch = true;
+            Ok(level)
+        };
         source.cache.get_or_make(LevelKey::Steered(triangles, options.clone()), make).map(Some)
     }
 

@@ -81,6 +81,7 @@ fn a_drag_of_the_feature_angle_keeps_the_planned_counts_and_shows_its_effect() {
     let loss = |feature_angle_deg| {
         let settings = BakeSettings { feature_angle_deg, ..BakeSettings::default() };
         let draft = lodscope_bake::preview(&source, &settings, &Task::default(), drop).unwrap();
+        let draft = lodscope_bake::measure(&source, draft, &Task::default()).unwrap();
         let is_drafted = |level: &Arc<Level>| {
             let near = |drafted: &Arc<Level>| drafted.counts.triangles.abs_diff(level.counts.triangles) <= 2;
             draft.levels().any(near)
