@@ -257,8 +257,7 @@ impl Fitter<'_> {
 }
 
 /// The [`NEIGHBOURS`] of `centers` that are nearest to `point`, each with its squared distance. `centers` are sorted
-/// along
-/// `axis`, so the search goes outward both ways until that coordinate alone is too far.
+/// along `axis`, so the search goes outward both ways until that coordinate alone is too far.
 fn nearest_centers(centers: &[(Vec3, usize)], axis: usize, point: Vec3) -> Vec<(f32, usize)> {
     let (below, above) = centers.split_at(centers.partition_point(|center| center.0[axis] < point[axis]));
     let mut near = Vec::<(f32, usize)>::with_capacity(NEIGHBOURS + 1);
