@@ -2,6 +2,7 @@
 //! few times its final triangle count, and not from every triangle of its objects.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use glam::DAffine3;
 use lodscope_asset::draw_mesh::MaterialSet;
@@ -14,6 +15,7 @@ use lodscope_reduce::rebake::{
 use lodscope_reduce::simplify::{Budget, Quality, SimplifyOptions};
 
 use super::rebaker::cloud_triangles;
+use super::recent::Recent;
 use super::settings::{BakeSettings, SelectionSettings};
 
 /// With fewer copies, pre-simplifying would take more time than it saves.
@@ -22,6 +24,9 @@ const FEWEST_COPIES: usize = 4;
 const FINENESS: usize = 4;
 /// No copy is reduced below the 12 triangles of a box.
 const FEWEST_TRIANGLES: usize = 12;
+/// A plant is pre-simplified for the nearest of this many sizes in each octave, so that groups can share the result.
+const SIZES_PER_OCTAVE: f64 = 2.0;
+const PLANTS_KEPT: usize = 64;
 
 /// The pre-simplified assets, keyed by the address of each original.
 pub(super) struct RoughCopies(BTreeMap<usize, Asset>);
@@ -73,23 +78,42 @@ pub(super) fn rough_solid(asset: &Asset, tolerance: f64, task: &Task) -> Result<
     Ok(builder.finish()?)
 }
 
-/// A plant as chips (small flat-coloured leaf triangles), for a group with `error` in the asset's units. None if the
-/// plant is too large on screen for chips, or has few leaves.
-pub(super) fn rough_plant(
-    asset: &Asset,
-    error: f64,
-    baker: BakerOptions,
-    task: &Task,
-) -> Result<Option<Asset>, RebakeError> {
-    let bounds = asset.bounds().1;
-    let size_px = SelectionSettings::size_at_error(error, bounds.radius);
+/// The plants that a scene's groups have pre-simplified, keyed by the address of each original and its size on screen.
+/// Most groups want the same few.
+pub struct RoughPlants(Recent<(usize, f64), Option<Asset>>);
+
+impl Default for RoughPlants {
+    fn default() -> Self {
+        Self(Recent::new(PLANTS_KEPT))
+    }
+}
+
+impl RoughPlants {
+    /// A plant as chips (small flat-coloured leaf triangles), for a group with `error` in the asset's units. None if
+    /// the plant is too large on screen for chips, or has few leaves. `asset` must outlive this cache.
+    pub(super) fn get(
+        &self,
+        asset: &Asset,
+        error: f64,
+        baker: BakerOptions,
+        task: &Task,
+    ) -> Result<Option<Asset>, RebakeError> {
+        let size_px = SelectionSettings::size_at_error(error, asset.bounds().1.radius);
+        let size_px = ((size_px.log2() * SIZES_PER_OCTAVE).round() / SIZES_PER_OCTAVE).exp2();
+        let make = || rough_plant(asset, BakerOptions { size_px, ..baker }, task);
+        self.0.get_or_make(&(address(asset), size_px), make).map(Arc::unwrap_or_clone)
+    }
+}
+
+fn rough_plant(asset: &Asset, baker: BakerOptions, task: &Task) -> Result<Option<Asset>, RebakeError> {
+    let (bounds, size_px) = (asset.bounds().1, baker.size_px);
     let triangles = FINENESS * cloud_triangles(size_px).max(FEWEST_TRIANGLES);
     if size_px > LARGEST_WITH_CHIPS_PX || asset.counts().triangles < FINENESS * triangles {
         return Ok(None);
     }
     let cloud = CloudSource::new(asset, &MaterialSet::new(asset), bounds, ShapeKey::plain(), CloudSubject::Plant)?;
     let options = SimplifyOptions { min_triangles: 0, ..BakeSettings::rigid_options(asset) };
-    let (mut variants, ..) = rebake::bake_cards(&cloud, triangles, &options, BakerOptions { size_px, ..baker }, task)?;
+    let (mut variants, ..) = rebake::bake_cards(&cloud, triangles, &options, baker, task)?;
     // The group needs several of these triangles for each one that it keeps, so too few are of no use.
     Ok(Some(variants.swap_remove(0)).filter(|chips| 4 * chips.counts().triangles >= 3 * triangles))
 }

@@ -9,13 +9,14 @@ use lodscope_asset::{Alpha, Asset, AssetBuilder, Posed};
 use lodscope_base::cancel::Task;
 use lodscope_base::error::{Invalid, invalid};
 use lodscope_base::geometry::{Bvh, Ray, Sphere};
-use lodscope_measure::{Likeness, ReferenceImages, Renderable, Windows, appearance};
+use lodscope_measure::{Likeness, Renderable, Windows, error_in_windows};
 use lodscope_reduce::rebake::{
     self, BakerOptions, CloudSource, CloudSubject, OriginalMesh, RebakeError, Shape, ShapeKey,
 };
-use lodscope_reduce::simplify::{Budget, Quality, Rung, SimplifyOptions};
+use lodscope_reduce::simplify::{Budget, LadderSpan, Quality, Rung, SimplifyOptions};
 
-use super::copies::{RoughCopies, rough_plant, rough_solid};
+pub use super::copies::RoughPlants;
+use super::copies::{RoughCopies, rough_solid};
 use super::plan::{Point, cheapest_at};
 use super::rebaker::cloud_triangles;
 use super::settings::{BakeSettings, Caps, SelectionSettings};
@@ -72,6 +73,7 @@ pub struct GroupSource<'a> {
     pub bounds: Sphere,
     /// The caps of the target platform.
     pub caps: Caps,
+    pub rough_plants: &'a RoughPlants,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -249,7 +251,9 @@ impl<'a> GroupSource<'a> {
         let coarse = solid(&self.above_ground(rough.in_place_of(shapes()), ground.as_ref())?)?;
         if coarse.area() > 0.0 {
             let shape = Shape::new(&coarse, &MaterialSet::default(), radius, ShapeKey::plain())?;
-            let ladder = shape.ladder(error * TOLERANCE_PER_ERROR / 2.0, &options, task)?;
+            let tolerance = error * TOLERANCE_PER_ERROR;
+            let span = LadderSpan::new(tolerance / 2.0, tolerance / 2.0).down_to(most_of_solids, tolerance);
+            let ladder = shape.ladder(span, &options, task)?;
             let point = |rung: &Rung| {
                 let size_px = SelectionSettings::size_at_error(rung.tolerance / TOLERANCE_PER_ERROR, radius);
                 Point { size_px, triangles: rung.triangles, ..Point::source(coarse.counts()) }
@@ -257,7 +261,7 @@ impl<'a> GroupSource<'a> {
             let planned = cheapest_at(&Vec::from_iter(ladder.rungs.iter().map(point)), baker.size_px);
             let budget = match planned {
                 Some(point) if point.triangles > most_of_solids => Budget::by_count(most_of_solids),
-                _ => Budget::by_tolerance(error * TOLERANCE_PER_ERROR),
+                _ => Budget::by_tolerance(tolerance),
             };
             let mut reduced = shape.reduce_from(&ladder, budget, &options, task)?;
             if budget.tolerance.is_finite() && reduced.asset.counts().triangles > most_of_solids {
@@ -272,7 +276,8 @@ impl<'a> GroupSource<'a> {
         }
         let baker = BakerOptions { has_normal_map: false, ..baker };
         let crowns = || plants.iter().map(|member| (member.fine, member.world_from_asset));
-        let rough = RoughCopies::new(crowns(), |asset, scale| rough_plant(asset, error / scale, baker, task))?;
+        let rough =
+            RoughCopies::new(crowns(), |asset, scale| self.rough_plants.get(asset, error / scale, baker, task))?;
         let grove = self.above_ground(rough.in_place_of(crowns()), ground.as_ref())?;
         if grove.area() > 0.0 {
             let subject = CloudSubject::Grove {
@@ -292,7 +297,7 @@ impl<'a> GroupSource<'a> {
         let drawn =
             |asset: &Asset| (DrawMesh::new(asset, asset.rest_pose(), center), MaterialSet::new(asset).without_clay());
         let both = [drawn(&joined(&Vec::from_iter(&self.members), |member| member.fine)?), drawn(&asset)];
-        let [reference, proxy] = both.each_ref().map(|(draw_mesh, materials)| [Renderable { draw_mesh, materials }]);
+        let pair = both.each_ref().map(|(draw_mesh, materials)| Renderable { draw_mesh, materials });
         let window_radius = radius * (WINDOW_PX / baker.size_px).min(1.0);
         let centers = if window_radius < radius { self.window_centers() } else { vec![Vec3::ZERO] };
         let windows = Windows { centers: &centers, radius: window_radius };
@@ -300,7 +305,7 @@ impl<'a> GroupSource<'a> {
             sharp_px: Some(sharp_px * TEXEL_SLACK * window_radius / radius),
             is_foliage: self.is_forest(),
         };
-        let image_error = appearance(&reference, &ReferenceImages::default(), &proxy, windows, likeness, task)?.error;
+        let image_error = error_in_windows(pair, windows, likeness, task)?;
         let error = left_out.iter().map(|member| 2.0 * member.radius).fold(image_error, f64::max);
         Ok(GroupProxy { asset, error, left_out: left_out.len() })
     }

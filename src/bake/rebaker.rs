@@ -6,7 +6,7 @@ use lodscope_asset::Asset;
 use lodscope_base::cancel::{Cancelled, Task};
 use lodscope_base::error::invalid;
 use lodscope_reduce::rebake::{self, BakerOptions, RebakeError, ShapeKey};
-use lodscope_reduce::simplify::{Budget, Quality};
+use lodscope_reduce::simplify::{Budget, LadderSpan, Quality};
 
 use super::cache::{LevelKey, Recipe};
 use super::cuts;
@@ -202,7 +202,12 @@ impl Rebaker<'_> {
             // A proxy's shell belongs to one grid, and so to one level: recording a ladder for it would not pay.
             let reduction = if quality == Quality::Final && grid.is_none() && size_px.is_some() {
                 let finest = SelectionSettings::error_at_size(LARGEST_PX, source.bounds.radius) * TOLERANCE_PER_ERROR;
-                shape.reduce_from(&*shape.ladder(finest, options, task)?, budget, options, task)?
+                shape.reduce_from(
+                    &*shape.ladder(LadderSpan::new(finest, finest), options, task)?,
+                    budget,
+                    options,
+                    task,
+                )?
             } else {
                 shape.reduce(quality, budget, options, task)?
             };

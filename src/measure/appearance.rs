@@ -56,6 +56,18 @@ pub enum Likeness {
     },
 }
 
+impl Likeness {
+    /// The highest FLIP score that passes, given the source's score against itself half a pixel to the side.
+    fn flip_limit(self, of_shift: f64) -> f64 {
+        let (most_shifts, most_flip) = match self {
+            Self::WithLowFlip { is_foliage: true, .. } => (MOST_SHIFTS_IN_FOLIAGE, f64::INFINITY),
+            Self::WithLowFlip { sharp_px: Some(_), .. } => (MOST_SHIFTS_IF_BAKED, MOST_FLIP_LIMIT),
+            _ => (MOST_SHIFTS, MOST_FLIP_LIMIT),
+        };
+        (of_shift * most_shifts).clamp(LEAST_FLIP_LIMIT, most_flip)
+    }
+}
+
 /// Spheres that are rendered in place of a whole asset that is too large on screen to draw. The views are divided among
 /// them.
 #[derive(Clone, Copy)]
@@ -64,9 +76,9 @@ pub struct Windows<'a> {
     pub radius: f64,
 }
 
-impl From<f64> for Windows<'_> {
+impl Windows<'_> {
     /// One window on the whole asset, from its bounding radius.
-    fn from(radius: f64) -> Self {
+    pub fn whole(radius: f64) -> Self {
         Self { centers: &[Vec3::ZERO], radius }
     }
 }
@@ -77,8 +89,7 @@ struct Comparison<'a> {
     reference_images: &'a ReferenceImages,
     levels: &'a [Renderable<'a>],
     level_images: ReferenceImages,
-    most_shifts: f64,
-    most_flip: f64,
+    likeness: Likeness,
     flips: [OnceLock<f64>; SIZES_PX.len()],
     windows: Windows<'a>,
     task: &'a Task,
@@ -89,7 +100,19 @@ fn nearest_size(size_px: f64) -> usize {
     SIZES_PX[..LAST_SIZE].partition_point(|&drawn_px| (drawn_px as f64) * std::f64::consts::SQRT_2 < size_px)
 }
 
-impl Comparison<'_> {
+impl<'a> Comparison<'a> {
+    fn new(
+        sources: &'a [Renderable<'a>],
+        reference_images: &'a ReferenceImages,
+        levels: &'a [Renderable<'a>],
+        windows: Windows<'a>,
+        likeness: Likeness,
+        task: &'a Task,
+    ) -> Self {
+        let (level_images, flips) = Default::default();
+        Self { sources, reference_images, levels, level_images, likeness, flips, windows, task }
+    }
+
     /// Applies `compare` to the source's and the level's images at one size, for every `stride`th view. With several
     /// windows the stride is ignored, since each needs its own view.
     fn of_views<T: Send>(
@@ -170,7 +193,7 @@ impl Comparison<'_> {
             let sums: DVec2 = views.iter().map(|view| view[part]).sum();
             sums.x / sums.y.max(1.0)
         });
-        Ok(flip / (of_shift * self.most_shifts).clamp(LEAST_FLIP_LIMIT, self.most_flip))
+        Ok(flip / self.likeness.flip_limit(of_shift))
     }
 
     /// The largest size in pixels, up to `most_px`, at which the level's FLIP score is within the limit, and the
@@ -218,6 +241,17 @@ impl Comparison<'_> {
         }
         Ok(0.0)
     }
+
+    /// The level's [`Appearance::error`], and the rendered size at which its FLIP score passed, if there is one.
+    fn error(&self) -> Result<(f64, Option<usize>), Cancelled> {
+        let diameter = 2.0 * self.windows.radius;
+        let size_px = self.size_within_a_pixel()?;
+        let Likeness::WithLowFlip { sharp_px, .. } = self.likeness else { return Ok((diameter / size_px, None)) };
+        let largest_drawn_px = SIZES_PX[LAST_SIZE] as f64;
+        let blurred_px = sharp_px.map_or(f64::INFINITY, |sharp_px| (sharp_px * MOST_TEXEL_PX).max(largest_drawn_px));
+        let (shown_px, passed) = self.size_with_low_flip(blurred_px.min(2.0 * size_px))?;
+        Ok((diameter / (shown_px / 2.0), passed))
+    }
 }
 
 /// The sizes on screen at which a level looks like its source.
@@ -233,34 +267,33 @@ pub struct Appearance {
 
 /// Finds the sizes at which a level looks like its source. `sources` and `levels` have one entry for each pose, and the
 /// views are divided among the poses. `reference_images` must be the cache for `sources`.
-pub fn appearance<'a>(
+pub fn appearance(
     sources: &[Renderable],
     reference_images: &ReferenceImages,
     levels: &[Renderable],
-    windows: impl Into<Windows<'a>>,
+    radius: f64,
     likeness: Likeness,
     task: &Task,
 ) -> Result<Appearance, Cancelled> {
-    let (most_shifts, most_flip) = match likeness {
-        Likeness::WithLowFlip { is_foliage: true, .. } => (MOST_SHIFTS_IN_FOLIAGE, f64::INFINITY),
-        Likeness::WithLowFlip { sharp_px: Some(_), .. } => (MOST_SHIFTS_IF_BAKED, MOST_FLIP_LIMIT),
-        _ => (MOST_SHIFTS, MOST_FLIP_LIMIT),
-    };
-    let (level_images, flips, windows) = (ReferenceImages::default(), Default::default(), windows.into());
-    let comparison =
-        Comparison { sources, reference_images, levels, level_images, most_shifts, most_flip, flips, windows, task };
-    let mut size_px = comparison.size_within_a_pixel()?;
-    let mut least_px = 0.0;
-    if let Likeness::WithLowFlip { sharp_px, .. } = likeness {
-        let largest_drawn_px = SIZES_PX[LAST_SIZE] as f64;
-        let blurred_px = sharp_px.map_or(f64::INFINITY, |sharp_px| (sharp_px * MOST_TEXEL_PX).max(largest_drawn_px));
-        let (shown_px, passed) = comparison.size_with_low_flip(blurred_px.min(2.0 * size_px))?;
-        size_px = shown_px / 2.0;
-        // Only baked textures have a smallest size. A level with the source's textures changes with size as the source
-        // does.
-        if sharp_px.is_some() {
-            least_px = passed.map_or(Ok(f64::INFINITY), |passed| comparison.least_px_with_low_flip(passed))?;
+    let comparison = Comparison::new(sources, reference_images, levels, Windows::whole(radius), likeness, task);
+    let (error, passed) = comparison.error()?;
+    // Only baked textures have a smallest size. A level with the source's textures changes with size as the source
+    // does.
+    let least_px = match likeness {
+        Likeness::WithLowFlip { sharp_px: Some(_), .. } => {
+            passed.map_or(Ok(f64::INFINITY), |passed| comparison.least_px_with_low_flip(passed))?
         }
-    }
-    Ok(Appearance { error: 2.0 * windows.radius / size_px, least_px })
+        _ => 0.0,
+    };
+    Ok(Appearance { error, least_px })
+}
+
+/// The [`Appearance::error`] of a level that may be too large on screen to draw whole.
+pub fn error_in_windows(
+    [source, level]: [Renderable; 2],
+    windows: Windows,
+    likeness: Likeness,
+    task: &Task,
+) -> Result<f64, Cancelled> {
+    Ok(Comparison::new(&[source], &ReferenceImages::default(), &[level], windows, likeness, task).error()?.0)
 }

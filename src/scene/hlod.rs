@@ -7,7 +7,7 @@ use std::sync::{Mutex, OnceLock};
 use glam::{DAffine3, DVec3};
 use lodscope_asset::Asset;
 use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
-use lodscope_bake::group::{GroupSource, Member};
+use lodscope_bake::group::{GroupSource, Member, RoughPlants};
 use lodscope_bake::settings::{Origin, Platform, SelectionSettings};
 use lodscope_base::cancel::{Task, once};
 use lodscope_base::error::{FileError, InFile, invalid};
@@ -77,12 +77,14 @@ struct AssetCache {
 struct Baker<'a> {
     world: &'a World,
     caches: Vec<AssetCache>,
+    rough_plants: RoughPlants,
     task: &'a Task,
 }
 
 impl<'a> Baker<'a> {
     fn new(world: &'a World, task: &'a Task) -> Self {
-        Self { world, caches: world.props.iter().map(|_| AssetCache::default()).collect(), task }
+        let caches = world.props.iter().map(|_| AssetCache::default()).collect();
+        Self { world, caches, rough_plants: RoughPlants::default(), task }
     }
 
     fn chain(&self, object: usize) -> &'a PropChain {
@@ -161,7 +163,7 @@ impl<'a> Baker<'a> {
         let ground = group.ground.iter().map(ground).collect::<Result<_, FileError>>()?;
         let platform = group.objects.first().and_then(|&object| self.chain(object).platform());
         let caps = platform.map(Platform::caps).unwrap_or_default();
-        Ok((GroupSource { members, ground, bounds: group.bounds, caps }, fine_error))
+        Ok((GroupSource { members, ground, bounds: group.bounds, caps, rough_plants: &self.rough_plants }, fine_error))
     }
 
     /// A group's occluder: the largest triangles of its objects' occluders.

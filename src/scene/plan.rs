@@ -18,8 +18,9 @@ use super::prop::{Prop, PropChain};
 const OBJECTS_IN_CELL: usize = 64;
 /// A cell with fewer objects gets no group, and relies on its parent's.
 const MIN_OBJECTS: usize = 8;
-/// A cell with more than this share of its parent's objects gets no group either.
-const MAX_SHARE_OF_PARENT: f64 = 0.8;
+/// A group's switch distance follows its radius, and a quarter of a full cell has half the cell's. A cell that is nearer
+/// to its parent's radius than to that would be shown too briefly to be worth its textures, and gets no group either.
+const MOST_SHARE_OF_PARENTS_RADIUS: f64 = std::f64::consts::FRAC_1_SQRT_2;
 /// A proxy is made to take over where the group's typical object is this large on screen. The group's own size there is
 /// clamped to `GROUP_PX`: its textures grow with the square of that size, so it is at most half a screen's height.
 const OBJECT_PX: f64 = 80.0;
@@ -41,7 +42,7 @@ const MOST_TRIANGLES: usize = 2_000_000;
 const ROOT_HEIGHT: i32 = 40;
 const DEEPEST_SPLIT: i32 = -6;
 /// The proxy baker's version. Change it whenever the same group would bake differently.
-const METHOD: &str = "hlod 4";
+const METHOD: &str = "hlod 5";
 
 pub struct Placed {
     /// An index into the props.
@@ -219,7 +220,8 @@ impl Planner<'_> {
         let is_distinct = quarters.len() + too_large.len() > 1 && !is_split && height < ROOT_HEIGHT;
         let is_worth_having = match parent {
             Some(parent) => {
-                count >= MIN_OBJECTS && count as f64 <= MAX_SHARE_OF_PARENT * self.groups[parent].objects.len() as f64
+                let radius = around(items.iter().map(|item| item.bounds)).radius;
+                count >= MIN_OBJECTS && radius <= MOST_SHARE_OF_PARENTS_RADIUS * self.groups[parent].bounds.radius
             }
             None => count >= 2,
         };

@@ -130,16 +130,12 @@ impl Shape {
         self.simplifier.reduce(quality, None, budget, options, self.look(quality, task)?, task)
     }
 
-    /// The one descent that all the shape's Final levels share. `finest` is the tolerance of its first rung, and must
-    /// be the same in every call.
-    pub fn ladder(&self, finest: f64, options: &SimplifyOptions, task: &Task) -> Result<Arc<Ladder>, Cancelled> {
+    /// The one descent that all the shape's Final levels share. `span` must be the same in every call.
+    pub fn ladder(&self, span: LadderSpan, options: &SimplifyOptions, task: &Task) -> Result<Arc<Ladder>, Cancelled> {
         let look = self.look(Quality::Final, task)?;
         let latest = || self.ladder.lock().unwrap_or_else(PoisonError::into_inner);
         let known = latest().clone().filter(|known| known.0 == *options).map(|known| known.1);
-        let ladder = known.map_or_else(
-            || self.simplifier.ladder(LadderSpan::new(finest, finest), options, look, task).map(Arc::new),
-            Ok,
-        )?;
+        let ladder = known.map_or_else(|| self.simplifier.ladder(span, options, look, task).map(Arc::new), Ok)?;
         *latest() = Some((options.clone(), ladder.clone()));
         Ok(ladder)
     }

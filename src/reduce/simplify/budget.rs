@@ -32,16 +32,23 @@ pub struct LadderSpan {
     pub(super) finest: f64,
     /// One rung is taken just before this tolerance.
     pub(super) knee: f64,
+    /// The ladder ends at the first rung that has at most these triangles and at least this tolerance.
+    pub(super) end: Option<(usize, f64)>,
 }
 
 impl LadderSpan {
     /// No level has the steps under `finest` only in part, so their order hardly matters.
     pub fn new(finest: f64, knee: f64) -> Self {
-        Self { free: finest, finest, knee }
+        Self { free: finest, finest, knee, end: None }
     }
 
     /// A ladder whose rungs are the same whatever `finest` is, at some cost in time.
     pub fn in_strict_order(finest: f64) -> Self {
-        Self { free: 0.0, finest, knee: finest }
+        Self { free: 0.0, finest, knee: finest, end: None }
+    }
+
+    /// Leaves out the rungs that are coarser than both a count and a tolerance.
+    pub fn down_to(self, triangles: usize, tolerance: f64) -> Self {
+        Self { end: Some((triangles, tolerance)), ..self }
     }
 }

@@ -15,6 +15,7 @@ pub(crate) struct Recorder {
     /// See [`LadderSpan`]. These are shares of the diagonal.
     pub(super) free: f32,
     finest: f32,
+    end: Option<(usize, f32)>,
     /// The mesh is also copied just before it passes this tolerance.
     pub(super) at_tolerance: Option<f32>,
     /// The snapshots, each with its count of drawn triangles.
@@ -38,7 +39,8 @@ impl Recorder {
             (rung % RUNGS_PER_HALVING).is_multiple_of(1 << SPARSER_ABOVE.partition_point(|&limit| limit < count))
         };
         let counts = counts.take_while(|&count| count > 0).enumerate().skip(1).filter(is_kept).map(|rung| rung.1);
-        Self { free, finest, at_tolerance: Some(knee), ..Self::at_counts(counts.chain([0])) }
+        let end = span.end.map(|(triangles, tolerance)| (triangles, (tolerance / size) as f32));
+        Self { free, finest, end, at_tolerance: Some(knee), ..Self::at_counts(counts.chain([0])) }
     }
 
     /// For a sifted source, which is already about half way to the knee: no rung is finer, and no step under it waits.
@@ -54,6 +56,9 @@ impl Recorder {
     pub(super) fn copy(&mut self, mesh: &EditMesh, drawn: usize) {
         if self.copies.last().is_none_or(|last| last.0 != drawn) {
             self.copies.push((drawn, mesh.copied()));
+        }
+        if self.end.is_some_and(|(triangles, tolerance)| drawn <= triangles && mesh.tolerance >= tolerance) {
+            self.counts.clear();
         }
     }
 
