@@ -10,5 +10,6 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
     if std::env::var_os(peers::AS_PROGRAM).is_some() {
         return Ok(lodscope::run());
     }
+    lodscope::tune_allocator();
     peers::run().map(|()| ExitCode::SUCCESS)
 }

@@ -42,7 +42,7 @@ pub use lodscope_base::error::{Cause, FileError, Invalid};
 pub use lodscope_base::jobs::Panicked;
 pub use lodscope_reduce::simplify::Quality;
 pub use lodscope_store::{Conflict, Destination, SaveError, Saved, save};
-pub use program::run;
+pub use program::{run, tune_allocator};
 pub use scene::samples;
 
 // The inner crates make more public than users may rely on, so each name is re-exported explicitly.

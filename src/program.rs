@@ -7,8 +7,15 @@ use clap::Parser;
 
 use crate::cli::{self, Arguments, Exit};
 
+/// Has the program's allocator give freed blocks of 8 MiB and more back at once. It would keep them for seconds, which
+/// adds a sixth to the peak memory of a large bake.
+pub fn tune_allocator() {
+    mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, 8 * 1024);
+}
+
 /// Runs the program on the arguments of this process.
 pub fn run() -> ExitCode {
+    tune_allocator();
     // Expand wildcards here, since Windows's shells leave `*.glb` to the program.
     let arguments = Arguments::parse_from(wild::args_os());
     arguments.command.map_or_else(|| window(arguments.files), |command| command.run()).into()

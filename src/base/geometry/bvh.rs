@@ -19,6 +19,8 @@ const LEAF: u32 = 1 << 31;
 const NO_CHILD: u32 = u32::MAX;
 /// The size of a search's stack: three entries for each level of the deepest tree that the largest mesh needs.
 const STACK: usize = 72;
+/// Packs take over half of a tree's memory. A surface with more faces than this lays each one out when it is needed.
+const MOST_FACES_PACKED: usize = 400_000;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Nearest {
@@ -112,7 +114,7 @@ impl<F: Fn(u32) -> bool> Search<F> {
     /// Tests a pack's faces against the best so far. Returns whether the search is over.
     #[inline(always)]
     fn offer(&mut self, bvh: &Bvh, pack: usize) -> bool {
-        let (distances, is_over_face) = bvh.packs[pack].measure(self.point);
+        let (distances, is_over_face) = bvh.pack(pack, &mut None).measure(self.point);
         let mut is_below = false;
         // The nearest lane is tried first, since it is nearly always allowed. NaN is never the nearest.
         let mut left = Vec4::select(distances.cmplt(Vec4::splat(self.best)), distances, Vec4::INFINITY);
@@ -139,6 +141,7 @@ pub struct Bvh {
     scale: f64,
     /// The nodes, with the root last.
     nodes: Vec<BvhNode>,
+    /// Empty above [`MOST_FACES_PACKED`].
     packs: Vec<TrianglePacket>,
     /// The faces of each pack.
     order: Vec<[u32; 4]>,
@@ -213,18 +216,35 @@ impl Bvh {
             }
         }
         Self {
+            packs: if surface.faces.len() > MOST_FACES_PACKED { Vec::new() } else { packs },
             surface,
             aabb,
             center: aabb.center(),
             scale,
             nodes,
-            packs,
             order,
             depths,
             pack_of,
             places,
             neighbours: OnceLock::new(),
         }
+    }
+
+    /// A pack of faces. `spare` holds it if the tree does not.
+    #[inline(always)]
+    fn pack<'a>(&'a self, pack: usize, spare: &'a mut Option<TrianglePacket>) -> &'a TrianglePacket {
+        self.packs.get(pack).unwrap_or_else(|| spare.insert(self.laid_out(pack)))
+    }
+
+    #[inline(never)]
+    fn laid_out(&self, pack: usize) -> TrianglePacket {
+        let faces = self.order[pack].map(|face| self.surface.faces[face as usize]);
+        let corner = |at: usize| {
+            let local =
+                |lane: usize| ((self.surface.points[faces[lane][at] as usize] - self.center) * self.scale).as_vec3();
+            WideVec3::new([local(0), local(1), local(2), local(3)])
+        };
+        TrianglePacket::of_corners([corner(0), corner(1), corner(2)])
     }
 
     #[inline]
@@ -438,7 +458,7 @@ impl Bvh {
                 continue;
             }
             let pack = (child & !LEAF) as usize;
-            let (distances, facings, mut lanes) = self.packs[pack].hits(origin, direction);
+            let (distances, facings, mut lanes) = self.pack(pack, &mut None).hits(origin, direction);
             let [distances, facings] = [distances.to_array(), facings.to_array()];
             while lanes != 0 {
                 let lane = lanes.trailing_zeros() as usize % 4;
