@@ -78,7 +78,7 @@ pub struct Windows<'a> {
 
 impl Windows<'_> {
     /// One window on the whole asset, from its bounding radius.
-    pub fn whole(radius: f64) -> Self {
+    fn whole(radius: f64) -> Self {
         Self { centers: &[Vec3::ZERO], radius }
     }
 }

@@ -133,6 +133,20 @@ fn what_moves_or_is_marked_stays_out_and_a_group_can_be_made_or_split() {
 }
 
 #[test]
+fn a_cell_that_is_nearly_as_wide_as_its_parent_gets_no_group() {
+    let folder = hamlet();
+    // Nine huts fill one cell. Three more stand in the next, either beside them or at its far side.
+    for (x_of_three, groups_of_nine) in [(26, 0), (44, 1)] {
+        let places = [4, 12, 20, x_of_three].into_iter().flat_map(|x| [4, 12, 20].map(|z| [x, 0, z]));
+        let huts = Value::from_iter(places.map(|place| json!({ "asset": "hut.lod.json", "position": place })));
+        folder.edit_json("hamlet.scene.json", |scene| scene["objects"] = huts.clone());
+        let report = folder.report(HLOD);
+        assert_eq!(names(&report, |group| group["objects"] == 9).len(), groups_of_nine, "{report}");
+        assert!(!names(&report, |group| group["objects"] == 12).is_empty(), "{report}");
+    }
+}
+
+#[test]
 fn a_level_in_one_file_becomes_a_prop_for_each_mesh_and_their_placements() {
     let mut builder = AssetBuilder::from(&hut());
     for at in 1..40 {

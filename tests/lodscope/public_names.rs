@@ -12,4 +12,5 @@ type _Baking = (Asset, BakeSettings, SelectionSettings, Target, Tuning, Chain, S
 type _Errors = (BakeError, Cancelled, Cause, FileError, Invalid, Panicked, Conflict, SaveError);
 type _Files = (Import, LevelFormat, Links, Manifest, Saved, Destination<'static>, Scene, SampleScene);
 type _Selecting = (Row, Table, Lens, Selector, Switch, Threshold, Tolerance);
-const _: () = _ = (run, bake, save, formats::read, samples::boulder, samples::hydrant, scene::samples::tile);
+const _: () = _ = (run, tune_allocator);
+const _: () = _ = (bake, save, formats::read, samples::boulder, samples::hydrant, scene::samples::tile);

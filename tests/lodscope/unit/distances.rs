@@ -155,6 +155,21 @@ fn a_slide_in_a_lightmap_is_the_length_of_surface_that_it_spans() {
     assert_near(sets.slide(&floor(DVec2::X * 0.01), 1..=1), 0.04, 1e-4);
 }
 
+#[test]
+fn a_surface_too_large_to_keep_its_packs_has_the_same_distances_and_hits() {
+    // A sloping square of 405,000 faces, which is the same surface as one of two faces.
+    let slope = |cells| Bvh::new(asset(grid(cells, cells, |u, v| dvec3(u, v, u / 2.0)).build()).rest_surface());
+    let [small, large] = [slope(1), slope(450)];
+    assert_eq!(large.surface().faces.len(), 405_000);
+    for (x, y) in [(0.13, 0.71), (0.52, 0.09), (0.94, 0.37), (1.5, 0.5), (-0.2, -0.3)] {
+        let point = dvec3(x, y, 1.0);
+        assert_near(large.nearest(point, 0).distance, small.nearest(point, 0).distance, 1e-5);
+        let height = large.hit(point, DVec3::NEG_Z).map(|hit| hit.z);
+        assert_eq!(height.is_some(), (0.0..1.0).contains(&x));
+        assert_near(height.unwrap_or(x / 2.0), x / 2.0, 1e-5);
+    }
+}
+
 fn exposures(asset: &Asset) -> Vec<Exposure> {
     let bvh = Bvh::new(asset.rest_surface());
     let found = to_completion(|task| Visibility::new(asset, &bvh, std::iter::empty(), &Occluders::default(), task));
