@@ -80,6 +80,24 @@ impl LocalPose {
         chosen.split_off(1)
     }
 
+    /// `count` poses that stand for all of `poses`. Each node takes its own extremes, by farthest-point sampling that
+    /// starts at the largest pose, so a bend that only one of many poses has is kept. `size` is the asset's.
+    pub fn composites(asset: &Asset, poses: &[Self], count: usize, size: f64) -> Vec<Self> {
+        let start = Self::largest(asset);
+        let mut composites = vec![start.clone(); count];
+        for (node, mut last) in start.locals.into_iter().enumerate() {
+            let mut candidates = Vec::from_iter(poses.iter().map(|pose| (f64::INFINITY, pose.locals[node])));
+            for composite in &mut composites {
+                for (nearest, local) in &mut candidates {
+                    *nearest = nearest.min(squared_change(*local, last, size));
+                }
+                last = candidates.iter().max_by(|a, b| a.0.total_cmp(&b.0)).map_or(last, |farthest| farthest.1);
+                composite.locals[node] = last;
+            }
+        }
+        composites
+    }
+
     /// Sets one morph target's weight on every node. The meshes of one character's face list their targets in the same
     /// order.
     pub fn with_morph(mut self, target: usize, weight: f32) -> Self {
@@ -146,6 +164,13 @@ impl LocalPose {
         let weights = self.morph_weights.iter().flatten().zip(other.morph_weights.iter().flatten());
         bends.sum::<f64>() + weights.map(|(a, b)| f64::from(a - b).powi(2) / 10.0).sum::<f64>()
     }
+}
+
+/// How far a node's axes and origin move between two transforms.
+fn squared_change(from: Transform, to: Transform, size: f64) -> f64 {
+    let [from, to] = [from, to].map(|transform| transform.affine());
+    let of_axes: f64 = (from.matrix3 - to.matrix3).to_cols_array().iter().map(|entry| entry * entry).sum();
+    of_axes + from.translation.distance_squared(to.translation) / (size * size)
 }
 
 /// Every key's time, and the times halfway between, where a rotation is farthest from both keys.

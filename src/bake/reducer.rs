@@ -23,9 +23,8 @@ const MOST_DISTANCE: f64 = 0.975;
 /// With the farthest points pulled in, a level's distance is assumed to be at most this many tolerances, so a larger
 /// one in the previous level is no reason to stop sooner.
 const PULLED_IN_ERROR: f64 = 0.94;
-/// A level's typical measured error, in tolerances: for a still asset, and for one that has poses.
-const ERROR_PER_TOLERANCE: f64 = 1.15;
-const POSED_ERROR_PER_TOLERANCE: f64 = 2.0;
+/// A level's typical measured error, in tolerances.
+pub(super) const ERROR_PER_TOLERANCE: f64 = 1.15;
 /// A level with an error target is accepted if its error is within these shares of the target. It gets `MOST_TRIES`
 /// tries.
 const WITHIN_TARGET: std::ops::RangeInclusive<f64> = 0.68..=1.0;
@@ -33,14 +32,9 @@ const MOST_TRIES: usize = 5;
 /// The tries for an error target may start from rungs as fine as this share of the target.
 const FINEST_START: f64 = 0.125;
 
-pub(super) fn error_per_tolerance(source: &Source) -> f64 {
-    if source.asset().can_move() { POSED_ERROR_PER_TOLERANCE } else { ERROR_PER_TOLERANCE }
-}
-
 /// The planning ladder starts at the largest size that a level can be set to. The Ratio slider needs those rungs too.
 fn planned_span(source: &Source) -> LadderSpan {
-    let tolerance =
-        |size_px| SelectionSettings::error_at_size(size_px, source.bounds.radius) / error_per_tolerance(source);
+    let tolerance = |size_px| SelectionSettings::error_at_size(size_px, source.bounds.radius) / ERROR_PER_TOLERANCE;
     LadderSpan::new(tolerance(f64::from(*SCREEN_PX.end())), tolerance(LARGEST_PX))
 }
 
@@ -218,7 +212,7 @@ impl<'a> Reducer<'a> {
     fn error_per_tolerance(&self, metric: ErrorMetric, is_pulled_in: bool) -> Result<f64, Cancelled> {
         let Some(base) = self.base() else {
             let is_at_rest = is_pulled_in && !self.source.asset().can_move();
-            return Ok(if is_at_rest { PULLED_IN_ERROR } else { error_per_tolerance(self.source) });
+            return Ok(if is_at_rest { PULLED_IN_ERROR } else { ERROR_PER_TOLERANCE });
         };
         let (error, tolerance) = self.error_and_tolerance(base, metric)?;
         let measured = self.source.measure(base, self.task)?;

@@ -16,7 +16,7 @@ use super::finish::{Finisher, Pass};
 use super::level::MOST_FUSED_PX;
 use super::plan::{LARGEST_PX, Point, SMALLEST_PX};
 use super::rebaker::cloud_triangles;
-use super::reducer::{error_per_tolerance, planning_ladder};
+use super::reducer::{ERROR_PER_TOLERANCE, planning_ladder};
 use super::source::Source;
 use super::step::Step;
 use crate::settings::{SelectionSettings, Technique};
@@ -103,7 +103,7 @@ impl Surveyor<'_> {
                 return Ok(sizes_px().map(|size_px| point(size_px, triangles(size_px))).collect());
             }
             let size_px = |tolerance: f64| {
-                SelectionSettings::size_at_error(tolerance * error_per_tolerance(source), source.bounds.radius)
+                SelectionSettings::size_at_error(tolerance * ERROR_PER_TOLERANCE, source.bounds.radius)
             };
             let ladder = planning_ladder(source, &step.options, task)?;
             Ok(ladder.rungs.iter().map(|rung| point(size_px(rung.tolerance), rung.triangles)).collect())

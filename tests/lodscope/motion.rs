@@ -1,6 +1,6 @@
 //! Skins, morph targets and animation.
 
-use glam::{DVec3, dvec3};
+use glam::{DVec3, Quat, dvec3};
 use lodscope_asset::{Array, Asset, AssetBuilder, LocalPose, Property, Semantic};
 use lodscope_bake::settings::ErrorMetric::Worst;
 use lodscope_base::cancel::to_completion;
@@ -164,4 +164,30 @@ fn a_part_that_shrinks_as_its_parent_grows_keeps_its_size() {
     let asset = scene.finish().unwrap();
     let sizes = [0, child].map(|node| asset.largest_pose().asset_from_node(node).matrix3.x_axis.length());
     assert_eq!(sizes, [4.0, 1.0]);
+}
+
+#[test]
+fn a_few_composite_poses_keep_each_joints_extremes() {
+    let rig = arm(DVec3::ZERO);
+    let at = |time_s: f32| LocalPose::animated(&rig, &rig.scene().animations[0], time_s);
+    // Thirty slight bends of the elbow, and one right angle among them.
+    let poses = Vec::from_iter((0..31).map(|step| at(if step == 11 { 1.0 } else { step as f32 / 100.0 })));
+    assert_eq!(LocalPose::composites(&rig, &poses, 2, 4.0), [at(1.0), at(0.3)]);
+    assert_eq!(LocalPose::composites(&rig, &[], 1, 4.0), [LocalPose::rest(&rig)]);
+}
+
+#[test]
+fn a_level_is_hardly_farther_from_its_source_in_its_worst_pose_than_at_rest() {
+    let mut rig = AssetBuilder::from(&arm(DVec3::ZERO));
+    // The elbow twists a little in many clips, and folds in only one.
+    let elbow = rig.scene.animations[0].motions().next().unwrap().0;
+    for step in 1..30 {
+        let turns = [0.0, step as f32 / 50.0].map(|angle| Quat::from_rotation_y(angle).to_array());
+        rig.add_animation(clip(vec![(elbow, Property::Rotation, Array::from_rows(turns))]));
+    }
+    let rig = rig.finish().unwrap();
+    for level in bake(&source(&rig), &ratios(&[0.1, 0.05])).levels() {
+        let measured = level.measured().unwrap();
+        assert!(measured.posed_error.unwrap() < 1.5 * measured.visible_error, "{measured:?}");
+    }
 }

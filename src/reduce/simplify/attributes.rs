@@ -6,7 +6,7 @@ use lodscope_asset::{Asset, Primitive, Semantic, Stream};
 use lodscope_measure::raster::directions;
 use rayon::iter::ParallelIterator;
 
-use super::motion::SLOTS;
+use super::motion::{Moves, POSES};
 use super::wedge_mesh::WedgeMesh;
 use crate::welded::WeldedMesh;
 
@@ -37,7 +37,7 @@ impl Attributes {
         mesh: &WeldedMesh,
         wedge_mesh: &WedgeMesh,
         normals: &[Vec3],
-        motion: &[[Vec3; SLOTS]],
+        moves: &[Moves],
     ) -> Self {
         let wedges = &wedge_mesh.wedges;
         let mut kinds = Vec::new();
@@ -70,9 +70,6 @@ impl Attributes {
             let (part, vertex) = place(wedge);
             colors[part].map_or(0.0, |colors| colors.vec4(vertex)[channel])
         });
-        if !motion.is_empty() {
-            add(AttributeKind::Motion, 3 * SLOTS, &|wedge, column| motion[wedge][column / 3][column % 3]);
-        }
         let codes: Vec<_> = primitives.iter().map(|primitive| label_codes(primitive)).collect();
         add(AttributeKind::Color, 3, &|wedge, axis| {
             let (part, vertex) = place(wedge);
@@ -87,6 +84,10 @@ impl Attributes {
                 let (part, vertex) = place(wedge);
                 uvs[part].map_or(0.0, |uvs| uvs.vec2(vertex)[axis] * gains[part])
             });
+        }
+        // Motion goes last, since only meshopt reads these columns, and it can do with fewer poses.
+        if !moves.is_empty() {
+            add(AttributeKind::Motion, 3 * POSES, &|wedge, column| moves[wedge][column / 3][column % 3]);
         }
         let values = (0..wedges.len()).flat_map(|wedge| columns.iter().map(move |column| column[wedge])).collect();
         Self { kinds, values }

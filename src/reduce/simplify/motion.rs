@@ -1,64 +1,74 @@
-//! How each wedge moves, boiled down to a few numbers that the simplifiers can treat as attributes.
+//! How each wedge moves, in a few poses that stand for all that were sampled.
 //!
-//! Where those vary linearly over a face, the face follows the motion. Where they do not, as across a joint or a morph
-//! target's bump, their error is about the distance that the posed level would be off by.
+//! Where the moves vary linearly over a face, the face follows the motion. Where they do not, as across a joint or a
+//! morph target's bump, a posed level is farther from its source than at rest.
 
-use glam::Vec3;
+use glam::{Vec3, Vec4};
 use lodscope_asset::{Asset, LocalPose, Posed};
 use lodscope_base::random::random;
 use rayon::prelude::*;
 
 use super::wedge_mesh::WedgeMesh;
-use crate::welded::WeldedMesh;
+use crate::welded::{Part, WeldedMesh};
 
-/// The poses' displacements are summed into this many vectors, with random signs, which keeps their expected sum of
-/// squares.
-pub(crate) const SLOTS: usize = 6;
+/// With the rest pose, these fill eight vector lanes.
+pub(crate) const POSES: usize = 7;
 
-/// The motion attributes of each wedge. Empty if nothing deforms.
-pub(crate) fn sketch(
+/// A wedge's move from rest in each pose.
+pub(crate) type Moves = [Vec3; POSES];
+
+/// A vector at rest and in each pose: x, y and z of the first four, and then of the others. It can be interpolated.
+pub(crate) type PosedVector = [Vec4; 6];
+
+/// Where a wedge is, at rest and in each pose.
+pub(crate) fn places(rest: Vec3, moves: &Moves) -> PosedVector {
+    let place = |lane: usize| lane.checked_sub(1).map_or(rest, |pose| rest + moves[pose]);
+    std::array::from_fn(|row| Vec4::from_array(std::array::from_fn(|lane| place(row / 3 * 4 + lane)[row % 3])))
+}
+
+/// How much longer a gap between two points is in its worst pose than at rest. Zero if they move rigidly together.
+#[inline(always)]
+pub(crate) fn widening([x, y, z, other_x, other_y, other_z]: PosedVector) -> f32 {
+    let first = x * x + y * y + z * z;
+    let others = other_x * other_x + other_y * other_y + other_z * other_z;
+    first.max(others).max_element().sqrt() - first.x.sqrt()
+}
+
+/// The moves of each wedge. Empty if nothing deforms.
+pub(crate) fn moves(
     asset: &Asset,
     mesh: &WeldedMesh,
     wedge_mesh: &WedgeMesh,
     [animated, morphed]: [&[LocalPose]; 2],
-) -> Vec<[Vec3; SLOTS]> {
+) -> Vec<Moves> {
     if !mesh.parts.iter().any(|part| part.deforms) || animated.len() + morphed.len() == 0 {
         return Vec::new();
     }
     let positions = |local_pose: &LocalPose| {
         let pose = local_pose.pose(asset, asset);
-        let of_part = |part: &crate::welded::Part| {
+        let of_part = |part: &Part| {
             // A part that moves rigidly keeps its shape.
-            Posed::new(
-                asset.scene(),
-                &part.placement,
-                part.primitive_of(asset),
-                if part.deforms { &pose } else { asset.largest_pose() },
-            )
-            .positions()
+            let pose = if part.deforms { &pose } else { asset.largest_pose() };
+            Posed::new(asset.scene(), &part.placement, part.primitive_of(asset), pose).positions()
         };
         mesh.parts.iter().flat_map(of_part).collect::<Vec<_>>()
     };
     let rest = positions(&LocalPose::largest(asset));
-    // Every pose bends most joints, so poses are averaged. Each morph target has its own region, and counts in full.
-    let pose_weight = (animated.len() as f32).sqrt().recip();
-    let local_poses: Vec<_> = animated
-        .iter()
-        .map(|local_pose| (local_pose, pose_weight))
-        .chain(morphed.iter().map(|local_pose| (local_pose, 1.0)))
-        .collect();
-    let slot = |slot: usize| {
+    let in_pose = |(number, composite): (usize, &LocalPose)| {
         let mut sums = vec![Vec3::ZERO; wedge_mesh.wedges.len()];
-        for (index, (local_pose, weight)) in local_poses.iter().enumerate().skip(slot).step_by(SLOTS) {
+        // Morph targets are shared out among the poses. Random signs keep those that overlap from adding up.
+        let morphs = morphed.iter().zip(0..).skip(number).step_by(POSES);
+        let morphs = morphs.map(|(morph, index)| (morph, (random(index) as f32 - 0.5).signum()));
+        for (local_pose, sign) in morphs.chain([(composite, 1.0)]) {
             let posed = positions(local_pose);
-            let weight = weight.copysign(random(index as u64) as f32 - 0.5);
             for (sum, vertex) in sums.iter_mut().zip(wedge_mesh.wedges.iter().map(|wedge| wedge.vertex as usize)) {
                 let moved = ((posed[vertex] - rest[vertex]) / mesh.size).as_vec3();
-                *sum += if moved.is_finite() { moved.clamp_length_max(1e3) * weight } else { Vec3::ZERO };
+                *sum += if moved.is_finite() { moved.clamp_length_max(1e3) * sign } else { Vec3::ZERO };
             }
         }
         sums
     };
-    let slots: Vec<_> = (0..SLOTS).into_par_iter().map(slot).collect();
-    (0..wedge_mesh.wedges.len()).map(|wedge| std::array::from_fn(|slot| slots[slot][wedge])).collect()
+    let composites = LocalPose::composites(asset, animated, POSES, mesh.size);
+    let poses: Vec<_> = composites.par_iter().enumerate().map(in_pose).collect();
+    (0..wedge_mesh.wedges.len()).map(|wedge| std::array::from_fn(|pose| poses[pose][wedge])).collect()
 }

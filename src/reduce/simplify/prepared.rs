@@ -8,7 +8,7 @@ use lodscope_base::cancel::once;
 use super::attributes::Attributes;
 use super::cards::Cards;
 use super::charts::Charts;
-use super::motion;
+use super::motion::{self, Moves};
 use super::shading::Shading;
 use super::wedge_mesh::WedgeMesh;
 use crate::welded::WeldedMesh;
@@ -20,6 +20,8 @@ pub(super) struct PreparedMesh {
     pub(super) wedge_mesh: WedgeMesh,
     pub(super) shading: Shading,
     pub(super) attributes: Attributes,
+    /// For each wedge. Empty if nothing deforms.
+    pub(super) moves: Vec<Moves>,
     pub(super) cards: Cards,
     pub(super) area: f64,
     /// A face counts as unseen if less than this share of its rays escape.
@@ -32,8 +34,8 @@ impl PreparedMesh {
         let wedge_mesh = WedgeMesh::new(&source, &mesh);
         let (shading, cards) =
             rayon::join(|| Shading::new(&source, &mesh, &wedge_mesh), || Cards::find(&source, &wedge_mesh));
-        let motion = motion::sketch(&source, &mesh, &wedge_mesh, local_poses);
-        let attributes = Attributes::new(&source, &mesh, &wedge_mesh, &shading.smooth_normals(&wedge_mesh), &motion);
+        let moves = motion::moves(&source, &mesh, &wedge_mesh, local_poses);
+        let attributes = Attributes::new(&source, &mesh, &wedge_mesh, &shading.smooth_normals(&wedge_mesh), &moves);
         let area = mesh.faces.iter().map(|face| mesh.triangle(face).area()).sum();
         Self {
             source,
@@ -41,6 +43,7 @@ impl PreparedMesh {
             wedge_mesh,
             shading,
             attributes,
+            moves,
             cards,
             area,
             least_exposure: 0.0,

@@ -113,14 +113,15 @@ impl Components {
         let mut after = FaceError::default();
         let mut inherited_errors = Vec::new();
         let mut hint = None;
-        for sample in ids().map(|&id| &objective.active[id as usize]) {
+        for &sample_id in ids() {
+            let sample = &objective.active[sample_id as usize];
             let reach = f64::from(mesh.tolerance / sample.weight - inherited_error).max(0.0);
             let start = hint.unwrap_or(sample.source_face);
             let is_behind = |face: u32| is_behind(sample.source_face, face);
             let found = wedge_mesh.bvh().nearest_where(sample.position.as_dvec3(), start, reach, is_behind);
             let found = found.ok_or(mesh.tolerance * RETRY)?;
             hint = Some(found.face);
-            let distance = found.distance as f32 + inherited_error;
+            let distance = found.distance as f32 + inherited_error + objective.widening_to(sample_id, found.face);
             let turn = sample.facing.distance_squared(samples.facings[found.face as usize]).min(1.0);
             let faces = [sample.source_face, found.face];
             let least_contrast = if may_differ_in_color(faces) { RECOLORED_CONTRAST } else { 0.0 };

@@ -1,6 +1,6 @@
 //! The source as the descent sees it: its samples, their attributes, and what may move.
 
-use glam::Vec4;
+use glam::{Vec3, Vec4};
 use lodscope_base::geometry::closest_weights;
 use rayon::prelude::*;
 
@@ -11,7 +11,7 @@ use crate::simplify::charts::Charts;
 use crate::simplify::constraint::VertexConstraint;
 use crate::simplify::samples::{Sample, Samples};
 use crate::simplify::wedge_mesh::{Position, SurfacePoint, WedgeMesh};
-use crate::simplify::{PreparedMesh, ReduceRequest, StopReason};
+use crate::simplify::{PreparedMesh, ReduceRequest, StopReason, motion};
 
 /// Errors under this share of the diagonal are rounding.
 pub(super) const NO_ERROR: f32 = 2e-6;
@@ -27,8 +27,10 @@ pub(super) struct Objective<'a> {
     /// The samples that the mesh's faces refer to.
     pub active: Vec<Sample>,
     pub request: ReduceRequest<'a>,
-    /// The kind of each feature. A feature is up to four attribute columns of one kind, other than normals.
+    /// The kind of each of the first features, which hold up to four columns of UVs or of colours. If the mesh deforms,
+    /// its [`motion::places`] follow them.
     pub feature_kinds: Vec<AttributeKind>,
+    width: usize,
     /// The features of each wedge, and of each active sample.
     pub wedge_features: Vec<Vec4>,
     sample_features: Vec<Vec4>,
@@ -40,10 +42,10 @@ pub(super) struct Objective<'a> {
 
 impl<'a> Objective<'a> {
     pub(super) fn new(prepared: &'a PreparedMesh, samples: &'a Samples, request: &ReduceRequest<'a>) -> Self {
-        let PreparedMesh { wedge_mesh, attributes, .. } = prepared;
+        let PreparedMesh { wedge_mesh, attributes, moves, .. } = prepared;
         let mut feature_kinds = Vec::new();
         let mut fours = Vec::new();
-        for kind in [AttributeKind::Uv, AttributeKind::Color, AttributeKind::Motion] {
+        for kind in [AttributeKind::Uv, AttributeKind::Color] {
             for four in attributes.columns_of(kind).collect::<Vec<_>>().chunks(4) {
                 feature_kinds.push(kind);
                 fours.push(four.to_vec());
@@ -51,9 +53,14 @@ impl<'a> Objective<'a> {
         }
         let of_wedge = |wedge: u32| {
             let row = attributes.row(wedge);
+            let columns =
+                move |four: &Vec<usize>| std::array::from_fn(|lane| four.get(lane).map_or(0.0, |&column| row[column]));
+            let places = move |moves| motion::places(wedge_mesh.position_of(wedge).position, moves);
             fours
                 .iter()
-                .map(|four| Vec4::from_array(std::array::from_fn(|lane| four.get(lane).map_or(0.0, |&at| row[at]))))
+                .map(columns)
+                .map(Vec4::from_array)
+                .chain(moves.get(wedge as usize).into_iter().flat_map(places))
         };
         Self {
             prepared,
@@ -63,6 +70,7 @@ impl<'a> Objective<'a> {
             active: Vec::new(),
             request: *request,
             feature_kinds,
+            width: of_wedge(0).count(),
             wedge_features: (0..wedge_mesh.wedges.len() as u32).flat_map(of_wedge).collect(),
             sample_features: Vec::new(),
             attribute_weights: request.options.attribute_weights.map(|weight| weight * weight),
@@ -72,16 +80,12 @@ impl<'a> Objective<'a> {
 
     /// Makes a mesh's samples the active ones, and copies the constraints to its points.
     pub(super) fn attach(&mut self, mesh: &mut EditMesh) {
-        let wedge_mesh = self.wedge_mesh;
         // Free the previous samples first, to save memory.
         (self.active, self.sample_features) = Default::default();
         self.active = mesh.samples.par_iter().map(|sample| sample.resolve(self.samples)).collect();
         let mut features = vec![Vec4::ZERO; self.active.len() * self.width()];
         features.par_chunks_mut(self.width().max(1)).zip(&self.active).for_each(|(row, sample)| {
-            let corners =
-                wedge_mesh.faces[sample.source_face as usize].map(|wedge| wedge_mesh.position_of(wedge).position);
-            let at = SurfacePoint { face: sample.source_face, weights: closest_weights(corners, sample.position) };
-            for (slot, value) in row.iter_mut().zip(self.features_at(at)) {
+            for (slot, value) in row.iter_mut().zip(self.features_near(sample.source_face, sample.position)) {
                 *slot = value;
             }
         });
@@ -97,12 +101,39 @@ impl<'a> Objective<'a> {
 
     #[inline]
     pub(super) fn width(&self) -> usize {
-        self.feature_kinds.len()
+        self.width
     }
 
     #[inline]
     pub(super) fn has_motion(&self) -> bool {
-        self.feature_kinds.last() == Some(&AttributeKind::Motion)
+        self.width > self.feature_kinds.len()
+    }
+
+    /// How much farther a sample is from another point in the worst pose than at rest, times the weight of motion.
+    /// `feature` gives the other point's features by their index.
+    #[inline(always)]
+    pub(super) fn widening(&self, sample: u32, feature: impl Fn(usize) -> Vec4) -> f32 {
+        if !self.has_motion() {
+            return 0.0;
+        }
+        let (wanted, first) = (self.features_of(sample), self.feature_kinds.len());
+        let gap = std::array::from_fn(|row| feature(first + row) - wanted[first + row]);
+        motion::widening(gap) * self.request.options.attribute_weights[AttributeKind::Motion as usize]
+    }
+
+    /// [`Self::widening`] to the nearest point on a face of the source.
+    pub(super) fn widening_to(&self, sample: u32, face: u32) -> f32 {
+        if !self.has_motion() {
+            return 0.0;
+        }
+        let features = Vec::from_iter(self.features_near(face, self.active[sample as usize].position));
+        self.widening(sample, |at| features[at])
+    }
+
+    /// The features at the point of a source face that is nearest to `position`.
+    fn features_near(&self, face: u32, position: Vec3) -> impl Iterator<Item = Vec4> {
+        let corners = self.wedge_mesh.faces[face as usize].map(|wedge| self.wedge_mesh.position_of(wedge).position);
+        self.features_at(SurfacePoint { face, weights: closest_weights(corners, position) })
     }
 
     #[inline]

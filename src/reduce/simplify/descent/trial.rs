@@ -306,15 +306,17 @@ impl<'a> Trial<'a> {
         let is_own_chart = face.topology.chart == sample.chart;
         let width = objective.width();
         let has_normal = sample.normal != Vec3::ZERO && sample.area > 0.0;
-        let has_features = is_own_chart && width > 0 && (sample.area > 0.0 || objective.has_motion());
+        let corners = &self.features[index * 3 * width..][..3 * width];
+        let feature = |at: usize| {
+            let [a, b, c] = [corners[at], corners[width + at], corners[2 * width + at]];
+            a + (b - a) * weights.y + (c - a) * weights.z
+        };
 
         // Squared differences, by kind of attribute.
         let mut missed = [0.0; 4];
-        if has_features {
-            let corners = &self.features[index * 3 * width..][..3 * width];
-            for (at, (wanted, &kind)) in objective.features_of(id).iter().zip(&objective.feature_kinds).enumerate() {
-                let [a, b, c] = [corners[at], corners[width + at], corners[2 * width + at]];
-                let difference = a + (b - a) * weights.y + (c - a) * weights.z - wanted;
+        if is_own_chart && sample.area > 0.0 {
+            for (at, (&kind, wanted)) in objective.feature_kinds.iter().zip(objective.features_of(id)).enumerate() {
+                let difference = feature(at) - wanted;
                 missed[kind as usize] += difference.length_squared() * objective.attribute_weights[kind as usize];
             }
         }
@@ -340,7 +342,7 @@ impl<'a> Trial<'a> {
                 sums.plane_normals += normal;
             }
         }
-        let [_, uv, color, motion] = missed;
+        let [_, uv, color, _] = missed;
         // Seen at a slant, a surface that has moved off the source shifts its texture as well.
         let uv_shift = uv + 0.5 * distance * chart.uv_per_length * chart.uv_per_length;
         let mut wrong_color = (uv_shift * sample.contrast.per_uv).min(MOST_TEXTURE_CONTRAST) + color * 0.3;
@@ -350,11 +352,12 @@ impl<'a> Trial<'a> {
                 objective.samples.contrast_between(objective.prepared, [sample.source_face, face.topology.origin]);
             seam_shift += chart_loss;
         }
-        let moved = distance + motion * 0.5;
         face.error.color += sample.area * wrong_color;
-        face.error.line += sample.outline * moved + sample.seam * seam_shift * SEAM_WEIGHT;
-        face.error.surface += sample.area * (moved + uv * chart.uv_length * chart.uv_length * SLIDE_WEIGHT);
-        let worst = (nearest + motion * 0.5) * sample.weight * sample.weight;
+        face.error.line += sample.outline * distance + sample.seam * seam_shift * SEAM_WEIGHT;
+        face.error.surface += sample.area * (distance + uv * chart.uv_length * chart.uv_length * SLIDE_WEIGHT);
+        let widening = objective.widening(id, feature);
+        let posed = if widening > 0.0 { (nearest.sqrt() + widening).powi(2) } else { nearest };
+        let worst = posed * sample.weight * sample.weight;
         face.error.add_distance(worst);
         worst
     }

@@ -105,7 +105,7 @@ fn call(
     }
     let weight = |kind: &AttributeKind| match kind {
         // meshopt multiplies an attribute's error by the area round it. Motion is a distance already.
-        AttributeKind::Motion => 0.4 / prepared.edge_length(target),
+        AttributeKind::Motion => 0.2 / prepared.edge_length(target),
 
         // A higher weight adds distance error, which sets the switch distances, and the shading looks no better.
         AttributeKind::Normal => 0.1,
