@@ -4,6 +4,7 @@
 //! the nine around it in the other, no one-pixel shift explains it, and the excess counts as visible. A difference that
 //! is faint but everywhere passes that test, so the images are scored by FLIP too.
 
+use std::f64::consts::SQRT_2;
 use std::sync::OnceLock;
 
 use glam::{DVec2, DVec3, Vec3};
@@ -21,11 +22,14 @@ const UNSEEN: f64 = 0.05;
 /// causes such shifts all the time, and nobody takes them for pops.
 const MOST_SHIFTS: f64 = 1.2;
 /// The same multiple for a baked level, whose texture filtering alone softens every edge as much as the shift does. Two
-/// independent differences add in quadrature, hence √2.
-const MOST_SHIFTS_IF_BAKED: f64 = std::f64::consts::SQRT_2;
-/// The same multiple for foliage. Its leaves are noise that masks more, and that no level matches leaf for leaf. That
+/// independent differences add in quadrature, hence √2. Foliage gets it too, since no level matches it leaf for leaf.
+const MOST_SHIFTS_IF_BAKED: f64 = SQRT_2;
+/// A baked level must pass by this factor where it takes over. An engine's shadows show detail that was flattened into
+/// a texture, and these images have none.
+const MARGIN_AT_SWITCH: f64 = 1.05;
+/// Up to this size on screen a plant's leaves are smaller than pixels. They are then noise that masks more, which
 /// counts as one more independent difference.
-const MOST_SHIFTS_IN_FOLIAGE: f64 = MOST_SHIFTS * std::f64::consts::SQRT_2;
+const LEAVES_ARE_NOISE_PX: usize = 32;
 /// The cap on the FLIP limit: however much a busy asset changes when shifted, no level may score as a visible switch.
 /// Foliage has no cap, since no level of it would meet one.
 const MOST_FLIP_LIMIT: f64 = crate::pop::LEAST_SEEN_FLIP;
@@ -57,11 +61,15 @@ pub enum Likeness {
 }
 
 impl Likeness {
-    /// The highest FLIP score that passes, given the source's score against itself half a pixel to the side.
-    fn flip_limit(self, of_shift: f64) -> f64 {
+    /// The highest FLIP score that passes at a size, given the source's score against itself half a pixel to the side.
+    /// `margin` tightens it for a baked solid.
+    fn flip_limit(self, of_shift: f64, size_px: usize, margin: f64) -> f64 {
         let (most_shifts, most_flip) = match self {
-            Self::WithLowFlip { is_foliage: true, .. } => (MOST_SHIFTS_IN_FOLIAGE, f64::INFINITY),
-            Self::WithLowFlip { sharp_px: Some(_), .. } => (MOST_SHIFTS_IF_BAKED, MOST_FLIP_LIMIT),
+            Self::WithLowFlip { is_foliage: true, .. } if size_px <= LEAVES_ARE_NOISE_PX => {
+                (MOST_SHIFTS * SQRT_2, f64::INFINITY)
+            }
+            Self::WithLowFlip { is_foliage: true, .. } => (MOST_SHIFTS_IF_BAKED, f64::INFINITY),
+            Self::WithLowFlip { sharp_px: Some(_), .. } => (MOST_SHIFTS_IF_BAKED / margin, MOST_FLIP_LIMIT),
             _ => (MOST_SHIFTS, MOST_FLIP_LIMIT),
         };
         (of_shift * most_shifts).clamp(LEAST_FLIP_LIMIT, most_flip)
@@ -90,14 +98,15 @@ struct Comparison<'a> {
     levels: &'a [Renderable<'a>],
     level_images: ReferenceImages,
     likeness: Likeness,
-    flips: [OnceLock<f64>; SIZES_PX.len()],
+    /// For each size: the level's FLIP score, and that of the source against itself half a pixel to the side.
+    flips: [OnceLock<[f64; 2]>; SIZES_PX.len()],
     windows: Windows<'a>,
     task: &'a Task,
 }
 
 /// The index of the rendered size that is nearest to `size_px`.
 fn nearest_size(size_px: f64) -> usize {
-    SIZES_PX[..LAST_SIZE].partition_point(|&drawn_px| (drawn_px as f64) * std::f64::consts::SQRT_2 < size_px)
+    SIZES_PX[..LAST_SIZE].partition_point(|&drawn_px| (drawn_px as f64) * SQRT_2 < size_px)
 }
 
 impl<'a> Comparison<'a> {
@@ -180,20 +189,20 @@ impl<'a> Comparison<'a> {
         Ok(judged_px(LAST_SIZE + 2) / seen.powi(2))
     }
 
-    /// The mean FLIP score over all views, as a share of the limit.
-    fn flip(&self, size: usize) -> Result<f64, Cancelled> {
-        try_once(&self.flips[size], || self.compute_flip(size)).copied()
+    /// The mean FLIP score over all views, as a share of the limit. See [`Likeness::flip_limit`] for `margin`.
+    fn flip(&self, size: usize, margin: f64) -> Result<f64, Cancelled> {
+        let [flip, of_shift] = *try_once(&self.flips[size], || self.compute_flips(size))?;
+        Ok(flip / self.likeness.flip_limit(of_shift, SIZES_PX[size], margin))
     }
 
-    fn compute_flip(&self, size: usize) -> Result<f64, Cancelled> {
+    fn compute_flips(&self, size: usize) -> Result<[f64; 2], Cancelled> {
         let stride = [1, 1, 1, 2, 4][size];
         let views =
             self.of_views(size, stride, |source, level| [source.shown.flip(&level.shown), source.shift_flip()])?;
-        let [flip, of_shift] = [0, 1].map(|part| {
+        Ok([0, 1].map(|part| {
             let sums: DVec2 = views.iter().map(|view| view[part]).sum();
             sums.x / sums.y.max(1.0)
-        });
-        Ok(flip / self.likeness.flip_limit(of_shift))
+        }))
     }
 
     /// The largest size in pixels, up to `most_px`, at which the level's FLIP score is within the limit, and the
@@ -202,10 +211,11 @@ impl<'a> Comparison<'a> {
     fn size_with_low_flip(&self, most_px: f64) -> Result<(f64, Option<usize>), Cancelled> {
         // The largest images are slow, and are drawn only if the smaller ones leave a doubt.
         let mut size = nearest_size(most_px).min(LAST_SIZE - 1);
-        let mut flip = self.flip(size)?;
+        let flip_at = |size: usize| self.flip(size, MARGIN_AT_SWITCH);
+        let mut flip = flip_at(size)?;
         let mut failed = None;
         if size == LAST_SIZE - 1 && most_px > SIZES_PX[size] as f64 && flip * most_px > SIZES_PX[size] as f64 {
-            match self.flip(LAST_SIZE)? {
+            match flip_at(LAST_SIZE)? {
                 above if above <= flip.max(1.0) => (size, flip) = (LAST_SIZE, above),
                 above => failed = Some(above),
             }
@@ -214,7 +224,7 @@ impl<'a> Comparison<'a> {
             return Ok((most_px, Some(size)));
         }
         while flip > 1.0 && size > 0 {
-            let below = self.flip(size - 1)?;
+            let below = flip_at(size - 1)?;
             if below >= flip {
                 break;
             }
@@ -231,9 +241,9 @@ impl<'a> Comparison<'a> {
     /// The size in pixels under which the FLIP score exceeds the limit again, searching down from the size `passed`.
     /// Zero if it never does.
     fn least_px_with_low_flip(&self, passed: usize) -> Result<f64, Cancelled> {
-        let mut above = self.flip(passed)?;
+        let mut above = self.flip(passed, 1.0)?;
         for size in (0..passed).rev() {
-            let flip = self.flip(size)?;
+            let flip = self.flip(size, 1.0)?;
             if flip > 1.0 {
                 return Ok(SIZES_PX[size] as f64 * f64::exp2((flip - 1.0) / (flip - above)));
             }

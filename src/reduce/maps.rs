@@ -69,6 +69,12 @@ pub(crate) fn bytes(value: Vec3) -> [u8; 3] {
     (value * 255.0 + 0.5).as_u8vec3().to_array()
 }
 
+/// Encodes a direction in tangent space. Engines store X and Y alone, and take Z to be positive.
+pub(crate) fn normal_bytes(direction: Vec3) -> [u8; 3] {
+    let normal = direction.normalize_or(Vec3::Z);
+    bytes(normal.with_z(normal.z.max(0.05)).normalize() * 0.5 + 0.5)
+}
+
 /// One page of texels.
 pub(crate) struct Maps<'a> {
     /// The material's name. In lower case, it is also the prefix of the images' names.

@@ -202,3 +202,25 @@ fn a_far_crown_is_of_solid_chips_that_cover_as_much_as_its_leaves_with_a_tiny_te
         assert_near(covered(chips), covered(source.renderable()), 0.05);
     }
 }
+
+#[test]
+fn a_chip_points_its_corners_as_its_leaves_do() {
+    // Forty triangular leaves, far apart and turned at random, each of many faces.
+    let mut dice = Dice::new(3);
+    let mut tips = Vec::new();
+    let mut leaves = Soup::default();
+    for index in 0..40 {
+        let center = DVec3::from([index % 4, index / 4 % 4, index / 16].map(f64::from));
+        let turn = DQuat::from_scaled_axis(dice.point() * 3.0);
+        let [a, b, c] = [dvec3(0.2, 0.0, 0.0), dvec3(-0.1, 0.12, 0.0), dvec3(-0.1, -0.12, 0.0)];
+        tips.extend([a, b, c].map(|tip| center + turn * tip));
+        leaves = leaves.and(grid(3, 3, move |u, v| center + turn * a.lerp(b.lerp(c, u), v)));
+    }
+    let mut builder = draft(vec![(json!({}), vec![leaves.material(0).build()])]);
+    builder.scene.materials[0] = leaf_material();
+    let level = only_level(&source(&builder.finish().unwrap()), &BakeSettings { min_triangles: 1, ..cards(40) });
+    let surface = level.asset.rest_surface();
+    let is_at_a_tip = |corner: &DVec3| tips.iter().any(|tip| tip.distance(*corner) < 0.03);
+    let found = surface.corners().filter(is_at_a_tip).count();
+    assert!(found > 100, "{found} of {}", tips.len());
+}

@@ -349,3 +349,23 @@ fn every_export_takes_a_proxy_with_its_textures() {
     std::fs::remove_file(folder.at("toy_textures/baked_color.png")).unwrap();
     assert_eq!(folder.fault_kinds("toy.glb --quality preview"), ["file_missing"]);
 }
+
+#[test]
+fn a_normal_map_is_sharpened_against_an_engines_blur_unless_its_width_is_set() {
+    // Ribs whose sides slope by 1 in 4. Sharpening steepens the texels beside each crease.
+    let ribs = grid(16, 1, |u, v| dvec3(u, v, ((u * 8.0).fract() - 0.5).abs() / 32.0));
+    let mut scene = draft(vec![(json!({}), vec![ribs.material(0).build()])]);
+    scene.scene.materials = vec![matt("Ribs", [0.5, 0.5, 0.5, 1.0])];
+    let source = source(&scene.finish().unwrap());
+    let steepest = |texture_px: Option<u32>| {
+        let levels = vec![Target::Triangles(2).into()];
+        let level = only_level(&source, &BakeSettings { levels, texture_px, ..settings(Technique::Rebake, 2) });
+        let png = level.asset.scene().images[0].bytes().unwrap();
+        let map = image::load_from_memory(png).unwrap().into_rgb8();
+        map.pixels()
+            .map(|texel| (Vec3::from(texel.0.map(f32::from)) / 127.5 - 1.0).truncate().length())
+            .fold(0.0, f32::max)
+    };
+    let [set, automatic] = [Some(128), None].map(steepest);
+    assert!((0.22..0.28).contains(&set) && automatic > 1.15 * set, "{set}, {automatic}");
+}

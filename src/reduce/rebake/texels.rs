@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::layout::{Layout, UnwrappedMesh};
 use super::options::BakerOptions;
 use super::original::{Body, Composite, Original, Subject};
-use crate::maps::{Texel, bytes};
+use crate::maps::{Texel, bytes, normal_bytes};
 use crate::simplify::Quality;
 use crate::swatches;
 
@@ -280,12 +280,9 @@ pub(super) fn encoded(sum: &Composite, opacity_with_holes: f32, asset_from_tange
     let length = mean(sum.normal).length().clamp(0.05, 1.0);
     let surface = sum.surface();
     let roughness = (surface.y.powi(4) + (1.0 - length) / length).sqrt().sqrt();
-    let local = (asset_from_tangent.inverse() * sum.normal).normalize_or(Vec3::Z);
-    // Engines store X and Y alone, and take Z to be positive.
-    let local = local.with_z(local.z.max(0.05)).normalize();
     Texel {
         color: bytes(mean(sum.albedo).map(srgb_from_linear)),
-        normal: bytes(local * 0.5 + 0.5),
+        normal: normal_bytes(asset_from_tangent.inverse() * sum.normal),
         surface: bytes(surface.with_y(roughness)),
         emissive: bytes((mean(sum.emissive) / brightest).map(srgb_from_linear)),
         opacities: [sum.opacity, opacity_with_holes].map(|opacity| (opacity * 255.0 + 0.5) as u8),

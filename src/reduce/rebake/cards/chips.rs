@@ -49,6 +49,7 @@ impl Chip {
         let flat = |point: Vec3| Vec2::new((point - plane.center).dot(right), (point - plane.center).dot(up));
         let outer = |place: Vec2| Mat2::from_cols(place * place.x, place * place.y);
         let (mut area, mut middle, mut spread, mut look) = (0.0, Vec2::ZERO, Mat2::ZERO, Composite::default());
+        let mut places = Vec::new();
         for leaf in leaves {
             let batch = &draw_mesh.batches[leaf.batch];
             let triangle = Triangle(leaf.corners.map(|corner| corner.as_dvec3()));
@@ -63,6 +64,7 @@ impl Chip {
             }
             let (shown, center) = (triangle.area() as f32 * opacity, flat(leaf.center));
             let of_corners = leaf.corners.map(|corner| outer(flat(corner) - center));
+            places.extend(leaf.corners.map(|corner| (flat(corner).midpoint(center), shown)));
             area += shown;
             middle += center * shown;
             spread += (outer(center) + of_corners.into_iter().sum::<Mat2>() / 12.0) * shown;
@@ -77,7 +79,13 @@ impl Chip {
         let scale = UNIT_REACH * (area / (UNIT_AREA * determinant)).min(1.0).sqrt();
         let in_space = |place: Vec2| right * place.x + up * place.y;
         let turn = right.cross(up).dot(plane.facing).signum() * TAU / 3.0;
-        let corners = [0.0, 1.0, 2.0].map(|corner| in_space(root * Vec2::from_angle(corner * turn) * scale));
+        // Any rotation of that triangle has the same spread. The third moment points its corners at the leaves.
+        let cubed = |&(place, shown): &(Vec2, f32)| {
+            let whitened = root.inverse() * (place - middle);
+            whitened.rotate(whitened).rotate(whitened) * shown
+        };
+        let first = places.iter().map(cubed).sum::<Vec2>().to_angle() / 3.0;
+        let corners = [0.0, 1.0, 2.0].map(|corner| in_space(root * Vec2::from_angle(first + corner * turn) * scale));
         let chip =
             Self { center: plane.center + in_space(middle), corners, normal: look.normal.normalize_or(plane.facing) };
         (determinant > 0.0 && corners[0].is_finite()).then_some((chip, look))

@@ -9,11 +9,23 @@ use rayon::prelude::*;
 
 use super::sorting::Sorting;
 
-/// The cost of a leaf's distance from its card's centre, relative to its distance from the plane. Small cards have less
-/// overdraw.
-const SPREAD_COST: f32 = 0.1;
-/// The costs of turning a leaf onto its card, and of lighting it with the card's normal.
-const TURN_COST: f32 = 0.02;
+/// What it costs to put a leaf on a plane, relative to its distance from that plane.
+#[derive(Clone, Copy)]
+pub(super) struct Costs {
+    /// For its distance from the plane's centre.
+    spread: f32,
+    /// For turning it onto the plane.
+    turn: f32,
+}
+
+impl Costs {
+    /// A card's texture keeps each leaf in its place, so spread only adds overdraw.
+    pub(super) const OF_CARDS: Self = Self { spread: 0.1, turn: 0.02 };
+    /// A chip gathers its leaves into one patch, so where they were matters more than which way they faced.
+    pub(super) const OF_CHIPS: Self = Self { spread: 0.3, turn: 0.01 };
+}
+
+/// The cost of lighting a leaf with its plane's normal, on the scale of [`Costs`].
 const SHADING_COST: f32 = 0.004;
 /// A face is part of a rod if the solid behind it is thicker than this share of the face's width.
 const LEAST_ROUNDNESS: f64 = 0.4;
@@ -115,6 +127,7 @@ impl Planes {
 
 struct Fitter<'a> {
     leaves: &'a [LeafTriangle],
+    costs: Costs,
     /// Whether cards are double-sided, so that a leaf may lie on one back to front.
     is_double_sided: bool,
     /// The crown's radius squared. It scales the turning and shading costs, which are tuned for a radius of 1.
@@ -132,23 +145,23 @@ impl Fitter<'_> {
     }
 
     #[inline(always)]
-    fn costs(&self, leaf: &LeafTriangle, planes: &Planes) -> Vec4 {
+    fn leaf_costs(&self, leaf: &LeafTriangle, planes: &Planes) -> Vec4 {
         let [facing, shading] = [WideVec3::splat(leaf.facing), WideVec3::splat(leaf.shading)];
         let sides = if self.is_double_sided { facing.dot(planes.facings).signum() } else { Vec4::ONE };
         let turned = |vector: WideVec3| vector.zip(vector, |axis, _| axis * sides);
         let offset = |corner: usize| WideVec3::splat(leaf.corners[corner]).minus(planes.centers).dot(planes.facings);
         let [a, b, c] = [offset(0), offset(1), offset(2)];
         let off_plane = (a * a + b * b + c * c + (a + b + c) * (a + b + c)) * (1.0 / 12.0);
-        let unlike = TURN_COST * turned(facing).distances_squared(planes.facings)
+        let unlike = self.costs.turn * turned(facing).distances_squared(planes.facings)
             + SHADING_COST * turned(shading).distances_squared(planes.shadings);
         off_plane
-            + SPREAD_COST * WideVec3::splat(leaf.center).distances_squared(planes.centers)
+            + self.costs.spread * WideVec3::splat(leaf.center).distances_squared(planes.centers)
             + self.crown_scale * leaf.flatness * unlike
     }
 
     fn total_cost(&self, group: &[u32]) -> f32 {
         let plane = Planes::new(&[self.plane(group)]);
-        self.members(group).map(|leaf| leaf.area * self.costs(leaf, &plane).x).sum()
+        self.members(group).map(|leaf| leaf.area * self.leaf_costs(leaf, &plane).x).sum()
     }
 
     fn plane(&self, group: &[u32]) -> Plane {
@@ -164,7 +177,7 @@ impl Fitter<'_> {
             facings += outer(leaf.facing.as_dvec3()) * weight * f64::from(leaf.flatness);
         }
         let thinness = DMat3::IDENTITY * spread.diagonal().element_sum() - spread;
-        let axis = principal_axis(thinness + facings * f64::from(TURN_COST * self.crown_scale));
+        let axis = principal_axis(thinness + facings * f64::from(self.costs.turn * self.crown_scale));
         let facing = (axis * axis.dot(mean(&|leaf| leaf.facing)).signum()).as_vec3();
         let shading = mean(&|leaf| leaf.shading * self.side(leaf, facing)).as_vec3();
         Plane { center: center.as_vec3(), facing, shading }
@@ -173,7 +186,7 @@ impl Fitter<'_> {
     fn partitioned(&self, group: &[u32], halves: &[Plane; 2]) -> [Vec<u32>; 2] {
         let planes = Planes::new(halves);
         let is_first = |&&leaf: &&u32| {
-            let costs = self.costs(&self.leaves[leaf as usize], &planes);
+            let costs = self.leaf_costs(&self.leaves[leaf as usize], &planes);
             costs.x <= costs.y
         };
         <(Vec<u32>, Vec<u32>)>::into(group.iter().partition(is_first))
@@ -221,7 +234,7 @@ impl Fitter<'_> {
             let best = |leaf: &LeafTriangle| {
                 let (mut least, mut firsts) = (Vec4::INFINITY, Vec4::ZERO);
                 for (index, four) in fours.iter().enumerate() {
-                    let costs = self.costs(leaf, four);
+                    let costs = self.leaf_costs(leaf, four);
                     firsts = Vec4::select(costs.cmplt(least), Vec4::splat(4.0 * index as f32), firsts);
                     least = least.min(costs);
                 }
@@ -284,11 +297,12 @@ fn nearest_centers(centers: &[(Vec3, usize)], axis: usize, point: Vec3) -> Vec<(
 pub(super) fn planes(
     leaves: &[LeafTriangle],
     count: usize,
+    costs: Costs,
     is_double_sided: bool,
     crown_radius: f32,
     task: &Task,
 ) -> Result<Vec<(Plane, Vec<u32>)>, Cancelled> {
-    let fitter = Fitter { leaves, is_double_sided, crown_scale: crown_radius * crown_radius };
+    let fitter = Fitter { leaves, costs, is_double_sided, crown_scale: crown_radius * crown_radius };
     let mut groups = vec![(0..leaves.len() as u32).collect()];
     for round in 0..ROUNDS {
         task.check()?;

@@ -11,7 +11,7 @@ mod sorting;
 mod source;
 
 use crown::Crown;
-use fit::LeafTriangle;
+use fit::{Costs, LeafTriangle};
 use lodscope_asset::{Asset, AssetBuilder};
 use lodscope_base::cancel::Task;
 use lodscope_base::error::{Invalid, invalid};
@@ -65,8 +65,8 @@ pub fn bake_cards(
     let has_chips = baker.texture_px.is_none()
         && baker.size_px * f64::from(cloud.crown_share) <= LARGEST_WITH_CHIPS_PX
         && leaves.len() >= 2 * left;
-    let count = if has_chips { left } else { left / 2 };
-    let planes = fit::planes(&leaves, count.max(FEWEST_CARDS), double_sided, cloud.crown_share, task)?;
+    let (count, costs) = if has_chips { (left, Costs::OF_CHIPS) } else { (left / 2, Costs::OF_CARDS) };
+    let planes = fit::planes(&leaves, count.max(FEWEST_CARDS), costs, double_sided, cloud.crown_share, task)?;
     let crown = Crown { cloud, trunk: &trunk, double_sided, baker };
     let (variants, sharp_px) = if has_chips {
         (vec![crown.of_chips(&leaves, &planes)?], f64::INFINITY)
