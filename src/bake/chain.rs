@@ -19,7 +19,7 @@ use super::decide::SIZE_MARGIN;
 use super::explain;
 use super::level::{HandMadeFile, Level, MOST_FUSED_PX, MissedTarget};
 use super::obstacle::Obstacle;
-use super::plan::{Point, SMALLEST_PX, mean_cost, saves_enough};
+use super::plan::{Point, SMALLEST_PX, mean_cost, over_memory, saves_enough};
 use super::series::LevelOutcome;
 use super::source::Source;
 use super::static_saving::StaticSaving;
@@ -89,6 +89,12 @@ impl ChainEntry {
     }
 }
 
+/// Says in a sentence why a level is not in its chain.
+fn left_out(level: &Level, cause: &str) -> String {
+    let triangles = lodscope_base::human::counted(level.counts.triangles, "triangle", "triangles");
+    format!("A level of {triangles} was made and left out, since {cause}.")
+}
+
 /// The levels after the source, from fine to coarse.
 #[derive(Clone)]
 pub struct Chain {
@@ -104,6 +110,8 @@ pub struct Chain {
     /// The chain is for a platform whose build ships the first level in place of the source.
     pub ships_without_source: bool,
     pub(super) is_compressed: bool,
+    /// The memory that the textures of `auto`'s levels may take.
+    allowed_texture_bytes: usize,
     /// An obstacle to baking materials that was ignored, since the settings name the technique.
     overruled: Option<Obstacle>,
 }
@@ -119,12 +127,17 @@ impl Chain {
             times: None,
             ships_without_source: false,
             is_compressed: false,
+            allowed_texture_bytes: usize::MAX,
             overruled: None,
         }
     }
 
     pub(super) fn of(outcomes: Vec<LevelOutcome>, source: &Source, settings: &BakeSettings, quality: Quality) -> Self {
         let mut chain = Self { quality, ..Self::empty() };
+        // Preview packs its pages loosely, so their size says little about the levels that Final will keep.
+        if quality == Quality::Final {
+            chain.allowed_texture_bytes = source.allowed_texture_bytes(settings);
+        }
         for LevelOutcome { request, level, reason, planned_px, missed, is_fused_by_auto, obstacle, times } in outcomes {
             let is_planned = settings.levels[request].is_optional();
             match settings.technique(request) {
@@ -209,7 +222,7 @@ impl Chain {
         }
         self.enforce_baked_size_ranges(source.bounds.radius);
         let mut kept = Vec::<ChainEntry>::new();
-        for entry in self.entries {
+        for entry in std::mem::take(&mut self.entries) {
             let is_outdone = |last: &mut ChainEntry| {
                 last.is_planned
                     && last.error().zip(entry.error()).is_some_and(|(error, next)| next < error * LEAST_ERROR_STEP)
@@ -225,11 +238,36 @@ impl Chain {
             } else {
                 "its outline is not the source's"
             };
-            let triangles = lodscope_base::human::counted(entry.level.counts.triangles, "triangle", "triangles");
-            self.passed_over.push(format!("A level of {triangles} was made and left out, since {cause}."));
+            self.passed_over.push(left_out(&entry.level, cause));
         }
         self.entries = kept;
+        self.enforce_memory(source);
         self
+    }
+
+    /// Removes levels that `auto` baked until their textures are within the allowance.
+    fn enforce_memory(&mut self, source: &Source) {
+        let counted = |entry: &ChainEntry| entry.is_autos_choice && entry.level.is_rebaked();
+        while let Some(points) = self.points(source, counted)
+            && let Some(place) = over_memory(&points, self.allowed_texture_bytes)
+        {
+            let level = self.entries.remove(place - 1).level;
+            self.passed_over.push(left_out(&level, "its textures need too much memory"));
+            // The level before it now has to last longer.
+            self.enforce_baked_size_ranges(source.bounds.radius);
+        }
+    }
+
+    /// The source and the levels as the plan's cost model sees them, at their measured sizes. Only the textures of the
+    /// levels that are `counted` have a price. None until every level has been measured.
+    fn points(&self, source: &Source, counted: impl Fn(&ChainEntry) -> bool) -> Option<Vec<Point>> {
+        let mut size_px = f64::INFINITY;
+        let point = |entry: &ChainEntry| {
+            size_px = size_px.min(SelectionSettings::size_at_error(entry.error()?, source.bounds.radius));
+            let texture_bytes = if counted(entry) { entry.level.texture_bytes(source.asset()) } else { 0 };
+            Some(Point { size_px: size_px.max(SMALLEST_PX), texture_bytes, ..Point::source(entry.level.counts) })
+        };
+        [Some(Point::source(source.counts))].into_iter().chain(self.entries.iter().map(point)).collect()
     }
 
     /// Removes each level that `auto` baked and that stops looking right before the next takes over. If that is the
@@ -260,14 +298,7 @@ impl Chain {
 
     /// The pruned chain's mean cost by the plan's cost model, using its levels' measured sizes.
     pub(super) fn mean_cost(&self, source: &Source) -> f64 {
-        let mut size_px = f64::INFINITY;
-        let point = |entry: &ChainEntry| {
-            size_px = size_px.min(SelectionSettings::size_at_error(entry.error()?, source.bounds.radius));
-            let texture_bytes = entry.level.texture_bytes(source.asset());
-            Some(Point { size_px: size_px.max(SMALLEST_PX), texture_bytes, ..Point::source(entry.level.counts) })
-        };
-        let kept = self.clone().pruned(source).entries;
-        mean_cost(&Vec::from_iter([Point::source(source.counts)].into_iter().chain(kept.iter().filter_map(point))))
+        self.clone().pruned(source).points(source, |_| true).map_or(f64::INFINITY, |points| mean_cost(&points))
     }
 
     pub fn levels(&self) -> impl Iterator<Item = &Arc<Level>> {

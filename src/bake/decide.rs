@@ -9,7 +9,7 @@ use super::error::BakeError;
 use super::explain::{self, describe};
 use super::level::{Goal, MOST_FUSED_PX};
 use super::obstacle::Obstacle;
-use super::plan::{Point, cheapest_at, plan, plan_within_memory, saves_enough};
+use super::plan::{Point, cheapest_at, plan_within_memory, saves_enough};
 use super::source::Source;
 use super::step::{MapSettings, Step};
 use super::survey::{PROBE_PX, Surveyor, corrected, fused, limited_to_tiny_sizes};
@@ -316,12 +316,8 @@ impl Decider<'_> {
         let candidates =
             (has_plan && source.simplifier.is_some()).then(|| self.candidates(technique, None)).transpose()?;
         let candidates = candidates.unwrap_or_default();
-        // A user who names a technique or a texture width has chosen to spend the memory.
-        let planned = if technique == Technique::Auto && settings.texture_px.is_none() {
-            plan_within_memory(whole, &candidates.for_planning(), MOST_PLANNED, source.bytes + source.texture_bytes)
-        } else {
-            plan(whole, &candidates.for_planning(), MOST_PLANNED)
-        };
+        let allowed_bytes = source.allowed_texture_bytes(settings);
+        let planned = plan_within_memory(whole, &candidates.for_planning(), MOST_PLANNED, allowed_bytes);
         let mut list = Vec::new();
         let mut so_far = CutsSoFar::new(source, settings);
         let mut before = whole;

@@ -140,10 +140,13 @@ pub fn plan(source: Point, points: &[Point], most: usize) -> Vec<Point> {
     levels.into_iter().map(|index| points[index]).collect()
 }
 
-/// Like [`plan`], but keeps new textures within the allowance for `source_bytes`, the source's geometry and texture
-/// memory.
-pub fn plan_within_memory(source: Point, points: &[Point], most: usize, source_bytes: usize) -> Vec<Point> {
-    let allowed = ((source_bytes as f64 * MOST_TEXTURE_SHARE) as usize).max(ALWAYS_ALLOWED_BYTES);
+/// The memory that a chain's new textures may take, given that of the source's geometry and textures.
+pub fn allowed_texture_bytes(source_bytes: usize) -> usize {
+    ((source_bytes as f64 * MOST_TEXTURE_SHARE) as usize).max(ALWAYS_ALLOWED_BYTES)
+}
+
+/// Like [`plan`], but keeps new textures within `allowed` bytes.
+pub fn plan_within_memory(source: Point, points: &[Point], most: usize, allowed: usize) -> Vec<Point> {
     let mut points = points.to_vec();
     loop {
         let levels = plan(source, &points, most);
@@ -153,6 +156,19 @@ pub fn plan_within_memory(source: Point, points: &[Point], most: usize, source_b
             _ => return levels,
         }
     }
+}
+
+/// The level to leave out of a chain whose textures came out well over the `allowed` bytes: the one that saves least
+/// for its memory. The source is first. Pages grow in steps of two, so a plan may miss by √2 and still stand.
+pub fn over_memory(chain: &[Point], allowed: usize) -> Option<usize> {
+    let bytes: usize = chain.iter().map(|level| level.texture_bytes).sum();
+    let saving_per_byte = |place: usize| {
+        let without = [&chain[..place], &chain[place + 1..]].concat();
+        (mean_cost(&without) - mean_cost(chain)) / chain[place].texture_bytes as f64
+    };
+    let is_over = bytes as f64 > allowed as f64 * std::f64::consts::SQRT_2;
+    let with_textures = (1..chain.len()).filter(|&place| is_over && chain[place].texture_bytes > 0);
+    with_textures.min_by(|&a, &b| saving_per_byte(a).total_cmp(&saving_per_byte(b)))
 }
 
 /// The point that costs least as one level from a size on screen to half of it. If none looks right there, the finest.

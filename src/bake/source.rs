@@ -25,7 +25,7 @@ use lodscope_reduce::welded::WeldedMesh;
 use super::cache::LevelCache;
 use super::distance::{Distance, Pair, PosedSource};
 use super::level::{Level, Measurements};
-use super::plan::Point;
+use super::plan::{Point, allowed_texture_bytes};
 use super::posed_look::PosedLook;
 use super::recent::Recent;
 use super::rig::{Rig, RigBudget};
@@ -272,6 +272,14 @@ impl Source {
         // A convex surface has four times the area of its mean silhouette.
         let width_px = set.map_or_else(|| texture_px_for(4.0 * self.silhouette().mean_area(), size_px), f64::from);
         (width_px * width_px * BYTES_PER_BAKED_TEXEL) as usize
+    }
+
+    /// The memory that the new textures of planned levels may take. A user who names a technique or a texture width has
+    /// chosen to spend more.
+    pub(super) fn allowed_texture_bytes(&self, settings: &BakeSettings) -> usize {
+        let is_left_to_auto =
+            settings.technique.is_none_or(|technique| technique == Technique::Auto) && settings.texture_px.is_none();
+        if is_left_to_auto { allowed_texture_bytes(self.bytes + self.texture_bytes) } else { usize::MAX }
     }
 
     /// The error metric for an entry of `settings.levels`. `auto` judges a plant's planned levels by appearance, since

@@ -136,3 +136,13 @@ fn a_game_mesh_gets_occlusion_where_its_scan_hides_the_sky() {
     let [bottom, rim] = [pit(0.5, 0.5), pit(0.1, 0.1)].map(openness_near);
     assert!(bottom < 0.3 && rim > 0.95, "{bottom} and {rim}");
 }
+
+#[test]
+fn a_small_assets_new_textures_stay_small_even_where_gutters_outweigh_their_charts() {
+    // Balls need many charts at any size, so their far levels take more memory than the plan expects.
+    let source = source(&textured(&cluster().finish().unwrap()));
+    let chain = bake(&source, &static_chain());
+    let bytes: usize = chain.texture_bytes(&source).iter().sum();
+    assert!((1..250_000).contains(&bytes), "{bytes}");
+    assert_eq!(chain.levels().last().unwrap().counts.draw_calls, 1);
+}

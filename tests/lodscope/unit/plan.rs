@@ -1,7 +1,9 @@
 //! The plan, on tables of numbers.
 
 use lodscope_asset::Counts;
-use lodscope_bake::plan::{Point, cheapest_at, mean_cost, plan, plan_within_memory, saves_enough};
+use lodscope_bake::plan::{
+    Point, allowed_texture_bytes, cheapest_at, mean_cost, over_memory, plan, plan_within_memory, saves_enough,
+};
 use lodscope_bake::settings::Technique;
 use lodscope_test_support::Dice;
 
@@ -128,8 +130,18 @@ fn a_level_that_stops_looking_right_is_planned_only_if_the_next_takes_over_by_th
 fn new_textures_are_held_to_a_third_of_the_source_or_to_two_small_maps() {
     let whole = source(100_000, 40);
     let points = [proxy(250.0, 3000, 2_000_000), proxy(100.0, 900, 500_000), proxy(40.0, 200, 90_000)];
-    let within = |source_bytes: usize| sizes(&plan_within_memory(whole, &points, 7, source_bytes));
+    let within =
+        |source_bytes: usize| sizes(&plan_within_memory(whole, &points, 7, allowed_texture_bytes(source_bytes)));
     assert_eq!(within(9_000_000), [250.0, 100.0, 40.0]);
     assert_eq!(within(3_000_000), [100.0, 40.0]);
     assert_eq!(within(1000), [40.0]);
+}
+
+#[test]
+fn a_chain_whose_textures_came_out_too_large_loses_the_level_that_saves_least_for_them() {
+    let chain =
+        [source(100_000, 40), proxy(250.0, 3000, 100_000), proxy(100.0, 2000, 100_000), proxy(40.0, 200, 50_000)];
+    assert_eq!(over_memory(&chain, 180_000), None);
+    assert_eq!(over_memory(&chain, 170_000), Some(2));
+    assert_eq!(over_memory(&chain[..1], 0), None);
 }
