@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use lodscope_base::cancel::{Cancelled, Task};
-use lodscope_measure::LEAST_JUDGED_PX;
+use lodscope_measure::{LEAST_JUDGED_PX, LEAVES_ARE_NOISE_PX};
 use lodscope_reduce::foliage::Structure;
 use lodscope_reduce::rebake::{LARGEST_WITH_CHIPS_PX, RebakeError};
 use lodscope_reduce::simplify::Quality;
@@ -162,9 +162,16 @@ impl Surveyor<'_> {
                 }
                 _ => (probe.texture_bytes as f64 * growth.powf(TEXELS_PER_AIM)) as usize,
             };
+            // Where leaves are noise, a cloud is judged more leniently than its probe was, and meets its aim.
+            let sure_px = match probe.technique {
+                Technique::Cards if self.source.structure() == Structure::Foliage => {
+                    aimed_px.min(LEAVES_ARE_NOISE_PX as f64).min(probe.size_px)
+                }
+                _ => 0.0,
+            };
             Point {
                 aimed_px,
-                size_px: probe.size_px * gain * luck_discount,
+                size_px: (probe.size_px * gain * luck_discount).max(sure_px),
                 least_px: probe.least_px * growth,
                 triangles: ((probe.triangles as f64 * triangles).round() as usize).max(floor.min(probe.triangles)),
                 texture_bytes,

@@ -24,12 +24,12 @@ const MOST_SHIFTS: f64 = 1.2;
 /// The same multiple for a baked level, whose texture filtering alone softens every edge as much as the shift does. Two
 /// independent differences add in quadrature, hence √2. Foliage gets it too, since no level matches it leaf for leaf.
 const MOST_SHIFTS_IF_BAKED: f64 = SQRT_2;
-/// A baked level must pass by this factor where it takes over. An engine's shadows show detail that was flattened into
-/// a texture, and these images have none.
+/// A baked level must pass by this factor where it takes over, since that is where a pop is seen, and its score varies
+/// with the view and the light more than a reduced level's does.
 const MARGIN_AT_SWITCH: f64 = 1.05;
 /// Up to this size on screen a plant's leaves are smaller than pixels. They are then noise that masks more, which
 /// counts as one more independent difference.
-const LEAVES_ARE_NOISE_PX: usize = 32;
+pub const LEAVES_ARE_NOISE_PX: usize = 32;
 /// The cap on the FLIP limit: however much a busy asset changes when shifted, no level may score as a visible switch.
 /// Foliage has no cap, since no level of it would meet one.
 const MOST_FLIP_LIMIT: f64 = crate::pop::LEAST_SEEN_FLIP;
@@ -68,6 +68,8 @@ impl Likeness {
             Self::WithLowFlip { is_foliage: true, .. } if size_px <= LEAVES_ARE_NOISE_PX => {
                 (MOST_SHIFTS * SQRT_2, f64::INFINITY)
             }
+            // Chips have flat colours, so no filtering excuses them.
+            Self::WithLowFlip { is_foliage: true, sharp_px: Some(f64::INFINITY) } => (MOST_SHIFTS, f64::INFINITY),
             Self::WithLowFlip { is_foliage: true, .. } => (MOST_SHIFTS_IF_BAKED, f64::INFINITY),
             Self::WithLowFlip { sharp_px: Some(_), .. } => (MOST_SHIFTS_IF_BAKED / margin, MOST_FLIP_LIMIT),
             _ => (MOST_SHIFTS, MOST_FLIP_LIMIT),

@@ -22,7 +22,9 @@ mod uv_slide;
 mod views;
 mod visibility;
 
-pub use appearance::{Appearance, LEAST_JUDGED_PX, Likeness, Windows, appearance, error_in_windows};
+pub use appearance::{
+    Appearance, LEAST_JUDGED_PX, LEAVES_ARE_NOISE_PX, Likeness, Windows, appearance, error_in_windows,
+};
 pub use clip::{ConnectedSurface, uncovered};
 pub use directed::{Directed, SubTriangle, directed};
 pub use flip::flip_errors;

@@ -76,6 +76,43 @@ impl FarPoint {
     }
 }
 
+/// Moves a level's points towards the source.
+struct Puller<'a> {
+    prepared: &'a PreparedMesh,
+    constraints: &'a [VertexConstraint],
+    /// The level before any pull.
+    mesh: &'a SimplifiedMesh,
+    longest_move: f32,
+}
+
+impl Puller<'_> {
+    /// Pulls each far point in turn to within `reach`, by the corners of its face. Returns the widest gap that it met.
+    fn pull(&self, far_points: &[(u32, FarPoint)], reach: f32, positions: &mut [Vec3]) -> f32 {
+        let Self { prepared, constraints, mesh, longest_move } = *self;
+        let mut widest = 0f32;
+        for &(face, far_point) in far_points {
+            let points = points_of(mesh, face);
+            let (weights, offset) = far_point.gap(points.map(|point| positions[point]), prepared.wedge_mesh.bvh());
+            widest = widest.max(offset.length());
+            let excess = offset - offset.clamp_length_max(reach);
+            let freedoms = points.map(|point| f32::from(may_move(prepared, constraints, &mesh.points[point])));
+            let shares = weights * Vec3::from(freedoms);
+            for (point, share) in points.into_iter().zip((shares / shares.dot(weights).max(0.2)).to_array()) {
+                let start = mesh.points[point].position;
+                if share > 0.0 && excess != Vec3::ZERO {
+                    let moved = positions[point] + excess * share - start;
+                    positions[point] = start + moved.clamp_length_max(longest_move);
+                }
+            }
+        }
+        widest
+    }
+}
+
+fn points_of(mesh: &SimplifiedMesh, face: u32) -> [usize; 3] {
+    mesh.faces[face as usize].map(|corner| mesh.corners[corner as usize].point as usize)
+}
+
 /// Moves the level's points until it is within `most_distance` of the source, or as near to that as they can get.
 /// `exposures` has one entry for each source face, and unseen faces are not pulled in. `probed` has the largest known
 /// distance of each face of the level.
@@ -95,7 +132,8 @@ pub(super) fn tighten(
     // Each of these two is mostly single-threaded, so run them side by side.
     let (mut level, _) = rayon::join(|| Bvh::new(mesh.surface()), || source.neighbours());
     let corners = |face: u32| mesh.faces[face as usize].map(|corner| mesh.corners[corner as usize]);
-    let points_of = |face: u32| corners(face).map(|corner| corner.point as usize);
+    let points_of = |face: u32| points_of(mesh, face);
+    let puller = Puller { prepared, constraints, mesh, longest_move: LONGEST_MOVE * most_distance };
     let gaps = |bvh: &Bvh, counts: &dyn Fn(u32) -> bool| -> Vec<_> {
         let faces = bvh.faces_by_place().iter().copied().filter(|&face| counts(face));
         faces.map(|face| Gap { face, other_face: 0, ends: None }).collect()
@@ -142,22 +180,7 @@ pub(super) fn tighten(
         let mut left = 0.0;
         for pull in 0..PULLS_PER_SEARCH {
             let reach = most_distance * (WELL_WITHIN - OVERSHOOT / (1 + search + pull) as f32);
-            left = 0f32;
-            for &(face, far_point) in &far_points {
-                let points = points_of(face);
-                let (weights, offset) = far_point.gap(points.map(|point| positions[point]), source);
-                left = left.max(offset.length());
-                let excess = offset - offset.clamp_length_max(reach);
-                let freedoms = points.map(|point| f32::from(may_move(prepared, constraints, &mesh.points[point])));
-                let shares = weights * Vec3::from(freedoms);
-                for (point, share) in points.into_iter().zip((shares / shares.dot(weights).max(0.2)).to_array()) {
-                    let start = mesh.points[point].position;
-                    if share > 0.0 && excess != Vec3::ZERO {
-                        let moved = positions[point] + excess * share - start;
-                        positions[point] = start + moved.clamp_length_max(LONGEST_MOVE * most_distance);
-                    }
-                }
-            }
+            left = puller.pull(&far_points, reach, &mut positions);
         }
         if positions == before {
             break;

@@ -30,6 +30,7 @@ pub(super) struct Objective<'a> {
     /// The kind of each of the first features, which hold up to four columns of UVs or of colours. If the mesh deforms,
     /// its [`motion::places`] follow them.
     pub feature_kinds: Vec<AttributeKind>,
+    /// How many features a wedge has in all.
     width: usize,
     /// The features of each wedge, and of each active sample.
     pub wedge_features: Vec<Vec4>,
