@@ -71,7 +71,7 @@ impl Likeness {
             // Chips have flat colours, so no filtering excuses them.
             Self::WithLowFlip { is_foliage: true, sharp_px: Some(f64::INFINITY) } => (MOST_SHIFTS, f64::INFINITY),
             Self::WithLowFlip { is_foliage: true, .. } => (MOST_SHIFTS_IF_BAKED, f64::INFINITY),
-            Self::WithLowFlip { sharp_px: Some(_), .. } => (MOST_SHIFTS_IF_BAKED / margin, MOST_FLIP_LIMIT),
+            Self::WithLowFlip { sharp_px: Some(_), .. } => (MOST_SHIFTS_IF_BAKED / margin, MOST_FLIP_LIMIT / margin),
             _ => (MOST_SHIFTS, MOST_FLIP_LIMIT),
         };
         (of_shift * most_shifts).clamp(LEAST_FLIP_LIMIT, most_flip)
