@@ -49,7 +49,7 @@ impl Parts {
         for bay in 0..=bays as u32 {
             let x = (f64::from(bay) / bays * 2.0 - 1.0) * half_length;
             self.add_box(TIMBER, turn, dvec3(x, 3.2, depth), dvec3(0.2, 4.6, 0.14));
-            for height in [2.1, 4.4].into_iter().filter(|_| bay % 3 == 1) {
+            for height in [2.1, 4.4].into_iter().filter(|_| bay % 3 == 1 && bay < bays as u32) {
                 let middle = dvec3(x + half_length / bays, height, depth);
                 self.add_box(PANES, turn, middle, dvec3(0.9, 1.1, 0.06));
                 for size in [dvec3(0.05, 1.1, 0.1), dvec3(0.9, 0.05, 0.1)] {
