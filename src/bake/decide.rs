@@ -12,7 +12,7 @@ use super::obstacle::Obstacle;
 use super::plan::{Point, cheapest_at, plan_within_memory, saves_enough};
 use super::source::Source;
 use super::step::{MapSettings, Step};
-use super::survey::{PROBE_PX, Surveyor, corrected, fused, limited_to_tiny_sizes};
+use super::survey::{PROBE_PX, Surveyor, fused, limited_to_tiny_sizes, reduced_by_probes};
 use crate::settings::{BakeSettings, MOST_PLANNED, SelectionSettings, Target, Technique};
 
 /// Cards keep a plant's outline without enlarging its leaves, so they are chosen unless a reduced mesh costs under this
@@ -53,19 +53,22 @@ struct Candidates {
     points: Vec<Point>,
     /// The measured probe of each technique that bakes materials.
     probes: Vec<Point>,
-    /// The triangles of the reduced level that was probed.
-    probed_triangles: Option<usize>,
+    /// The triangles of the reduced levels that were probed.
+    probed_triangles: Vec<usize>,
 }
 
 impl Candidates {
-    /// The points, without the rungs next to the reduced probe. The probe is already made and measured, so it replaces
+    /// The points, without the rungs next to a reduced probe. The probe is already made and measured, so it replaces
     /// them.
     fn for_planning(&self) -> Vec<Point> {
         let is_beside = |point: &Point, probed: usize| {
             let ratio = point.triangles as f64 / probed as f64;
-            point.technique == Technique::Reduce && ratio != 1.0 && ratio.max(ratio.recip()) < BESIDE_PROBE
+            point.technique == Technique::Reduce && ratio.max(ratio.recip()) < BESIDE_PROBE
         };
-        let is_kept = |point: &Point| self.probed_triangles.is_none_or(|probed| !is_beside(point, probed));
+        let is_kept = |point: &Point| {
+            self.probed_triangles.contains(&point.triangles)
+                || !self.probed_triangles.iter().any(|&probed| is_beside(point, probed))
+        };
         self.points.iter().copied().filter(is_kept).collect()
     }
 }
@@ -223,19 +226,12 @@ impl Decider<'_> {
             // The settings name this technique, so its levels are shown at every size, however they look there.
             let curve = |&probe: &Point| surveyor.baked(Point { least_px: 0.0, ..probe }, floor, step.maps.width_px);
             let points = probes.iter().flat_map(curve).collect();
-            return Ok(Candidates { points, probes, probed_triangles: None });
+            return Ok(Candidates { points, probes, probed_triangles: Vec::new() });
         }
 
         let reduced = || {
-            let points = surveyor.reduced(&step)?;
-            let Some(point) = cheapest_at(&points, PROBE_PX) else {
-                return Ok((points.to_vec(), None));
-            };
-            let found = probe(Point { merges: may_merge, ..point })?;
-            let correct = |&estimate: &Point| {
-                found.map_or(estimate, |found| corrected(estimate, Point { aimed_px: point.aimed_px, ..found }))
-            };
-            Ok::<_, Cancelled>((points.iter().map(correct).collect(), Some(point.triangles)))
+            let curve = surveyor.reduced(&step)?;
+            reduced_by_probes(&curve, |point| probe(Point { merges: may_merge, ..point }))
         };
         let probes = || if may_bake { surveyor.probes(|technique| probe(unmade(technique))) } else { Ok(Vec::new()) };
         let (reduced, probes) = rayon::join(reduced, probes);

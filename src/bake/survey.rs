@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use glam::DVec2;
 use lodscope_base::cancel::{Cancelled, Task};
 use lodscope_measure::{LEAST_JUDGED_PX, LEAVES_ARE_NOISE_PX};
 use lodscope_reduce::foliage::Structure;
@@ -14,7 +15,7 @@ use rayon::prelude::*;
 
 use super::finish::{Finisher, Pass};
 use super::level::MOST_FUSED_PX;
-use super::plan::{LARGEST_PX, Point, SMALLEST_PX};
+use super::plan::{LARGEST_PX, Point, SMALLEST_PX, cheapest_at};
 use super::rebaker::cloud_triangles;
 use super::reducer::{ERROR_PER_TOLERANCE, planning_ladder};
 use super::source::Source;
@@ -23,6 +24,8 @@ use crate::settings::{SelectionSettings, Technique};
 
 /// The size that probes aim at: the middle, on a log scale, of the sizes that `auto` bakes for.
 pub(super) const PROBE_PX: f64 = 64.0;
+/// A reduced probe has fallen far short if it looks right only under this share of [`PROBE_PX`].
+const SHORT_PROBE: f64 = 0.5;
 /// Up to this many source triangles, every baking technique is probed. Above it, the others are skipped if the first
 /// gets within an octave of its aim: such a proxy is seldom beaten, unless the source is hardly finer than its shell.
 const MOST_ALWAYS_PROBED: usize = 10_000;
@@ -213,16 +216,39 @@ impl Surveyor<'_> {
     }
 }
 
-/// Corrects the size of a reduced point by a probe, since the descent's errors predict a level's look worse as it gets
-/// smaller. The correction is zero at a screen's height, and grows with each octave below.
-pub(super) fn corrected(point: Point, probe: Point) -> Point {
-    let share = ((LARGEST_PX / point.aimed_px).ln() / (LARGEST_PX / PROBE_PX).ln()).max(0.0);
-    let gain = (probe.size_px / probe.aimed_px).min(2.0);
-    // A probe's advantage over the prediction fades again at sizes under its own.
-    Point {
-        size_px: point.aimed_px * gain.powf(if gain > 1.0 { share.min(2.0 - share).max(0.0) } else { share }),
-        ..point
+/// Corrects a curve of reduced levels by a probe at [`PROBE_PX`], since the descent's errors predict a level's look
+/// worse as it gets smaller. A probe that falls far short has lost some detail that finer levels may keep, and so says
+/// little about them: the corrected curve is then probed once more. Also returns the probes' triangles.
+pub(super) fn reduced_by_probes(
+    curve: &[Point],
+    probe: impl Fn(Point) -> Result<Option<Point>, Cancelled>,
+) -> Result<(Vec<Point>, Vec<usize>), Cancelled> {
+    let mut points = curve.to_vec();
+    let mut probes = Vec::<Point>::new();
+    while probes.len() < 2 && probes.iter().all(|probe| probe.size_px < PROBE_PX * SHORT_PROBE) {
+        let is_finer = |point: &Point| probes.iter().all(|probe| point.aimed_px > probe.aimed_px);
+        let Some(point) = cheapest_at(&points, PROBE_PX).filter(is_finer) else { break };
+        let Some(Point { size_px, .. }) = probe(point)? else { break };
+        probes.insert(0, Point { size_px, ..point });
+        points = curve.iter().map(|&estimate| corrected(estimate, &probes)).collect();
     }
+    Ok((points, probes.iter().map(|probe| probe.triangles).collect()))
+}
+
+/// Corrects the size of a reduced point by `probes`, from fine to coarse. The correction is zero at a screen's height,
+/// and is interpolated by octaves.
+fn corrected(point: Point, probes: &[Point]) -> Point {
+    let octaves = |point: &Point| (LARGEST_PX / point.aimed_px).log2().max(0.0);
+    // At each probe: its octaves under a screen's height, and those of its measured size over its predicted one.
+    let of_probe = |probe: &Point| DVec2::new(octaves(probe), (probe.size_px / probe.aimed_px).log2().min(1.0));
+    let known = Vec::from_iter([DVec2::ZERO].into_iter().chain(probes.iter().map(of_probe)));
+    let (at, last) = (octaves(&point), known[probes.len()]);
+    let gain = match known.windows(2).find(|pair| at < pair[1].x) {
+        Some(pair) => pair[0].y + (pair[1].y - pair[0].y) * (at - pair[0].x) / (pair[1].x - pair[0].x),
+        // Past the last probe a shortfall goes on growing, and an advantage fades.
+        None => last.y * (1.0 - last.y.signum() * (at - last.x) / (LARGEST_PX / PROBE_PX).log2()).max(0.0),
+    };
+    Point { size_px: point.aimed_px * gain.exp2(), ..point }
 }
 
 /// Limits a baked level to sizes too small to judge. Even one that looks right at no size is useful there, for its

@@ -269,3 +269,14 @@ fn a_dense_source_keeps_its_threads_and_its_seam_in_the_first_planned_level() {
     assert!(first.counts.triangles < 20_000 && first.surface_error().unwrap() < 0.01, "{:?}", first.measured());
     assert!(open_edges(&first.asset).is_empty());
 }
+
+#[test]
+fn a_house_whose_probe_loses_its_timbers_still_gets_levels_in_the_middle_distance() {
+    let folder = Folder::new();
+    folder.write("house.glb", lodscope_scene::samples::Sample::House.bytes().unwrap());
+    let source = source(&lodscope_formats::read(&folder.at("house.glb")).unwrap().asset);
+    let chain = bake(&source, &static_chain());
+    let size_px = |error: Option<f64>| SelectionSettings::size_at_error(error.unwrap(), source.bounds.radius);
+    let at_45_px = chain.entries.iter().rfind(|entry| size_px(entry.error()) >= 45.0).unwrap();
+    assert!(2 * at_45_px.level.counts.triangles < source.counts.triangles, "{:?}", at_45_px.level.counts);
+}
