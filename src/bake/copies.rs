@@ -91,29 +91,36 @@ impl Default for RoughPlants {
 impl RoughPlants {
     /// A plant as chips (small flat-coloured leaf triangles), for a group with `error` in the asset's units. None if
     /// the plant is too large on screen for chips, or has few leaves. `asset` must outlive this cache.
-    pub(super) fn get(
-        &self,
-        asset: &Asset,
-        error: f64,
-        baker: BakerOptions,
-        task: &Task,
-    ) -> Result<Option<Asset>, RebakeError> {
+    pub(super) fn get(&self, asset: &Asset, error: f64, task: &Task) -> Result<Option<Asset>, RebakeError> {
         let size_px = SelectionSettings::size_at_error(error, asset.bounds().1.radius);
         let size_px = ((size_px.log2() * SIZES_PER_OCTAVE).round() / SIZES_PER_OCTAVE).exp2();
-        let make = || rough_plant(asset, BakerOptions { size_px, ..baker }, task);
+        let make = || rough_plant(asset, size_px, task);
         self.0.get_or_make(&(address(asset), size_px), make).map(Arc::unwrap_or_clone)
     }
 }
 
-fn rough_plant(asset: &Asset, baker: BakerOptions, task: &Task) -> Result<Option<Asset>, RebakeError> {
-    let (bounds, size_px) = (asset.bounds().1, baker.size_px);
+fn rough_plant(asset: &Asset, size_px: f64, task: &Task) -> Result<Option<Asset>, RebakeError> {
     let triangles = FINENESS * cloud_triangles(size_px).max(FEWEST_TRIANGLES);
     if size_px > LARGEST_WITH_CHIPS_PX || asset.counts().triangles < FINENESS * triangles {
         return Ok(None);
     }
-    let cloud = CloudSource::new(asset, &MaterialSet::new(asset), bounds, ShapeKey::plain(), CloudSubject::Plant)?;
-    let options = SimplifyOptions { min_triangles: 0, ..BakeSettings::rigid_options(asset) };
-    let (mut variants, ..) = rebake::bake_cards(&cloud, triangles, &options, baker, task)?;
     // The group needs several of these triangles for each one that it keeps, so too few are of no use.
-    Ok(Some(variants.swap_remove(0)).filter(|chips| 4 * chips.counts().triangles >= 3 * triangles))
+    Ok(Some(chips(asset, triangles, size_px, task)?).filter(|chips| 4 * chips.counts().triangles >= 3 * triangles))
+}
+
+/// What a group uses in place of a plant's cut-out cards, which thin away in the small mipmaps that it would read. It
+/// has at most twice their `triangles`, and is made from `finer`, a level with no cards.
+pub fn in_place_of_cards(finer: &Asset, triangles: usize, task: &Task) -> Result<Asset, RebakeError> {
+    if finer.counts().triangles <= 2 * triangles {
+        return Ok(finer.clone());
+    }
+    chips(finer, triangles, LARGEST_WITH_CHIPS_PX, task)
+}
+
+fn chips(plant: &Asset, triangles: usize, size_px: f64, task: &Task) -> Result<Asset, RebakeError> {
+    let materials = MaterialSet::new(plant);
+    let cloud = CloudSource::new(plant, &materials, plant.bounds().1, ShapeKey::plain(), CloudSubject::Plant)?;
+    let options = SimplifyOptions { min_triangles: 0, ..BakeSettings::rigid_options(plant) };
+    let baker = BakerOptions { has_normal_map: false, ..BakerOptions::for_size(size_px, &options) };
+    Ok(rebake::bake_cards(&cloud, triangles, &options, baker, task)?.0.swap_remove(0))
 }

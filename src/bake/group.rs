@@ -13,10 +13,10 @@ use lodscope_measure::{Likeness, Renderable, Windows, error_in_windows};
 use lodscope_reduce::rebake::{
     self, BakerOptions, CloudSource, CloudSubject, OriginalMesh, RebakeError, Shape, ShapeKey,
 };
-use lodscope_reduce::simplify::{Budget, LadderSpan, Quality, Rung, SimplifyOptions};
+use lodscope_reduce::simplify::{Budget, LadderSpan, Rung, SimplifyOptions};
 
-pub use super::copies::RoughPlants;
 use super::copies::{RoughCopies, rough_solid};
+pub use super::copies::{RoughPlants, in_place_of_cards};
 use super::plan::{Point, cheapest_at};
 use super::rebaker::cloud_triangles;
 use super::settings::{BakeSettings, Caps, SelectionSettings};
@@ -223,16 +223,7 @@ impl<'a> GroupSource<'a> {
             self.above_ground(members.iter().map(|member| (level(member), member.world_from_asset)), ground.as_ref())
         };
         let options = SimplifyOptions { min_triangles: 0, ..BakeSettings::rigid_options(self.members[0].coarse) };
-        let baker = BakerOptions {
-            size_px: SelectionSettings::size_at_error(error, radius),
-            texture_px: None,
-            most_texture_px: None,
-            adds_occlusion: false,
-            has_normal_map: true,
-            has_one_draw: false,
-            feature_angle_deg: options.feature_angle_deg,
-            quality: Quality::Final,
-        };
+        let baker = BakerOptions::for_size(SelectionSettings::size_at_error(error, radius), &options);
         let [most_of_solids, most_of_plants] = self.most_triangles(error);
         let mut parts = Vec::new();
         let solid = |asset: &Asset| if glass == Glass::Kept { only(asset, false) } else { with_glass_painted(asset) };
@@ -276,8 +267,7 @@ impl<'a> GroupSource<'a> {
         }
         let baker = BakerOptions { has_normal_map: false, ..baker };
         let crowns = || plants.iter().map(|member| (member.fine, member.world_from_asset));
-        let rough =
-            RoughCopies::new(crowns(), |asset, scale| self.rough_plants.get(asset, error / scale, baker, task))?;
+        let rough = RoughCopies::new(crowns(), |asset, scale| self.rough_plants.get(asset, error / scale, task))?;
         let grove = self.above_ground(rough.in_place_of(crowns()), ground.as_ref())?;
         if grove.area() > 0.0 {
             let subject = CloudSubject::Grove {

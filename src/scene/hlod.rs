@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 use glam::{DAffine3, DVec3};
-use lodscope_asset::Asset;
 use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
-use lodscope_bake::group::{GroupSource, Member, RoughPlants};
+use lodscope_asset::{Alpha, Asset};
+use lodscope_bake::group::{GroupSource, Member, RoughPlants, in_place_of_cards};
 use lodscope_bake::settings::{Origin, Platform, SelectionSettings};
 use lodscope_base::cancel::{Task, once};
 use lodscope_base::error::{FileError, InFile, invalid};
@@ -70,6 +70,7 @@ pub struct Baked {
 #[derive(Default)]
 struct AssetCache {
     levels: [OnceLock<Result<Asset, FileError>>; super::MAX_LODS],
+    in_place_of_cards: [OnceLock<Option<Asset>>; super::MAX_LODS],
     is_plant: OnceLock<bool>,
     occluder: OnceLock<Vec<Triangle>>,
 }
@@ -118,7 +119,20 @@ impl<'a> Baker<'a> {
                 && record.error * scale <= FINE_SHARE * likely_m
         };
         let lod = chain.stand_in(fine_m / scale).max(records.iter().rposition(is_fine).unwrap_or(0));
-        Ok((self.level(object, lod)?, chain.lods[lod].error * scale))
+        Ok((self.without_cut_out_cards(object, lod, records)?, chain.lods[lod].error * scale))
+    }
+
+    /// A level, or what replaces it if it has cut-out cards.
+    fn without_cut_out_cards(&self, object: usize, lod: usize, records: &[LevelRecord]) -> Result<&Asset, FileError> {
+        let level = self.level(object, lod)?;
+        let has_cards = |record: &LevelRecord| record.origin == Some(Origin::Cards);
+        let is_cut_out = level.resolved_materials().iter().any(|material| matches!(material.alpha, Alpha::Mask { .. }));
+        if !has_cards(&records[lod]) || !is_cut_out {
+            return Ok(level);
+        }
+        let finer = self.level(object, records.iter().take_while(|record| !has_cards(record)).count().max(1) - 1)?;
+        let make = || in_place_of_cards(finer, records[lod].triangles, self.task).ok();
+        Ok(once(&self.caches[self.world.objects[object].prop].in_place_of_cards[lod], make).as_ref().unwrap_or(finer))
     }
 
     fn is_plant(&self, object: usize) -> Result<bool, FileError> {

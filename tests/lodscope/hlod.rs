@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use glam::{DVec3, dvec3};
+use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 use lodscope_asset::{Alpha, Asset, AssetBuilder, Node};
 use lodscope_bake::shadow::shadow_mesh;
 use lodscope_base::cancel::{Task, to_completion};
 use lodscope_base::geometry::{Bvh, Ray, Surface};
-use lodscope_measure::Movable;
 use lodscope_measure::raster::directions;
+use lodscope_measure::{Movable, Renderable, covered_area};
 use lodscope_reduce::occluder::{NoOccluder, Occluder};
 use lodscope_scene::{Chains, Scene, Setup, World, samples};
 use lodscope_test_support::*;
@@ -265,4 +266,28 @@ fn groups_erase_no_finding_change_no_count_and_are_shipped_only_if_they_can_be_d
     let last = all[all.len() - 1]["name"].as_str().unwrap();
     folder.edit_json(&format!("hamlet_hlod/{last}.group.export.json"), |record| record["error"] = 1000.into());
     assert_eq!(shipped().len(), all.len() - 1);
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_far_group_keeps_the_crowns_of_plants_whose_last_level_is_cut_out_cards() {
+    let folder = Folder::new();
+    folder.write("pine.glb", samples::Sample::Pine.bytes().unwrap());
+    folder.succeed("bake pine.glb --technique cards --triangles 1500");
+    let place = |at: u32| dvec3((at % 6 * 40).into(), 0.0, (at / 6 * 40).into());
+    let objects = Value::from_iter((0..36).map(|at| json!({ "asset": "pine.lod.json", "position": place(at) })));
+    folder.write("wood.scene.json", json!({ "version": 1, "objects": objects }).to_string());
+    let report = folder.report("hlod wood.scene.json");
+
+    // The pixels that a file covers, at one pixel for 2.5 m.
+    let covered = |name: &str, size_px: f64| {
+        let asset = lodscope_formats::read(&folder.at(name)).unwrap().asset;
+        let draw_mesh = &DrawMesh::new(&asset, asset.rest_pose(), asset.bounds().1.center);
+        covered_area(Renderable { draw_mesh, materials: &MaterialSet::new(&asset) }, 1.25 * size_px, size_px)
+    };
+    let far = names(&report, |group| group["name"].as_str().unwrap().contains("_far"));
+    assert!(!far.is_empty());
+    for name in far {
+        assert_near(covered(&format!("wood_hlod/{name}.glb"), 128.0), 36.0 * covered("pine.glb", 16.0), 0.25);
+    }
 }

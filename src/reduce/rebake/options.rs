@@ -6,7 +6,7 @@ use glam::UVec2;
 use lodscope_base::cancel::Cancelled;
 use lodscope_base::error::{Invalid, invalid};
 
-use crate::simplify::Quality;
+use crate::simplify::{Quality, SimplifyOptions};
 
 /// The widest that a page grows to fit its charts.
 const WIDEST_PX: u32 = 4096;
@@ -51,6 +51,20 @@ pub(super) fn too_many_pieces(power: u32) -> Invalid {
 }
 
 impl BakerOptions {
+    /// Final quality, with a normal map, for a level that is reduced with `options`.
+    pub fn for_size(size_px: f64, options: &SimplifyOptions) -> Self {
+        Self {
+            size_px,
+            texture_px: None,
+            most_texture_px: None,
+            adds_occlusion: false,
+            has_normal_map: true,
+            has_one_draw: false,
+            feature_angle_deg: options.feature_angle_deg,
+            quality: Quality::Final,
+        }
+    }
+
     /// The power of the largest page that is allowed. See [`page_px`].
     pub(super) fn largest_power(&self) -> u32 {
         2 * self.most_texture_px.unwrap_or(WIDEST_PX).ilog2()
