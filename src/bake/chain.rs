@@ -4,14 +4,11 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use glam::DQuat;
 use lodscope_asset::{Image, images};
-use lodscope_measure::pop::{PopCamera, switch_flip};
+use lodscope_measure::LEAST_JUDGED_PX;
 use lodscope_measure::select::Selector;
-use lodscope_measure::{LEAST_JUDGED_PX, Renderable};
 use lodscope_reduce::foliage::Structure;
 use lodscope_reduce::simplify::Quality;
-use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -27,7 +24,7 @@ use super::survey::ERROR_PER_BARE_ERROR;
 use crate::settings::{BakeSettings, ErrorMetric, Profile, SelectionSettings, Technique};
 
 /// A planned level is kept only if the next level's error is at least this many times its error.
-const LEAST_ERROR_STEP: f64 = 1.15;
+pub(super) const LEAST_ERROR_STEP: f64 = 1.15;
 /// The smallest size at which a level looks right is interpolated between sizes an octave apart, so it is known only to
 /// within this factor.
 const RANGE_SLACK: f64 = 1.25;
@@ -62,7 +59,7 @@ pub struct ChainEntry {
     /// The level is planned, so it stays in the chain only if it saves enough.
     pub is_planned: bool,
     /// A floor on the selection error. It keeps a level that `auto` merged or baked from being shown larger than
-    /// intended, however well it measures.
+    /// intended, however well it measures, and a planned level from taking over where its switch may be seen.
     pub least_error: f64,
     /// The level is planned, and `auto` chose to merge or bake it.
     pub is_autos_choice: bool,
@@ -282,7 +279,7 @@ impl Chain {
                     self.entries.remove(place);
                     continue;
                 }
-                entry.least_error = SelectionSettings::error_at_size(LEAST_JUDGED_PX, radius);
+                entry.least_error = entry.least_error.max(SelectionSettings::error_at_size(LEAST_JUDGED_PX, radius));
             }
             let size_px = entry.error().map(|error| SelectionSettings::size_at_error(error, radius));
             next_px = [next_px, size_px].into_iter().flatten().reduce(f64::max);
@@ -345,32 +342,6 @@ impl Chain {
             format!("LOD {number} took {making} to make and {measuring} to measure.")
         };
         whole.into_iter().chain(self.entries.iter().zip(1..).map(level).filter(|_| self.times.is_some())).collect()
-    }
-
-    /// The FLIP score of each level's switch, as Tune and Review show it. None for a level that stands in for the
-    /// source.
-    pub fn switch_flips(&self, source: &Source, selector: &Selector, asset_from_world: DQuat) -> Vec<Option<f64>> {
-        let flip = |level: usize| {
-            let has_switch = selector.switches()[level].refine_distance > 0.0;
-            has_switch.then(|| self.switch_flip(source, selector, level, asset_from_world))
-        };
-        (1..=self.entries.len()).into_par_iter().map(flip).collect()
-    }
-
-    /// The FLIP score of the switch to one level.
-    pub(super) fn switch_flip(
-        &self,
-        source: &Source,
-        selector: &Selector,
-        level: usize,
-        asset_from_world: DQuat,
-    ) -> f64 {
-        let pair = [level - 1, level].map(|level| match level.checked_sub(1).map(|place| &self.entries[place].level) {
-            Some(made) => (made.draw_mesh(source.bounds.center), &*made.materials),
-            None => (source.draw_mesh.clone(), &*source.materials),
-        });
-        let renderables = pair.each_ref().map(|(draw_mesh, materials)| Renderable { draw_mesh, materials });
-        switch_flip(renderables, &PopCamera::around_switch(selector, level, asset_from_world))
     }
 
     /// Warnings about a technique that was used despite an obstacle, and from reading hand-made levels.

@@ -38,6 +38,7 @@ mod source;
 mod static_saving;
 mod step;
 mod survey;
+mod switches;
 pub mod tile_textures;
 
 pub use chain::{Chain, ChainEntry, Skipped};

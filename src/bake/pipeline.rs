@@ -78,7 +78,7 @@ fn levels(
     Ok(chain)
 }
 
-/// Measures a chain's levels, and removes the planned levels that turn out not to be needed.
+/// Measures a chain's levels, removes the planned ones that turn out not to be needed, and hides the others' switches.
 pub fn measure(source: &Source, chain: Chain, task: &Task) -> Result<Chain, Cancelled> {
     let source = source.in_build(chain.is_compressed);
     for (step, level) in chain.levels().enumerate().filter(|(_, level)| level.measured().is_none()) {
@@ -86,5 +86,12 @@ pub fn measure(source: &Source, chain: Chain, task: &Task) -> Result<Chain, Canc
         source.measure(level, task)?;
     }
     // A sketch's errors are too rough to say which levels Final will keep.
-    Ok(if chain.levels().any(|level| level.made.is_sketch) { chain } else { chain.pruned(source) })
+    if chain.levels().any(|level| level.made.is_sketch) {
+        return Ok(chain);
+    }
+    let mut chain = chain.pruned(source);
+    if chain.quality == Quality::Final {
+        chain.hide_switches(source);
+    }
+    Ok(chain)
 }

@@ -13,10 +13,9 @@ use super::error::BakeError;
 use super::pipeline::bake;
 use super::plan::{Point, saves_enough};
 use super::source::Source;
+use super::switches::DISTANCE_STEP;
 use crate::settings::{Platform, Tuning};
 
-/// A switch is moved out in steps of a quarter of an octave.
-const DISTANCE_STEP: f64 = 1.189;
 /// Candidates are priced between these shares of the screen's height. The span is wider than the one that users are
 /// told of, so that a change to the first or the last switch is never free.
 const PRICED_COVERAGES: [f64; 2] = [2.0, 0.004];
@@ -72,8 +71,7 @@ impl PopSearch<'_> {
     }
 
     fn score(&self, shown: ShownChain, level: usize) -> SwitchScore {
-        let flip = shown.chain.switch_flip(self.source, shown.selector, level, self.tuning.units.upright().inverse());
-        SwitchScore { flip, error_px: shown.selector.cost_px(level) }
+        shown.chain.switch_score(self.source, shown.selector, level, self.tuning.units.upright().inverse())
     }
 
     /// None if no change that was tried hides the switch.

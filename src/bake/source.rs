@@ -32,6 +32,7 @@ use super::rig::{Rig, RigBudget};
 use super::settings::{BakeSettings, Cuts, ErrorMetric, Origin, SelectionSettings, Technique};
 use super::shipping::Shipping;
 use super::step::Step;
+use super::switches::SwitchKey;
 
 /// Several visibilities are cached, since each level that drops a part needs its own.
 const VISIBILITIES_KEPT: usize = 8;
@@ -39,6 +40,7 @@ const SHAPES_KEPT: usize = 6;
 /// Two ladders are cached: the chain's, and that of one level with its own settings.
 const LADDERS_KEPT: usize = 2;
 const CURVES_KEPT: usize = 32;
+const SWITCHES_KEPT: usize = 32;
 /// The most source triangles cached over all poses. Each takes about 130 bytes.
 const MOST_POSED_TRIANGLES_KEPT: usize = 750_000;
 /// To save time and memory, a rebake starts from a Preview reduction with this many triangles, if that at least halves
@@ -92,6 +94,7 @@ pub struct Source {
     pub(super) ladders: Recent<(SimplifyOptions, LadderSpan), Ladder>,
     /// Planning curves and probes, keyed by the step and the quality that they were found with.
     pub(super) curves: Recent<(Step, Quality), Vec<Point>>,
+    pub(super) switch_flips: Recent<SwitchKey, f64>,
 }
 
 impl Source {
@@ -153,6 +156,7 @@ impl Source {
             clouds: Recent::new(1),
             ladders: Recent::new(LADDERS_KEPT),
             curves: Recent::new(CURVES_KEPT),
+            switch_flips: Recent::new(SWITCHES_KEPT),
             structure: OnceLock::new(),
             lightmap: OnceLock::new(),
             posed_look: OnceLock::new(),

@@ -280,3 +280,23 @@ fn a_house_whose_probe_loses_its_timbers_still_gets_levels_in_the_middle_distanc
     let at_45_px = chain.entries.iter().rfind(|entry| size_px(entry.error()) >= 45.0).unwrap();
     assert!(2 * at_45_px.level.counts.triangles < source.counts.triangles, "{:?}", at_45_px.level.counts);
 }
+
+#[test]
+fn a_planned_switch_that_may_be_seen_is_moved_out_until_it_is_not() {
+    let source = source(&open("hydrant.glb", lodscope_scene::samples::Sample::Hydrant.bytes().unwrap()).asset);
+    let chain = bake(&source, &BakeSettings::default());
+    let may_be_seen = |chain: &lodscope_bake::Chain, place: usize| {
+        let selector = chain.selector_for(&source, &SelectionSettings::default());
+        let flip = chain.switch_flips(&source, &selector, Default::default())[place].unwrap();
+        lodscope_measure::pop::SwitchScore { flip, error_px: selector.cost_px(place + 1) }.may_be_seen()
+    };
+    let moved = chain.entries.iter().position(|entry| entry.reason.contains("farther away")).unwrap();
+    let mut unmoved = chain.clone();
+    unmoved.entries[moved].least_error = 0.0;
+    assert!(may_be_seen(&unmoved, moved) && !may_be_seen(&chain, moved));
+
+    // A level that was asked for by its count takes over where its error says.
+    let counts = chain.levels().map(|level| Target::Triangles(level.counts.triangles).into()).collect();
+    let by_count = bake(&source, &BakeSettings { levels: counts, ..BakeSettings::default() });
+    assert!(by_count.entries.iter().all(|entry| entry.least_error == 0.0));
+}
