@@ -22,8 +22,9 @@ const FEWEST_CARDS: usize = 4;
 const FEWEST_OTHER_FACES: usize = 12;
 /// The share of the growth that is spread evenly over all cards, so that no single card has to fill a whole gap.
 const EVEN_GROWTH: f64 = 0.3;
-/// The cards' coverage is matched to within this share.
+/// The cards' coverage is matched to within this share, in at most `COVERAGE_TRIES` tries.
 const COVERAGE_TOLERANCE: f64 = 0.01;
+const COVERAGE_TRIES: usize = 8;
 
 struct Card {
     center: DVec3,
@@ -187,8 +188,9 @@ impl Cards {
         let crown = |mesh: &SimplifiedMesh| mesh.with_faces(|face| self.has(component_of(mesh, face)));
         let wanted_coverage = coverage(&crown(whole));
         let survivors = crown(&thinned);
+        let ungrown = coverage(&survivors);
         // Growing moves every leaf off the source, so it is not done for a loss that nobody would see.
-        if cards.is_empty() || coverage(&survivors) >= wanted_coverage * (1.0 - 3.0 * COVERAGE_TOLERANCE) {
+        if cards.is_empty() || ungrown >= wanted_coverage * (1.0 - 3.0 * COVERAGE_TOLERANCE) {
             return thinned;
         }
         let shares = self.shares_of_growth(
@@ -207,17 +209,9 @@ impl Cards {
             mesh
         };
         // Keeping the total area would be right if no card hid another. In a dense crown less is needed.
-        let mut low = 1.0;
-        let mut high = 1.5 * (self.0.len() as f64 / (cards.len() - dropped.len()) as f64).sqrt();
-        for _ in 0..10 {
-            let middle = f64::midpoint(low, high);
-            match coverage(&grown(survivors.clone(), middle)) / wanted_coverage - 1.0 {
-                excess if excess.abs() < COVERAGE_TOLERANCE => break,
-                excess if excess < 0.0 => low = middle,
-                _ => high = middle,
-            }
-        }
-        grown(thinned, f64::midpoint(low, high))
+        let most = 1.5 * (self.0.len() as f64 / (cards.len() - dropped.len()) as f64).sqrt();
+        let share_at = |scale: f64| coverage(&grown(survivors.clone(), scale)) / wanted_coverage;
+        grown(thinned, scale_for_coverage(ungrown / wanted_coverage, most, share_at))
     }
 
     /// For each surviving card, its gain in area relative to the mean. It makes up for the dropped cards nearest to it.
@@ -246,6 +240,23 @@ impl Cards {
         };
         inherited.into_iter().map(share).collect()
     }
+}
+
+/// The scale, from 1 to `most`, at which cards have their wanted coverage. `share_at` gives the share of it that they
+/// have at a scale, and `ungrown` is that share at 1. Coverage is close to a power of the scale, which each try fits.
+fn scale_for_coverage(ungrown: f64, most: f64, share_at: impl Fn(f64) -> f64) -> f64 {
+    let (mut scale, mut share, mut power) = (1.0, ungrown.max(1e-6), 1.0);
+    for _ in 0..COVERAGE_TRIES {
+        let next = (scale * share.powf(-1.0 / power)).clamp(1.0, most);
+        if (share - 1.0).abs() < COVERAGE_TOLERANCE || next == scale {
+            break;
+        }
+        let found = share_at(next).max(1e-6);
+        // Cards that never overlap have a power of 2. In a dense crown only the rim gains.
+        power = ((found / share).ln() / (next / scale).ln()).clamp(0.2, 2.0);
+        (scale, share) = (next, found);
+    }
+    scale
 }
 
 /// An order in which every prefix is spread evenly: one point from each cell of ever finer grids.

@@ -2,17 +2,21 @@
 
 use lodscope_base::geometry::Bvh;
 use rayon::prelude::*;
+use smallvec::SmallVec;
 
 use super::PreparedMesh;
 use super::samples::Sample;
 use super::simplified_mesh::SimplifiedMesh;
 
+/// A chart with up to this many faces is searched face by face. The tree would meet many other charts on the way.
+const MOST_LISTED_FACES: usize = 24;
+
 pub(super) struct Projection {
     bvh: Bvh,
     /// For each face, its chart and its normal.
     sides: Vec<(u32, glam::Vec3)>,
-    /// For each chart, whether the level has any face in it.
-    has_chart: Vec<bool>,
+    /// For each chart, the level's faces in it, up to one more than [`MOST_LISTED_FACES`].
+    faces_of: Vec<SmallVec<[u32; 4]>>,
     reach: f64,
 }
 
@@ -25,11 +29,12 @@ impl Projection {
             (chart, mesh.triangle(face).normal().as_vec3())
         };
         let sides: Vec<_> = mesh.faces.iter().map(side).collect();
-        let mut has_chart = vec![false; charts.list.len()];
-        for &(chart, _) in &sides {
-            has_chart[chart as usize] = true;
+        let mut faces_of = vec![SmallVec::new(); charts.list.len()];
+        for (&(chart, _), face) in sides.iter().zip(0..) {
+            let faces = &mut faces_of[chart as usize];
+            faces.extend((faces.len() <= MOST_LISTED_FACES).then_some(face));
         }
-        Self { bvh: Bvh::new(mesh.surface()), sides, has_chart, reach: reach.into() }
+        Self { bvh: Bvh::new(mesh.surface()), sides, faces_of, reach: reach.into() }
     }
 
     /// For each item's sample, the nearest face on its own side of every seam and wall.
@@ -41,20 +46,20 @@ impl Projection {
         let chunk = |items: &[T]| {
             let mut hint = 0;
             let owner = |item: &T| {
-                let sample = sample_of(item).filter(|sample| self.has_chart[sample.chart as usize])?;
+                let sample = sample_of(item)?;
+                let (position, reach) = (sample.position.as_dvec3(), self.reach / f64::from(sample.weight.min(1.0)));
                 let is_on_same_side = |face: u32| {
                     let (chart, facing) = self.sides[face as usize];
                     chart == sample.chart && facing.dot(sample.facing) > 0.0
                 };
-                hint = self
-                    .bvh
-                    .nearest_where(
-                        sample.position.as_dvec3(),
-                        hint,
-                        self.reach / f64::from(sample.weight.min(1.0)),
-                        is_on_same_side,
-                    )?
-                    .face;
+                let listed = &self.faces_of[sample.chart as usize];
+                hint = if listed.len() > MOST_LISTED_FACES {
+                    self.bvh.nearest_where(position, hint, reach, is_on_same_side)?.face
+                } else {
+                    let measured = |face: u32| (self.bvh.triangle(face).distance_squared(position), face);
+                    let faces = listed.iter().copied().filter(|&face| is_on_same_side(face)).map(measured);
+                    faces.filter(|found| found.0 < reach * reach).min_by(|a, b| a.0.total_cmp(&b.0))?.1
+                };
                 Some(hint)
             };
             items.iter().map(owner).collect::<Vec<_>>()

@@ -13,7 +13,7 @@ use lodscope_measure::raster::Silhouette;
 use super::budget::{Budget, LadderSpan};
 use super::constraint::{VertexConstraint, likeliest_stop_reason};
 use super::crown::Crown;
-use super::descent::{FIRST_FIT, Recorder};
+use super::descent::Recorder;
 use super::options::{Quality, SimplifyOptions, StopReason};
 use super::prepared::PreparedMesh;
 use super::preview::{ErrorEstimates, IndexedLod};
@@ -187,7 +187,7 @@ impl Simplifier {
         let constraints = constraint::constraints(&self.prepared, options, false, 0.0);
         let start = |&count: &usize| {
             let wanted = count.max(options.min_triangles).max(1);
-            ((wanted + self.surplus(wanted, false, &constraints, look)) as f32 * FIRST_FIT) as usize
+            descent::first_fit_triangles(&self.prepared, wanted + self.surplus(wanted, false, &constraints, look))
         };
         let counts = Vec::from_iter(counts.iter().map(start));
         let rungs = self.record(Recorder::at_counts(counts.clone()), &constraints, options, look, task)?.rungs;

@@ -48,6 +48,12 @@ const FREE_SHARE: f32 = 0.25;
 /// A descent runs in stages, with the samples thinned between them. Each stage keeps this share of the triangles.
 const STAGE_SHARE: f32 = 0.4;
 
+/// The count at which a level of `triangles` is first fitted. The faces that leaf cards keep are no part of the way.
+pub(super) fn first_fit_triangles(prepared: &PreparedMesh, triangles: usize) -> usize {
+    let of_cards = prepared.cards.fewest_triangles().min(triangles);
+    of_cards + ((triangles - of_cards) as f32 * FIRST_FIT) as usize
+}
+
 /// Descends from the source until the recorder has all its snapshots, or nothing more can be removed.
 pub(super) fn record(
     prepared: &PreparedMesh,
@@ -108,7 +114,7 @@ pub(super) fn descend(
     let has_start = start.is_some();
     let mut mesh = start.unwrap_or_else(|| start::start(&objective, None));
     let first = Budget {
-        triangles: (wanted as f32 * FIRST_FIT) as usize,
+        triangles: first_fit_triangles(prepared, wanted),
         tolerance: budget.tolerance / f64::from(FIRST_FIT),
         ..budget
     };
