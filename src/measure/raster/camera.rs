@@ -8,6 +8,7 @@ use super::footprint::Footprint;
 use super::fragment::Fragment;
 use super::grid::{floor_to_uint, span};
 use super::material_sample::MaterialSample;
+use super::opacity::Opacity;
 use super::shader::Shader;
 
 /// A camera that looks at the origin.
@@ -119,10 +120,10 @@ impl RasterCamera {
     ) -> Vec<Option<(&'a DrawBatch, Fragment)>> {
         let mut seen: Vec<Option<(&DrawBatch, Fragment)>> = vec![None; self.size_px[0] * self.size_px[1]];
         for batch in &draw_mesh.batches {
-            let material = materials.material(batch.material);
-            self.scan(batch, &self.project(batch), material.double_sided, |fragment| {
+            let opacity = Opacity::new(batch, materials);
+            self.scan(batch, &self.project(batch), materials.material(batch.material).double_sided, |fragment| {
                 let is_nearer = seen[fragment.pixel].is_none_or(|(_, known)| fragment.depth < known.depth);
-                if is_nearer && fragment.is_solid(batch, material, materials) {
+                if is_nearer && opacity.is_solid(&fragment) {
                     seen[fragment.pixel] = Some((batch, fragment));
                 }
             });
@@ -149,9 +150,9 @@ impl RasterCamera {
         materials: &MaterialSet,
         mut emit: impl FnMut(Fragment),
     ) {
-        let material = materials.material(batch.material);
-        self.scan(batch, projected, material.double_sided, |fragment| {
-            if fragment.is_solid(batch, material, materials) {
+        let opacity = Opacity::new(batch, materials);
+        self.scan(batch, projected, materials.material(batch.material).double_sided, |fragment| {
+            if opacity.is_solid(&fragment) {
                 emit(fragment);
             }
         });

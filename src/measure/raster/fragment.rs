@@ -1,11 +1,7 @@
 //! One point of a face, as a pixel sees it.
 
 use glam::Vec3;
-use lodscope_asset::draw_mesh::{DrawBatch, MaterialSet};
-use lodscope_asset::{Alpha, ResolvedMaterial};
-
-use super::footprint::Footprint;
-use super::texture::BoundMap;
+use lodscope_asset::draw_mesh::DrawBatch;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Fragment {
@@ -51,37 +47,5 @@ impl Fragment {
         }
         let corner = |corner: usize| batch.positions[self.face[corner] as usize].as_dvec3();
         (corner(1) - corner(0)).cross(corner(2) - corner(0)).normalize_or_zero().as_vec3()
-    }
-
-    #[inline]
-    pub(crate) fn is_solid(&self, batch: &DrawBatch, material: &ResolvedMaterial, materials: &MaterialSet) -> bool {
-        let cutoff = match material.alpha {
-            Alpha::Opaque => return true,
-            Alpha::Mask { cutoff } => cutoff * material.base_color.w.recip(),
-            // Glass covers what is behind it however clear it is, and a leaf only where its texture has it.
-            Alpha::Blend => 0.5,
-        };
-        let painted = self.blend(&batch.colors).map_or(1.0, |color| color.w);
-        let area_px = if material.alpha == Alpha::Blend { f32::INFINITY } else { self.cut_area_px };
-        painted * self.alpha(batch, material, materials, area_px) >= cutoff
-    }
-
-    /// The share of what lies behind the fragment that its material hides.
-    #[inline]
-    pub fn opacity(&self, batch: &DrawBatch, material: &ResolvedMaterial, materials: &MaterialSet) -> f32 {
-        let alpha = if material.alpha == Alpha::Blend {
-            let painted = self.blend(&batch.colors).map_or(1.0, |color| color.w);
-            material.base_color.w * painted * self.alpha(batch, material, materials, f32::INFINITY)
-        } else {
-            f32::from(self.is_solid(batch, material, materials))
-        };
-        (alpha * material.glass_opacity()).clamp(0.0, 1.0)
-    }
-
-    /// The alpha of the material's colour map, or 1 if it has none. `area_px` is twice the face's area in the picture.
-    #[inline]
-    fn alpha(&self, batch: &DrawBatch, material: &ResolvedMaterial, materials: &MaterialSet, area_px: f32) -> f32 {
-        let map = BoundMap::new(material.base_color_map, batch.uv_sets(), materials);
-        map.map_or(1.0, |map| map.texel(map.place(self.face, self.weights, Footprint::of_area(area_px))).w)
     }
 }

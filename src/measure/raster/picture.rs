@@ -9,7 +9,7 @@ use super::footprint::Footprint;
 use super::lighting::{Daylight, LightQueue, Lighting};
 use super::samples::{SAMPLE_X, SAMPLE_Y, SampleBuffer};
 use super::shader::Shader;
-use super::{DrawnImpostor, Fragment, MaterialSample, RasterCamera};
+use super::{DrawnImpostor, Fragment, MaterialSample, Opacity, RasterCamera};
 
 /// A blended fragment that is at least this opaque is drawn as solid, so that leaves hide each other.
 const DENSE: f32 = 0.9;
@@ -53,9 +53,10 @@ pub fn picture(camera: &RasterCamera, daylight: Daylight, draw_mesh: &DrawMesh, 
     for (batch, projected) in draw_mesh.batches.iter().zip(&projected) {
         let first = firsts[firsts.len() - 1];
         let material = materials.material(batch.material);
+        let opacity = Opacity::new(batch, materials);
         let is_solid = |fragment: Fragment| match material.is_blended() {
-            true => fragment.opacity(batch, material, materials) >= DENSE,
-            false => fragment.is_solid(batch, material, materials),
+            true => opacity.at(&fragment) >= DENSE,
+            false => opacity.is_solid(&fragment),
         };
         let faces = (batch.faces(), first);
         if material.is_opaque() {
@@ -152,10 +153,10 @@ impl Drawn<'_> {
         let (mut sums, mut throughs) = (vec![Vec4::ZERO; buffer.pixels.len() * 4], vec![1.0; buffer.pixels.len() * 4]);
         let mut queue = LightQueue::new(&self.lighting, &mut sums);
         for ((batch, projected), shader) in blended {
-            let material = materials.material(batch.material);
-            self.fine.scan(batch, projected, material.double_sided, |fragment| {
+            let of_batch = Opacity::new(batch, materials);
+            self.fine.scan(batch, projected, materials.material(batch.material).double_sided, |fragment| {
                 let is_in_front = fragment.depth < buffer.depth(fragment.pixel);
-                let opacity = if is_in_front { fragment.opacity(batch, material, materials) } else { 0.0 };
+                let opacity = if is_in_front { of_batch.at(&fragment) } else { 0.0 };
                 if opacity > 0.004 {
                     let corners = fragment.face.map(|vertex| projected[vertex as usize]);
                     queue.push(shader.sample(&fragment, footprint(corners, Vec2::ZERO)), fragment.pixel, opacity);
@@ -197,9 +198,9 @@ pub(crate) fn shadow(
     for batch in draw_mesh.batches.iter().filter(|_| impostor.is_none()) {
         let mut laid = lodscope_asset::draw_mesh::DrawBatch::new(batch.material, batch.topology);
         laid.positions = batch.positions.iter().map(|&point| flatten(point)).collect();
+        let opacity = Opacity::new(batch, materials);
         fine.scan(batch, &fine.project(&laid), true, |fragment| {
-            is_covered[fragment.pixel] =
-                is_covered[fragment.pixel] || fragment.is_solid(batch, materials.material(batch.material), materials);
+            is_covered[fragment.pixel] = is_covered[fragment.pixel] || opacity.is_solid(&fragment);
         });
     }
     let quads = is_covered.chunks_exact(fine.size_px[0] * 2).flat_map(quads);

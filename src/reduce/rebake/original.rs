@@ -8,7 +8,7 @@ use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 use lodscope_asset::{Alpha, Asset, Placement, ResolvedMaterial, UNLIT};
 use lodscope_base::cancel::once;
 use lodscope_base::geometry::{Bvh, Ray, RayHit, Sphere};
-use lodscope_measure::raster::{Footprint, Fragment, MaterialSample, Shader};
+use lodscope_measure::raster::{Footprint, Fragment, MaterialSample, Opacity, Shader};
 
 use super::class::{Class, Transparency};
 use super::occlusion::openness;
@@ -216,7 +216,7 @@ impl<'a> Original<'a> {
         let triangle = self.bvh.triangle(face);
         let fragment = Fragment::on(batch, face - batches[slot].1, triangle.closest_weights(point).as_vec3());
         // A refractive surface is baked as opaque, since the level's own material refracts.
-        let opacity = if material.transmission > 0.0 { 1.0 } else { fragment.opacity(batch, material, materials) };
+        let opacity = if material.transmission > 0.0 { 1.0 } else { Opacity::new(batch, materials).at(&fragment) };
         let mut layer = Composite::default();
         if opacity > 0.0 {
             let blended = f32::from(material.alpha == Alpha::Blend && opacity < 0.95);

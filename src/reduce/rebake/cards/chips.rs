@@ -10,7 +10,7 @@ use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 use lodscope_asset::{Array, Primitive, Semantic, Stream, Topology};
 use lodscope_base::error::{Invalid, ensure};
 use lodscope_base::geometry::Triangle;
-use lodscope_measure::raster::{Footprint, Fragment, Shader};
+use lodscope_measure::raster::{Footprint, Fragment, Opacity, Shader};
 use rayon::prelude::*;
 
 use super::fit::{LeafTriangle, PROBES, Plane};
@@ -58,7 +58,7 @@ impl Chip {
             for weights in PROBES {
                 let probe = Fragment::on(batch, leaf.face, Vec3::from(weights) / 9.0)
                     .with_cut_area((2.0 * triangle.area() * px_per_radius * px_per_radius) as f32);
-                let share = probe.opacity(batch, materials.material(batch.material), materials) / PROBES.len() as f32;
+                let share = Opacity::new(batch, materials).at(&probe) / PROBES.len() as f32;
                 look.add(&Composite::opaque(shader.sample(&probe, footprint)), share * leaf.area);
                 opacity += share;
             }

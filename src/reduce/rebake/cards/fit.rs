@@ -4,7 +4,7 @@ use glam::{DMat3, DVec3, Vec3, Vec4};
 use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 use lodscope_base::cancel::{Cancelled, Task};
 use lodscope_base::geometry::{Aabb, Triangle, WideVec3, outer, principal_axis};
-use lodscope_measure::raster::Fragment;
+use lodscope_measure::raster::{Fragment, Opacity};
 use rayon::prelude::*;
 
 use super::sorting::Sorting;
@@ -74,7 +74,7 @@ impl LeafTriangle {
             {
                 let triangle = Triangle(vertices.map(|vertex| batch.positions[vertex as usize].as_dvec3() / radius));
                 let probes = PROBES.map(|weights| Fragment::on(batch, face, Vec3::from(weights) / 9.0));
-                let opacity = probes.iter().map(|probe| probe.opacity(batch, material, materials)).sum::<f32>()
+                let opacity = probes.iter().map(|probe| Opacity::new(batch, materials).at(probe)).sum::<f32>()
                     / PROBES.len() as f32;
                 let [a, b, c] = triangle.0;
                 let width = 2.0 * triangle.area() / a.distance(b).max(b.distance(c)).max(c.distance(a));

@@ -8,7 +8,7 @@ use lodscope_asset::{Array, Primitive, Semantic, Stream, Topology};
 use lodscope_base::cancel::Task;
 use lodscope_base::error::Invalid;
 use lodscope_base::random::random;
-use lodscope_measure::raster::{Footprint, Fragment, RasterCamera, Shader, cut_px_per_unit};
+use lodscope_measure::raster::{Footprint, Fragment, Opacity, RasterCamera, Shader, cut_px_per_unit};
 use rayon::prelude::*;
 
 use super::fit::{LeafTriangle, Plane};
@@ -99,7 +99,7 @@ impl Card {
                 let is_nearer = seen[fragment.pixel].is_none_or(|known| fragment.depth < known.0.depth);
                 // A blended surface takes a random share of the samples, equal to its opacity.
                 let chance = || random(u64::from(leaf.face) << 32 | fragment.pixel as u64) as f32;
-                if is_nearer && fragment.opacity(batch, materials.material(batch.material), materials) > chance() {
+                if is_nearer && Opacity::new(batch, materials).at(&fragment) > chance() {
                     seen[fragment.pixel] = Some((fragment, leaf, area_px));
                 }
             });
