@@ -17,6 +17,8 @@ use super::source::Source;
 
 /// A switch is moved out in steps of a quarter of an octave.
 pub(super) const DISTANCE_STEP: f64 = 1.189;
+/// A larger switch is not checked, to save time. A shift of half a pixel scores low there, and levels are held to that.
+const MOST_CHECKED_PX: f64 = 128.0;
 
 /// What a switch's score depends on.
 #[derive(Clone)]
@@ -90,7 +92,8 @@ impl Chain {
             moved.switch_score(source, &selector, place + 1, DQuat::IDENTITY).may_be_seen()
         };
         let entry = &self.entries[place];
-        let error = entry.error().filter(|&error| entry.is_planned && error > 0.0 && may_be_seen(error))?;
+        let least = SelectionSettings::error_at_size(MOST_CHECKED_PX, source.bounds.radius);
+        let error = entry.error().filter(|&error| entry.is_planned && error > least && may_be_seen(error))?;
         // The level before it has to last until then, and baked textures are right only down to some size.
         let least_px = self.entries[..place].last().map_or(0.0, |finer| finer.level.least_px()).max(SMALLEST_PX);
         let of_next = self.entries.get(place + 1).and_then(ChainEntry::error).unwrap_or(f64::INFINITY);
