@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use lodscope_formats::{Fingerprint, Lookup};
 use lodscope_measure::Occluders;
+use lodscope_measure::pop::PopCamera;
 use lodscope_reduce::simplify::{Budget, Quality, SimplifyOptions};
 
 use super::level::{Goal, Level};
@@ -109,5 +110,20 @@ impl LevelCache {
             LevelKey::File(path, fingerprint, _) if path == file => Some(fingerprint.side_files.clone()),
             _ => None,
         })
+    }
+}
+
+/// What a switch's score depends on.
+#[derive(Clone)]
+pub(super) struct SwitchKey {
+    /// The finer level and the coarser. None is the source.
+    pub levels: [Option<Weak<Level>>; 2],
+    pub cameras: [PopCamera; 3],
+}
+
+impl PartialEq for SwitchKey {
+    fn eq(&self, other: &Self) -> bool {
+        let addresses = |key: &Self| key.levels.each_ref().map(|level| level.as_ref().map(Weak::as_ptr));
+        addresses(self) == addresses(other) && self.cameras == other.cameras
     }
 }

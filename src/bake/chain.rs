@@ -1,17 +1,22 @@
 //! Puts a chain together, without the levels that save too little.
 
 use std::collections::HashSet;
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
+use glam::DQuat;
 use lodscope_asset::{Image, images};
-use lodscope_measure::LEAST_JUDGED_PX;
+use lodscope_measure::pop::{PopCamera, SwitchScore, switch_flip};
 use lodscope_measure::select::Selector;
+use lodscope_measure::{LEAST_JUDGED_PX, Renderable};
 use lodscope_reduce::foliage::Structure;
 use lodscope_reduce::simplify::Quality;
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::cache::SwitchKey;
 use super::decide::SIZE_MARGIN;
 use super::explain;
 use super::level::{HandMadeFile, Level, MOST_FUSED_PX, MissedTarget};
@@ -342,6 +347,39 @@ impl Chain {
             format!("LOD {number} took {making} to make and {measuring} to measure.")
         };
         whole.into_iter().chain(self.entries.iter().zip(1..).map(level).filter(|_| self.times.is_some())).collect()
+    }
+
+    /// The FLIP score of each level's switch, as Tune and Review show it. None for a level that stands in for the
+    /// source.
+    pub fn switch_flips(&self, source: &Source, selector: &Selector, asset_from_world: DQuat) -> Vec<Option<f64>> {
+        let flip = |level: usize| {
+            let has_switch = selector.switches()[level].refine_distance > 0.0;
+            has_switch.then(|| self.switch_score(source, selector, level, asset_from_world).flip)
+        };
+        (1..=self.entries.len()).into_par_iter().map(flip).collect()
+    }
+
+    /// The score of the switch to one level.
+    pub(super) fn switch_score(
+        &self,
+        source: &Source,
+        selector: &Selector,
+        level: usize,
+        asset_from_world: DQuat,
+    ) -> SwitchScore {
+        let levels = [level - 1, level].map(|level| level.checked_sub(1).map(|place| &self.entries[place].level));
+        let cameras = PopCamera::around_switch(selector, level, asset_from_world);
+        let score = || {
+            let pair = levels.map(|level| match level {
+                Some(made) => (made.draw_mesh(source.bounds.center), &*made.materials),
+                None => (source.draw_mesh.clone(), &*source.materials),
+            });
+            let renderables = pair.each_ref().map(|(draw_mesh, materials)| Renderable { draw_mesh, materials });
+            Ok::<_, Infallible>(switch_flip(renderables, &cameras))
+        };
+        let key = SwitchKey { levels: levels.map(|level| level.map(Arc::downgrade)), cameras };
+        let Ok(flip) = source.switch_flips.get_or_make(&key, score);
+        SwitchScore { flip: *flip, error_px: selector.cost_px(level) }
     }
 
     /// Warnings about a technique that was used despite an obstacle, and from reading hand-made levels.

@@ -13,6 +13,7 @@ use super::fit::fitted;
 use super::series::{LevelOutcome, series};
 use super::source::Source;
 use super::survey::Surveyor;
+use super::switches::hide_switches;
 use crate::settings::BakeSettings;
 
 /// Makes the levels that `settings` ask for, and measures each against the source.
@@ -91,7 +92,7 @@ pub fn measure(source: &Source, chain: Chain, task: &Task) -> Result<Chain, Canc
     }
     let mut chain = chain.pruned(source);
     if chain.quality == Quality::Final {
-        chain.hide_switches(source);
+        hide_switches(&mut chain, source);
     }
     Ok(chain)
 }

@@ -22,7 +22,7 @@ use lodscope_reduce::rebake::{CloudSource, CloudSubject, OriginalMesh, RebakeErr
 use lodscope_reduce::simplify::{Budget, Ladder, LadderSpan, Look, Quality, Simplifier, SimplifyOptions};
 use lodscope_reduce::welded::WeldedMesh;
 
-use super::cache::LevelCache;
+use super::cache::{LevelCache, SwitchKey};
 use super::distance::{Distance, Pair, PosedSource};
 use super::level::{Level, Measurements};
 use super::plan::{Point, allowed_texture_bytes};
@@ -32,7 +32,6 @@ use super::rig::{Rig, RigBudget};
 use super::settings::{BakeSettings, Cuts, ErrorMetric, Origin, SelectionSettings, Technique};
 use super::shipping::Shipping;
 use super::step::Step;
-use super::switches::SwitchKey;
 
 /// Several visibilities are cached, since each level that drops a part needs its own.
 const VISIBILITIES_KEPT: usize = 8;
