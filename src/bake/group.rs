@@ -223,7 +223,7 @@ impl<'a> GroupSource<'a> {
             self.above_ground(members.iter().map(|member| (level(member), member.world_from_asset)), ground.as_ref())
         };
         let options = SimplifyOptions { min_triangles: 0, ..BakeSettings::rigid_options(self.members[0].coarse) };
-        let baker = BakerOptions::for_size(SelectionSettings::size_at_error(error, radius), &options);
+        let baker = BakerOptions::for_size(SelectionSettings::size_at_error(error, radius), options.feature_angle_deg);
         let [most_of_solids, most_of_plants] = self.most_triangles(error);
         let mut parts = Vec::new();
         let solid = |asset: &Asset| if glass == Glass::Kept { only(asset, false) } else { with_glass_painted(asset) };

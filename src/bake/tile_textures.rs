@@ -7,7 +7,6 @@ use lodscope_base::cancel::Task;
 use lodscope_base::error::Invalid;
 use lodscope_base::geometry::{Bvh, Sphere, Triangle};
 use lodscope_reduce::rebake::{self, BakerOptions, OriginalMesh, RebakeError, Shape, ShapeKey};
-use lodscope_reduce::simplify::Quality;
 
 use super::settings::BakeSettings;
 
@@ -66,14 +65,8 @@ impl TileBaker {
         // Charts fill a little over half of a page.
         let width_log2 = (side / texel * 1.3).log2();
         let options = BakerOptions {
-            size_px: 2.0 * self.bounds.radius / texel,
             texture_px: Some((if is_finest { width_log2.ceil() } else { width_log2.round() }.exp2() as u32).max(32)),
-            most_texture_px: None,
-            adds_occlusion: false,
-            has_one_draw: false,
-            has_normal_map: true,
-            feature_angle_deg: BakeSettings::default().feature_angle_deg,
-            quality: Quality::Final,
+            ..BakerOptions::for_size(2.0 * self.bounds.radius / texel, BakeSettings::default().feature_angle_deg)
         };
         let (mut variants, sharp_px) = rebake::bake((&self.original, &self.bvh), &shape, &shape.asset, options, task)?;
         let baked = 2.0 * self.bounds.radius / sharp_px;

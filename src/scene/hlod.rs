@@ -130,7 +130,8 @@ impl<'a> Baker<'a> {
         if !has_cards(&records[lod]) || !is_cut_out {
             return Ok(level);
         }
-        let finer = self.level(object, records.iter().take_while(|record| !has_cards(record)).count().max(1) - 1)?;
+        let finer =
+            self.level(object, records.iter().take_while(|record| !has_cards(record)).count().saturating_sub(1))?;
         let make = || in_place_of_cards(finer, records[lod].triangles, self.task).ok();
         Ok(once(&self.caches[self.world.objects[object].prop].in_place_of_cards[lod], make).as_ref().unwrap_or(finer))
     }

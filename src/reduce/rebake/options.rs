@@ -6,7 +6,7 @@ use glam::UVec2;
 use lodscope_base::cancel::Cancelled;
 use lodscope_base::error::{Invalid, invalid};
 
-use crate::simplify::{Quality, SimplifyOptions};
+use crate::simplify::Quality;
 
 /// The widest that a page grows to fit its charts.
 const WIDEST_PX: u32 = 4096;
@@ -51,8 +51,8 @@ pub(super) fn too_many_pieces(power: u32) -> Invalid {
 }
 
 impl BakerOptions {
-    /// Final quality, with a normal map, for a level that is reduced with `options`.
-    pub fn for_size(size_px: f64, options: &SimplifyOptions) -> Self {
+    /// Final quality, with a normal map, and a texel for about each pixel.
+    pub fn for_size(size_px: f64, feature_angle_deg: f64) -> Self {
         Self {
             size_px,
             texture_px: None,
@@ -60,7 +60,7 @@ impl BakerOptions {
             adds_occlusion: false,
             has_normal_map: true,
             has_one_draw: false,
-            feature_angle_deg: options.feature_angle_deg,
+            feature_angle_deg,
             quality: Quality::Final,
         }
     }

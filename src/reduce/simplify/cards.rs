@@ -184,13 +184,13 @@ impl Cards {
             }
         }
         let thinned = mesh.with_faces(|face| !dropped.contains(&component_of(mesh, face)));
-        let Some(coverage) = coverage else { return thinned };
+        let Some(coverage) = coverage.filter(|_| !cards.is_empty()) else { return thinned };
         let crown = |mesh: &SimplifiedMesh| mesh.with_faces(|face| self.has(component_of(mesh, face)));
         let wanted_coverage = coverage(&crown(whole));
         let survivors = crown(&thinned);
         let ungrown = coverage(&survivors);
         // Growing moves every leaf off the source, so it is not done for a loss that nobody would see.
-        if cards.is_empty() || ungrown >= wanted_coverage * (1.0 - 3.0 * COVERAGE_TOLERANCE) {
+        if ungrown >= wanted_coverage * (1.0 - 3.0 * COVERAGE_TOLERANCE) {
             return thinned;
         }
         let shares = self.shares_of_growth(

@@ -55,10 +55,11 @@ impl Chip {
             let triangle = Triangle(leaf.corners.map(|corner| corner.as_dvec3()));
             let footprint = Footprint::head_on(triangle, px_per_radius, leaf.facing.dot(plane.facing) < 0.0);
             let (shader, mut opacity) = (Shader::new(batch, materials), 0.0);
+            let of_batch = Opacity::new(batch, materials);
             for weights in PROBES {
                 let probe = Fragment::on(batch, leaf.face, Vec3::from(weights) / 9.0)
                     .with_cut_area((2.0 * triangle.area() * px_per_radius * px_per_radius) as f32);
-                let share = Opacity::new(batch, materials).at(&probe) / PROBES.len() as f32;
+                let share = of_batch.at(&probe) / PROBES.len() as f32;
                 look.add(&Composite::opaque(shader.sample(&probe, footprint)), share * leaf.area);
                 opacity += share;
             }

@@ -68,14 +68,13 @@ impl LeafTriangle {
     ) -> Vec<Self> {
         let mut leaves = Vec::new();
         for (slot, (batch, thicknesses)) in draw_mesh.batches.iter().zip(&sorting.thicknesses).enumerate() {
-            let material = materials.material(batch.material);
+            let (material, of_batch) = (materials.material(batch.material), Opacity::new(batch, materials));
             for (vertices, face) in
                 batch.faces().iter().zip(0..).filter(|entry| f64::from(thicknesses[entry.1 as usize]) <= thickest)
             {
                 let triangle = Triangle(vertices.map(|vertex| batch.positions[vertex as usize].as_dvec3() / radius));
                 let probes = PROBES.map(|weights| Fragment::on(batch, face, Vec3::from(weights) / 9.0));
-                let opacity = probes.iter().map(|probe| Opacity::new(batch, materials).at(probe)).sum::<f32>()
-                    / PROBES.len() as f32;
+                let opacity = probes.iter().map(|probe| of_batch.at(probe)).sum::<f32>() / PROBES.len() as f32;
                 let [a, b, c] = triangle.0;
                 let width = 2.0 * triangle.area() / a.distance(b).max(b.distance(c)).max(c.distance(a));
                 let is_rod = f64::from(thicknesses[face as usize]) / radius > LEAST_ROUNDNESS * width;

@@ -95,11 +95,12 @@ impl Card {
             let batch = &draw_mesh.batches[leaf.batch];
             let [a, b, c] = leaf.corners.map(|corner| camera.place(corner - self.middle));
             let area_px = (b - a).truncate().perp_dot((c - a).truncate());
+            let opacity = Opacity::new(batch, materials);
             camera.scan_face(leaf.face, batch.faces()[leaf.face as usize], [a, b, c], true, |fragment| {
                 let is_nearer = seen[fragment.pixel].is_none_or(|known| fragment.depth < known.0.depth);
                 // A blended surface takes a random share of the samples, equal to its opacity.
                 let chance = || random(u64::from(leaf.face) << 32 | fragment.pixel as u64) as f32;
-                if is_nearer && Opacity::new(batch, materials).at(&fragment) > chance() {
+                if is_nearer && opacity.at(&fragment) > chance() {
                     seen[fragment.pixel] = Some((fragment, leaf, area_px));
                 }
             });
