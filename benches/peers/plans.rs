@@ -68,6 +68,11 @@ impl Sliders {
         })
     }
 
+    fn rest(&mut self) -> Fallible<()> {
+        self.let_go()?;
+        self.wait(false, |document| !document.baking.is_working_ahead())
+    }
+
     /// Applies a change as a slider drag, and returns the seconds until every level is ready to draw.
     fn drag(&mut self, change: impl FnOnce(&mut BakeSettings)) -> Fallible<f64> {
         let history = &mut self.0.document.as_mut().ok_or("the mesh did not open")?.history;
@@ -102,5 +107,11 @@ pub(crate) fn sliders(path: &Path, scratch: &Path) -> Fallible<()> {
     report("Letting go of that, to Final's figures", seconds(|| sliders.let_go())?.0);
     report("Dragging Ratio, to every level's geometry", sliders.drag(|bake| bake.planned_ratio = 0.6)?);
     report("Dragging Feature angle, likewise", sliders.drag(|bake| bake.feature_angle_deg = 30.0)?);
+    sliders.let_go()?;
+    report("Working ahead, once the window is idle", seconds(|| sliders.rest())?.0);
+    let dragged_s = sliders.drag(|bake| bake.levels[1].set_target(Target::Screen(planned_px as u32)))?;
+    report("After that, a level's size, to Final's figures", dragged_s + seconds(|| sliders.let_go())?.0);
+    let dragged_s = sliders.drag(|bake| bake.planned_ratio = 0.85)?;
+    report("After that, Ratio, to Final's figures for every level", dragged_s + seconds(|| sliders.let_go())?.0);
     Ok(())
 }

@@ -2,6 +2,7 @@
 //!
 //! A level depends only on its cache key, so a cached level is identical to a newly made one.
 
+mod ahead;
 mod cache;
 mod chain;
 mod copies;
@@ -41,6 +42,7 @@ mod survey;
 mod switches;
 pub mod tile_textures;
 
+pub use ahead::work_ahead;
 pub use chain::{Chain, ChainEntry, Skipped};
 pub use curves::{ErrorCurve, error_curve};
 pub use edit::ShownChain;

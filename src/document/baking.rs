@@ -12,6 +12,7 @@ use lodscope_base::jobs::{Job, Wake};
 use lodscope_reduce::simplify::Quality;
 
 use super::DrawableLevel;
+use super::idle_work::IdleWork;
 
 /// A mesh with more triangles gets a Final bake only on request: it takes minutes and twice Preview's memory.
 const MAX_AUTO_FINAL_TRIANGLES: usize = 2_000_000;
@@ -148,6 +149,7 @@ pub struct Baking {
     is_waiting: bool,
     /// Whether Final was requested for the present settings.
     is_final_asked_for: bool,
+    idle_work: Option<IdleWork>,
 }
 
 struct RunningBake {
@@ -169,6 +171,7 @@ impl Baking {
             stopped_at: None,
             is_waiting: false,
             is_final_asked_for: false,
+            idle_work: None,
         }
     }
 
@@ -188,6 +191,11 @@ impl Baking {
             (None, None) if self.is_waiting => BakeState::Waiting,
             (None, None) => BakeState::Idle,
         }
+    }
+
+    /// Whether the levels for the next drag are still being made. Nobody waits for those.
+    pub fn is_working_ahead(&self) -> bool {
+        self.idle_work.as_ref().is_some_and(IdleWork::is_running)
     }
 
     pub fn stop(&mut self, wanted: &BakeSettings) {
@@ -240,6 +248,12 @@ impl Baking {
         self.is_waiting = next == Some(BakeStage::Finalize)
             && source.counts.triangles > MAX_AUTO_FINAL_TRIANGLES
             && !self.is_final_asked_for;
+        if next.is_none() && activity == Activity::None {
+            self.idle_work.take_if(|work| work.settings != *wanted);
+            self.idle_work.get_or_insert_with(|| IdleWork::start(source, wanted, wake)).update();
+        } else {
+            self.idle_work = None;
+        }
         let is_due = |stage: &BakeStage| {
             self.running.is_none()
                 && !self.is_waiting

@@ -5,6 +5,7 @@ mod exporting;
 mod features;
 pub mod field;
 mod history;
+mod idle_work;
 mod inheritance;
 mod layers;
 mod library;

@@ -154,6 +154,21 @@ fn a_bake_does_not_depend_on_what_was_tried_before() {
 }
 
 #[test]
+fn after_working_ahead_a_drag_shows_the_levels_of_a_final_bake() {
+    let textured = asset(lump().with_grid_uvs().build());
+    let dragged = BakeSettings { planned_ratio: 0.7, ..BakeSettings::default() };
+    let draft = |source| lodscope_bake::preview(source, &dragged, &Task::default(), drop).unwrap();
+    let [idle, fresh] = [(); 2].map(|()| source(&textured));
+    lodscope_bake::work_ahead(&idle, &BakeSettings::default(), &Task::default()).unwrap();
+    assert!(!draft(&fresh).is_measured());
+
+    let figures = |level: &Arc<Level>| (glb(&level.asset), level.measured().copied());
+    let shown = Vec::from_iter(draft(&idle).levels().map(figures));
+    let baked = bake(&fresh, &dragged);
+    assert!(baked.entries.len() > 1 && baked.levels().all(|level| shown.contains(&figures(level))));
+}
+
+#[test]
 fn levels_are_ordered_for_the_vertex_cache_and_for_fetching() {
     let level = reduced_levels(&asset(
         grid(100, 100, |u, v| hills(u, v) + dvec3(0.0, 0.0, 0.01 * (40.0 * u * v).sin())).build(),

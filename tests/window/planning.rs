@@ -2,7 +2,9 @@
 
 use eframe::egui::{Key, Modifiers, Role};
 use egui_kittest::kittest::{NodeT, Queryable};
-use lodscope_bake::settings::{Origin, Target};
+use lodscope_bake::settings::{BakeSettings, Origin, Target};
+use lodscope_base::cancel::Task;
+use lodscope_document::SaveState;
 use lodscope_test_support::*;
 
 use crate::interface::Window;
@@ -83,4 +85,22 @@ fn ratio_scales_a_chain_by_errors_and_leaves_it_one() {
     assert_eq!(targets(&window), [0.04, 0.12].map(Target::Error));
     window.press(Modifiers::COMMAND, Key::Z);
     assert_eq!((targets(&window), ratio(&window)), ([0.02, 0.06].map(Target::Error).into(), before));
+}
+
+#[test]
+fn an_idle_window_gets_a_saved_chain_ready_for_a_drag() {
+    let folder = Folder::new();
+    folder.write("lump.glb", glb(&asset(lump().build())));
+    let mut window = Window::open(&[folder.at("lump.glb")]);
+    window.press(Modifiers::COMMAND, Key::S);
+    let mut window = Window::open(&[folder.at("lump.glb")]);
+    let saved = window.levels();
+    assert!(window.document().baking.is_working_ahead());
+    window.wait_for(|window| (!window.document().baking.is_working_ahead()).then_some(()));
+
+    let document = window.document();
+    assert!(window.levels() == saved && document.save_state() == SaveState::Saved);
+    let dragged = BakeSettings { planned_ratio: 0.7, ..document.bake_settings() };
+    let draft = lodscope_bake::preview(&document.source, &dragged, &Task::default(), drop).unwrap();
+    assert!(!draft.entries.is_empty() && draft.is_measured());
 }
