@@ -13,6 +13,25 @@ use crate::welded::Part;
 /// Textures are judged at the distance where a pixel is this share of the diagonal.
 const PIXEL: f32 = 1.0 / 160.0;
 
+/// A smaller difference in colour is lost in a screen's rounding.
+const FAINTEST: f32 = 0.005;
+/// Above this difference in colour, its square counts for more than the difference itself.
+const GLARING: f32 = 0.4;
+
+/// How noticeable a squared difference in colour is, for each unit of area. Levels face two tests. A mean FLIP score
+/// grows about as the difference does, so a faint error on a wide wall is not cheap. The test for what no shift
+/// explains fails a strong difference, even on a small area.
+#[inline]
+pub(super) fn noticed(squared: f32) -> f32 {
+    squared * noticed_per_squared(squared)
+}
+
+/// The weight with which a least-squares fit lowers the sum of [`noticed`], and not that of the squares.
+#[inline]
+pub(super) fn noticed_per_squared(squared: f32) -> f32 {
+    (squared + FAINTEST * FAINTEST).sqrt().recip() + GLARING.recip()
+}
+
 /// Squared changes in colour, where black to white is 1.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Contrast {

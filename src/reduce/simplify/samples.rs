@@ -5,13 +5,14 @@
 
 use glam::{Vec3, Vec4};
 use lodscope_asset::draw_mesh::MaterialSet;
-use lodscope_base::geometry::{HalfEdge, Ray, RayHit, Triangle};
+use lodscope_base::geometry::{HalfEdge, Triangle};
 use lodscope_measure::{Exposure, even_weights};
 use rayon::prelude::*;
 
 use super::charts::Charts;
 use super::constraint::VertexConstraint;
-use super::contrast::{Contrast, Materials};
+use super::contrast::{Contrast, Materials, noticed};
+use super::layers::{Layer, beneath};
 use super::wedge_mesh::{Position, SurfacePoint};
 use super::{PreparedMesh, SimplifyOptions};
 
@@ -24,13 +25,15 @@ const MOST_ON_AN_EDGE: usize = 16;
 /// texture, and materials can differ in more than colour.
 const LEAST_SEAM_CONTRAST: f32 = 0.01;
 const LEAST_MATERIAL_CONTRAST: f32 = 0.04;
-/// The outline weight of a shape with no material. Its look is unknown, so it is judged more by its worst distance.
+/// The difference in colour that is assumed across an outline. A shape with no material has `BARE_OUTLINE` of that: its
+/// look is unknown, so it is judged more by its worst distance.
+const OUTLINE_CONTRAST: f32 = 0.8;
 const BARE_OUTLINE: f32 = 0.05;
-/// A surface that faces the same way and lies within this share of the diagonal beneath another is a layer under it.
-const LAYER_REACH: f64 = 0.02;
+/// A seam that moves takes its texture along, so only this share of its contrast counts.
+const SEAM_SHARE: f32 = 0.5;
 /// If two layers have a lower squared contrast than this, it does not matter which is in front.
 const LEAST_LAYER_CONTRAST: f32 = 0.02;
-const MOST_LAYER_PAIRS: usize = 150_000;
+const MOST_LAYER_PAIRS: usize = 100_000;
 /// The multiplier on an unseen face's distance, in the worst-distance term.
 const UNSEEN_WEIGHT: f32 = 0.2;
 /// An unseen face counts as this share of its area, so that it keeps its rough shape.
@@ -47,12 +50,13 @@ pub(super) struct Sample {
     pub area: f32,
     /// The shading normal. Zero where the source has no normals.
     pub normal: Vec3,
-    /// The length of outline that the sample stands for, scaled like `area`. An edge counts by the share of views in
-    /// which it is on the silhouette.
+    /// The length of outline that the sample stands for, scaled like `area`, times the contrast across it. An edge counts
+    /// by the share of views in which it is on the silhouette.
     pub outline: f32,
     /// The length of seam that the sample stands for, times the contrast across the seam.
     pub seam: f32,
     pub contrast: Contrast,
+    pub layer: Layer,
     pub chart: u32,
     pub source_face: u32,
 }
@@ -69,6 +73,7 @@ impl Sample {
             outline: 0.0,
             seam: 0.0,
             contrast: Contrast::default(),
+            layer: Layer::default(),
             chart: charts.of_face[at.face as usize],
             source_face: at.face,
         }
@@ -89,18 +94,10 @@ fn spread(face: u32, area: f32, cell_area: f32) -> impl Iterator<Item = (Surface
     })
 }
 
-/// Two samples, one just beneath the other.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct LayerPair {
-    pub outer: Sample,
-    pub inner: Sample,
-}
-
 /// The source's samples. Which ones there are, and their order, depend on the exposures alone.
 #[derive(Default)]
 pub(super) struct Samples {
     pub list: Vec<Sample>,
-    pub layers: Vec<LayerPair>,
     /// `exposures`, `colors` and `facings` have one entry for each face of the source.
     pub exposures: Vec<Exposure>,
     pub colors: Vec<Vec4>,
@@ -147,18 +144,14 @@ impl Samples {
         };
         let kept = (0..count as u32).into_par_iter().filter(|&face| exposures[face as usize] != Exposure::Hidden);
         let (mut list, on_lines) = rayon::join(
-            || kept.flat_map_iter(|face| sampler.inside(face, &materials)).collect::<Vec<_>>(),
+            || sampler.with_layers(kept.flat_map_iter(|face| sampler.inside(face, &materials)).collect()),
             || sampler.on_lines(),
         );
         list.extend(on_lines);
         // Sort so that the samples of a face lie together in memory.
         list.par_sort_by_cached_key(|sample| wedge_mesh.bvh().place_of(sample.source_face));
-        // Limit the pairs, so that they fit in memory even if all of a large mesh is layered.
-        let outers =
-            list.par_iter().step_by(list.len().div_ceil(MOST_LAYER_PAIRS).max(1)).filter(|_| !prepared.is_bare());
-        let layers = outers.filter_map(|&outer| Some(LayerPair { outer, inner: sampler.beneath(&outer)? })).collect();
         let facings = sampler.facings;
-        Self { list, layers, exposures, colors, facings }
+        Self { list, exposures, colors, facings }
     }
 
     /// Only samples inside faces, weighted by area alone, with the other fields empty. That is enough to fit attributes
@@ -233,8 +226,8 @@ impl Sampler<'_> {
         Sample {
             weight: sample.weight * if is_seen { 1.0 } else { UNSEEN_WEIGHT },
             area: sample.area * squared,
-            outline: sample.outline * squared * sample.weight,
-            seam: sample.seam * squared * sample.weight,
+            outline: sample.outline * squared,
+            seam: sample.seam * squared,
             ..sample
         }
     }
@@ -261,7 +254,7 @@ impl Sampler<'_> {
         let seen = seen_share(self.exposures[side.face as usize]);
         let part = &wedge_mesh.parts[wedge_mesh.part_of(wedge_mesh.faces[side.face as usize])];
         let has_material = part.primitive_of(&self.prepared.source).material().is_some();
-        let contrast = if has_material { 1.0 } else { BARE_OUTLINE };
+        let contrast = OUTLINE_CONTRAST * if has_material { 1.0 } else { BARE_OUTLINE };
         let Some(other) = sides.iter().find(|other| other.face != side.face) else {
             return [0.5 * seen * contrast, 0.0];
         };
@@ -270,9 +263,9 @@ impl Sampler<'_> {
         // A fold, whose faces lie back to back, counts as convex, since it is always on the silhouette.
         let is_convex = facing.cross(other_facing).dot(to - from) >= -1e-3 * from.distance(to);
         let outline = if is_convex { facing.distance(other_facing) / 4.0 } else { 0.0 };
-        let penalty = self.options.seam_gain().powi(3);
+        let penalty = self.options.seam_gain().powi(2);
         let seam = if wedge_mesh.is_chart_border(sides) {
-            penalty * contrast_between(self.prepared, self.colors, [side.face, other.face])
+            penalty * SEAM_SHARE * contrast_between(self.prepared, self.colors, [side.face, other.face]).sqrt()
         } else {
             0.0
         };
@@ -321,22 +314,26 @@ impl Sampler<'_> {
         at_wedges.into_iter().flatten().chain(on_edges).map(|sample| self.weighed(sample)).collect()
     }
 
-    /// A sample on the next layer under `outer`, if there is one that a level keeps.
-    fn beneath(&self, outer: &Sample) -> Option<Sample> {
-        if !self.exposures[outer.source_face as usize].is_seen() || outer.facing == Vec3::ZERO {
-            return None;
-        }
-        let bvh = self.prepared.wedge_mesh.bvh();
-        // Start the ray just under the sample's surface, past its rounding error.
-        let ray = Ray { origin: (outer.position - outer.facing * 2e-6).as_dvec3(), direction: -outer.facing };
-        let is_layer = |hit: RayHit| {
-            hit.facing < -0.7 && hit.face != outer.source_face && self.exposures[hit.face as usize] != Exposure::Hidden
+    /// Marks the samples that lie over another layer, and adds one on that layer for each.
+    fn with_layers(&self, mut inside: Vec<Sample>) -> Vec<Sample> {
+        // Limit the pairs, so that they fit in memory even if all of a large mesh is layered.
+        let stride = inside.len().div_ceil(MOST_LAYER_PAIRS).max(1);
+        let inner = |outer: &mut Sample| {
+            if !self.exposures[outer.source_face as usize].is_seen() || outer.facing == Vec3::ZERO {
+                return None;
+            }
+            let at = beneath(self.prepared, self.exposures, outer.source_face, [outer.position, outer.facing])?;
+            let contrast = contrast_between(self.prepared, self.colors, [outer.source_face, at.face]);
+            let inner = (contrast >= LEAST_LAYER_CONTRAST).then(|| self.weighed(self.at(at)))?;
+            let harm = outer.area * stride as f32 * noticed(contrast);
+            let down = -outer.facing * outer.position.distance(inner.position).max(f32::EPSILON);
+            outer.layer = Layer::new(harm, outer.facing, down);
+            Some(Sample { layer: Layer::new(harm, inner.facing, -down), ..inner })
         };
-        let hit = bvh.first_hit(ray, outer.source_face, LAYER_REACH, is_layer)?;
-        if contrast_between(self.prepared, self.colors, [outer.source_face, hit.face]) < LEAST_LAYER_CONTRAST {
-            return None;
+        if !self.prepared.is_bare() {
+            let inners: Vec<_> = inside.par_iter_mut().step_by(stride).filter_map(inner).collect();
+            inside.extend(inners);
         }
-        let weights = bvh.triangle(hit.face).closest_weights(ray.at(hit.distance)).as_vec3();
-        Some(self.weighed(self.at(SurfacePoint { face: hit.face, weights })))
+        inside
     }
 }

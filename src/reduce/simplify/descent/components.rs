@@ -10,6 +10,7 @@ use super::mesh::{Change, EditMesh};
 use super::objective::Objective;
 use crate::simplify::ReduceRequest;
 use crate::simplify::cards::MIN_CARD_FACES;
+use crate::simplify::contrast::noticed;
 
 /// The squared contrast assumed for a material that the game may recolour: that between two primary colours.
 const RECOLORED_CONTRAST: f32 = 2.0 / 3.0;
@@ -126,8 +127,8 @@ impl Components {
             let faces = [sample.source_face, found.face];
             let least_contrast = if may_differ_in_color(faces) { RECOLORED_CONTRAST } else { 0.0 };
             let contrast = samples.contrast_between(prepared, faces).max(least_contrast);
-            after.color += sample.area * (contrast + turn * sample.contrast.per_turn * SHADING_WEIGHT);
-            after.line += sample.outline * distance * distance;
+            let wrong_color = contrast + turn * sample.contrast.per_turn * SHADING_WEIGHT;
+            after.color += sample.area * noticed(wrong_color) + sample.outline * distance;
             after.surface += sample.area * distance * distance;
             after.add_distance((distance * sample.weight).powi(2));
             inherited_errors.push((component_of(found.face), distance * sample.weight.min(1.0)));

@@ -1,7 +1,7 @@
 //! The objective: the terms of an error, and their weights.
 //!
-//! A level is shown where its tolerance is about a pixel. There an error in colour or shading counts by its area, a
-//! line that has moved by its length times the distance, and a surface that has moved by its area times the distance. A
+//! A level is shown where its tolerance is about a pixel. There an error in colour or shading counts by its area, a line
+//! that has moved by the area that it sweeps, and a surface that has moved by its area times the squared distance. A
 //! collapse's cost is the least tolerance at which the sum is worth the triangles saved, and no point is farther from
 //! the source than the tolerance.
 
@@ -9,31 +9,27 @@ use glam::Vec3;
 use lodscope_base::simd::greater;
 
 /// The weights of the terms of [`FaceError`].
-const COLOR_WEIGHT: f32 = 5.0;
-const LINE_WEIGHT: f32 = 1.0;
+const COLOR_WEIGHT: f32 = 0.6;
 const SURFACE_WEIGHT: f32 = 0.0003;
 /// The weight of the distances' eighth powers, a smooth stand-in for the worst distance when points are fitted.
 const PEAK_WEIGHT: f32 = 6.0;
 
-/// The weight of shading within the colour term, relative to textures and vertex colours.
+/// The weight of a squared error in shading, relative to textures and vertex colours.
 pub(super) const SHADING_WEIGHT: f32 = 0.5;
 /// The cap on the squared colour difference that a UV slide causes, however long it is.
 pub(super) const MOST_TEXTURE_CONTRAST: f32 = 0.2;
-/// The squared contrast assumed between the background and the area that a part gains or loses.
-pub(super) const SWELLING_CONTRAST: f32 = 0.03;
-pub(super) const WASTING_CONTRAST: f32 = 0.01;
-/// The weight of a seam (times its contrast) within the line term, relative to an outline.
-pub(super) const SEAM_WEIGHT: f32 = 10.0;
+/// The difference in colour that is assumed between the background and the area that a part gains or loses.
+pub(super) const SWELLING_CONTRAST: f32 = 0.8;
+pub(super) const WASTING_CONTRAST: f32 = 0.15;
 /// The weight of a UV slide within the surface term, relative to a move off the surface.
 pub(super) const SLIDE_WEIGHT: f32 = 10.0;
 
 /// Sums over the samples of some faces. Lengths are shares of the diagonal, and black to white is 1.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct FaceError {
-    /// Area times squared difference in colour, from shading, textures and vertex colours.
+    /// Area times how noticeable its wrong colour is: from shading, textures, vertex colours, moved lines and crossed
+    /// layers.
     pub color: f32,
-    /// Length of outline or seam, times squared distance.
-    pub line: f32,
     /// Area times squared distance, off the surface or along it.
     pub surface: f32,
     /// The largest squared distance, at rest and in motion.
@@ -48,7 +44,6 @@ impl std::ops::Add for FaceError {
     fn add(self, other: Self) -> Self {
         Self {
             color: self.color + other.color,
-            line: self.line + other.line,
             surface: self.surface + other.surface,
             worst_squared: greater(other.worst_squared, self.worst_squared),
             peak: self.peak + other.peak,
@@ -75,13 +70,9 @@ impl FaceError {
             f64::from((after - before).max(0.0) * weight) * 2.0 / triangles_saved.max(1) as f64
         };
         let color = rise(self.color, before.color, COLOR_WEIGHT);
-        let line = rise(self.line, before.line, LINE_WEIGHT);
         let surface = rise(self.surface, before.surface, SURFACE_WEIGHT);
-        // Solve t⁴ = color t² + line t + surface by iteration. Each step at least halves the error in log t.
-        let mut tolerance = color.sqrt().max(surface.sqrt().sqrt()).max(1e-6);
-        for _ in 0..5 {
-            tolerance = (color * tolerance * tolerance + line * tolerance + surface).sqrt().sqrt();
-        }
+        // The root of t⁴ = color t² + surface.
+        let tolerance = color.midpoint((color * color + 4.0 * surface).sqrt()).sqrt().max(1e-6);
         (tolerance as f32).max(self.worst_squared.sqrt())
     }
 }
@@ -90,7 +81,6 @@ impl FaceError {
 #[derive(Clone, Copy)]
 pub(super) struct Energy {
     pub color: f64,
-    pub line: f64,
     pub surface: f64,
     pub peak: f64,
 }
@@ -101,17 +91,13 @@ impl Energy {
         let per = |weight: f32, length: f32, power: i32| f64::from(weight) / f64::from(length).powi(power);
         Self {
             color: per(COLOR_WEIGHT, tolerance, 2),
-            line: per(LINE_WEIGHT, tolerance, 3),
             surface: per(SURFACE_WEIGHT, tolerance, 4),
             peak: per(PEAK_WEIGHT, worst, 8),
         }
     }
 
     pub(super) fn of(&self, error: &FaceError) -> f64 {
-        f64::from(error.color) * self.color
-            + f64::from(error.line) * self.line
-            + f64::from(error.surface) * self.surface
-            + error.peak * self.peak
+        f64::from(error.color) * self.color + f64::from(error.surface) * self.surface + error.peak * self.peak
     }
 }
 

@@ -98,17 +98,17 @@ pub(super) struct SampleRef {
     pub id: u32,
     pub area_gain: f32,
     pub line_gain: f32,
+    pub layer_gain: f32,
 }
 
 impl SampleRef {
     pub(super) fn resolve(self, samples: &Samples) -> Sample {
-        let sample = samples.list[self.id as usize];
-        Sample {
-            area: sample.area * self.area_gain,
-            outline: sample.outline * self.line_gain,
-            seam: sample.seam * self.line_gain,
-            ..sample
-        }
+        let mut sample = samples.list[self.id as usize];
+        sample.area *= self.area_gain;
+        sample.outline *= self.line_gain;
+        sample.seam *= self.line_gain;
+        sample.layer.harm *= self.layer_gain;
+        sample
     }
 }
 

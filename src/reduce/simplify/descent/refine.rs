@@ -6,14 +6,18 @@ use lodscope_base::geometry::closest_weights;
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
-use super::error::{Energy, FaceError, Probes, SEAM_WEIGHT};
+use super::error::{Energy, FaceError, Probes};
 use super::mesh::{Change, EditMesh, FaceTopology, Move};
 use super::objective::Objective;
 use super::queue::Claims;
 use super::trial::{Trial, area_normal, at};
+use crate::simplify::contrast::noticed_per_squared;
 
 /// Keeps a point from running off along the surface, where moving changes next to nothing.
 const DAMPING: f32 = 0.003;
+/// An error that grows with a distance, and not with its square, is infinitely stiff at zero. So a distance is taken to
+/// be at least this share of the tolerance.
+const SOFTENING: f32 = 0.1;
 
 /// Runs one pass for each entry of `passes`, on that many of the points whose faces have the most error.
 pub(super) fn refine(
@@ -202,7 +206,7 @@ fn newton_step(
     let mut stiffnesses = [0.0; 2];
     // Scale the weights so that the worst distance is the unit of length.
     let unit = f64::from(worst).powi(2);
-    let [color, line, surface] = [energy.color, energy.line, energy.surface].map(|weight| (weight * unit) as f32);
+    let [color, surface] = [energy.color, energy.surface].map(|weight| (weight * unit) as f32);
     let peak = (energy.peak * unit.powi(4)) as f32;
     // `offset` leads from the level to the source, and `share` is how much of the point's move reaches there.
     let mut pull = |offset: Vec3, normal: Vec3, share: f32, weight: f32, mean: f32| {
@@ -219,16 +223,26 @@ fn newton_step(
         face.at(face.closest_weights(from.as_dvec3())).as_vec3() - from
     };
     let vertex = mesh.point(point);
+    let least_squared = (mesh.tolerance * SOFTENING).powi(2);
     for face in vertex.faces.iter().map(|&face| mesh.face(face)) {
         let positions = mesh.positions(&face.topology);
         let corner = face.topology.turned(point)[0];
         let normal = area_normal(positions).normalize_or_zero();
         for sample in face.samples.iter().map(|&id| &objective.active[id as usize]) {
             let weights = closest_weights(positions, sample.position);
+            let (offset, share) = (sample.position - at(positions, weights), weights.to_array()[corner]);
+            let squared = offset.length_squared() + least_squared;
             let parallax =
                 0.5 * sample.contrast.per_uv * objective.charts.list[sample.chart as usize].uv_per_length.powi(2);
-            let mean = sample.area * (surface + color * parallax) + (sample.outline + sample.seam * SEAM_WEIGHT) * line;
-            pull(sample.position - at(positions, weights), normal, weights.to_array()[corner], sample.weight, mean);
+            let of_texture = sample.area * parallax * noticed_per_squared(parallax * squared);
+            let of_lines = (sample.outline + sample.seam) / squared.sqrt();
+            pull(offset, normal, share, sample.weight, sample.area * surface + color * 0.5 * (of_texture + of_lines));
+            let rise = -offset.dot(sample.facing);
+            if sample.layer.error(rise) > 0.0 {
+                let excess = sample.layer.excess(rise);
+                let stiffness = color * 0.5 * sample.layer.error(rise) / (excess * excess).max(least_squared);
+                pull(sample.facing * -excess, normal, share, 0.0, stiffness);
+            }
         }
         let weight = objective.face_weight(mesh, &face.topology);
         for (probe, weights) in face.probes.weights().into_iter().enumerate() {

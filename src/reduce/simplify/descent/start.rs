@@ -24,7 +24,7 @@ pub(super) fn start(objective: &Objective, sifted: Option<Sifted>) -> EditMesh {
         share_normals(&points, &mut faces);
     }
     faces.par_sort_by_cached_key(|face| wedge_mesh.bvh().place_of(face.topology.origin));
-    let whole = |id: u32| SampleRef { id, area_gain: 1.0, line_gain: 1.0 };
+    let whole = |id: u32| SampleRef { id, area_gain: 1.0, line_gain: 1.0, layer_gain: 1.0 };
     let mesh = EditMesh {
         points,
         quadrics,

@@ -5,12 +5,11 @@ use lodscope_base::geometry::closest_weights;
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
-use super::error::SEAM_WEIGHT;
 use super::mesh::{EditFace, EditMesh, SampleRef};
 use super::trial::at;
 use crate::simplify::samples::{Sample, Samples};
 
-/// A face keeps this many samples for its area, and about as many for its lines and its extremes.
+/// A face keeps this many samples for its area, and about as many for its lines, its layers and its extremes.
 const PICKS: usize = 4;
 
 /// Thins each face's samples and renumbers them. The kept samples take on the weight of the dropped ones.
@@ -30,10 +29,11 @@ fn thinned(mesh: &EditMesh, face: &EditFace, samples: &Samples) -> SmallVec<[Sam
         return refs.collect();
     }
     let all: Vec<Sample> = refs.clone().map(|sample| sample.resolve(samples)).collect();
-    let mut gains = vec![None::<[f32; 2]>; all.len()];
+    let mut gains = vec![None::<[f32; 3]>; all.len()];
     // Systematic sampling: each pick stands for an equal share of the total.
-    let weights: [fn(&Sample) -> f32; 2] = [|sample| sample.area, |sample| sample.outline + sample.seam * SEAM_WEIGHT];
-    for (kind, (weight_of, picks)) in weights.into_iter().zip([PICKS, PICKS - 1]).enumerate() {
+    let weights: [fn(&Sample) -> f32; 3] =
+        [|sample| sample.area, |sample| sample.outline + sample.seam, |sample| sample.layer.harm];
+    for (kind, (weight_of, picks)) in weights.into_iter().zip([PICKS, PICKS - 1, PICKS - 1]).enumerate() {
         let share = all.iter().map(weight_of).sum::<f32>() / picks as f32;
         let mut sum = 0.5;
         for (gain, weight) in gains.iter_mut().zip(all.iter().map(weight_of)).filter(|entry| entry.1 > 0.0) {
@@ -59,11 +59,12 @@ fn thinned(mesh: &EditMesh, face: &EditFace, samples: &Samples) -> SmallVec<[Sam
             gains[best].get_or_insert_default();
         }
     }
-    let scaled = |(sample, gains): (SampleRef, Option<[f32; 2]>)| {
-        gains.map(|[area, line]| SampleRef {
+    let scaled = |(sample, gains): (SampleRef, Option<[f32; 3]>)| {
+        gains.map(|[area, line, layer]| SampleRef {
             id: sample.id,
             area_gain: sample.area_gain * area,
             line_gain: sample.line_gain * line,
+            layer_gain: sample.layer_gain * layer,
         })
     };
     refs.zip(gains).filter_map(scaled).collect()

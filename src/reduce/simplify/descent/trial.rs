@@ -5,13 +5,13 @@ use lodscope_base::simd::vectorized;
 use smallvec::SmallVec;
 
 use super::error::{
-    FaceError, MOST_TEXTURE_CONTRAST, Probes, SEAM_WEIGHT, SHADING_WEIGHT, SLIDE_WEIGHT, SWELLING_CONTRAST,
-    WASTING_CONTRAST,
+    FaceError, MOST_TEXTURE_CONTRAST, Probes, SHADING_WEIGHT, SLIDE_WEIGHT, SWELLING_CONTRAST, WASTING_CONTRAST,
 };
 use super::landing::{FlatFace, LANES, Landing, SampleLanes};
 use super::mesh::{Change, EditFace, EditMesh, FaceTopology, Move};
 use super::objective::Objective;
 use crate::simplify::attributes::AttributeKind;
+use crate::simplify::contrast::{noticed, noticed_per_squared};
 
 /// The cosine of the largest angle that a face may turn by.
 const MIN_FACING: f32 = 0.2;
@@ -321,14 +321,13 @@ impl<'a> Trial<'a> {
             }
         }
         if has_normal {
-            let weight = sample.area
-                * sample.contrast.per_turn
-                * objective.attribute_weights[AttributeKind::Normal as usize]
-                * SHADING_WEIGHT;
+            let per_turn =
+                sample.contrast.per_turn * objective.attribute_weights[AttributeKind::Normal as usize] * SHADING_WEIGHT;
             let [a, b, c] = face.topology.normals;
             let blend = Vec3A::from(a) * weights.x + Vec3A::from(b) * weights.y + Vec3A::from(c) * weights.z;
             let shaded = if face.is_facet { face.facing.into() } else { blend / blend.length().max(1e-6) };
             let residual = Vec3A::from(sample.normal) - shaded;
+            let weight = sample.area * per_turn * noticed_per_squared(per_turn * residual.length_squared());
             let share =
                 if face.is_facet { 1.0 } else { face.moved_corner.map_or(0.0, |corner| weights.to_array()[corner]) };
             let sums = &mut face.normal_sums;
@@ -352,8 +351,11 @@ impl<'a> Trial<'a> {
                 objective.samples.contrast_between(objective.prepared, [sample.source_face, face.topology.origin]);
             seam_shift += chart_loss;
         }
-        face.error.color += sample.area * wrong_color;
-        face.error.line += sample.outline * distance + sample.seam * seam_shift * SEAM_WEIGHT;
+        face.error.color +=
+            sample.area * noticed(wrong_color) + sample.outline * distance.sqrt() + sample.seam * seam_shift.sqrt();
+        if sample.layer.harm > 0.0 {
+            face.error.color += sample.layer.error((at(face.positions, weights) - sample.position).dot(sample.facing));
+        }
         face.error.surface += sample.area * (distance + uv * chart.uv_length * chart.uv_length * SLIDE_WEIGHT);
         let widening = objective.widening(id, feature);
         let posed = if widening > 0.0 { (nearest.sqrt() + widening).powi(2) } else { nearest };
