@@ -21,6 +21,7 @@ mod rebuild;
 mod request;
 mod rung;
 mod samples;
+mod separate;
 mod shading;
 mod sift;
 mod simplified_mesh;

@@ -27,10 +27,14 @@ const LEAST_SEAM_CONTRAST: f32 = 0.01;
 const LEAST_MATERIAL_CONTRAST: f32 = 0.04;
 /// The difference in colour that is assumed across an outline. A shape with no material has `BARE_OUTLINE` of that: its
 /// look is unknown, so it is judged more by its worst distance.
-const OUTLINE_CONTRAST: f32 = 0.8;
+const OUTLINE_CONTRAST: f32 = 0.7;
 const BARE_OUTLINE: f32 = 0.05;
 /// A seam that moves takes its texture along, so only this share of its contrast counts.
-const SEAM_SHARE: f32 = 0.5;
+const SEAM_SHARE: f32 = 0.4;
+/// A crease's weight at the default angle. It is mild, since it raises the worst error elsewhere by as much.
+const MILDEST_CREASE: f32 = 1.05;
+/// A crease with more weight than that also counts as a line, with this contrast for each unit of the rest.
+const CREASE_CONTRAST: f32 = 0.5;
 /// If two layers have a lower squared contrast than this, it does not matter which is in front.
 const LEAST_LAYER_CONTRAST: f32 = 0.02;
 const MOST_LAYER_PAIRS: usize = 100_000;
@@ -94,10 +98,18 @@ fn spread(face: u32, area: f32, cell_area: f32) -> impl Iterator<Item = (Surface
     })
 }
 
+/// Two samples, one just beneath the other.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct LayerPair {
+    pub outer: Sample,
+    pub inner: Sample,
+}
+
 /// The source's samples. Which ones there are, and their order, depend on the exposures alone.
 #[derive(Default)]
 pub(super) struct Samples {
     pub list: Vec<Sample>,
+    pub layers: Vec<LayerPair>,
     /// `exposures`, `colors` and `facings` have one entry for each face of the source.
     pub exposures: Vec<Exposure>,
     pub colors: Vec<Vec4>,
@@ -143,7 +155,7 @@ impl Samples {
             cell_area: (seen_area as f32 / count_by_area(count)).max(1e-20),
         };
         let kept = (0..count as u32).into_par_iter().filter(|&face| exposures[face as usize] != Exposure::Hidden);
-        let (mut list, on_lines) = rayon::join(
+        let ((mut list, layers), on_lines) = rayon::join(
             || sampler.with_layers(kept.flat_map_iter(|face| sampler.inside(face, &materials)).collect()),
             || sampler.on_lines(),
         );
@@ -151,7 +163,7 @@ impl Samples {
         // Sort so that the samples of a face lie together in memory.
         list.par_sort_by_cached_key(|sample| wedge_mesh.bvh().place_of(sample.source_face));
         let facings = sampler.facings;
-        Self { list, exposures, colors, facings }
+        Self { list, layers, exposures, colors, facings }
     }
 
     /// Only samples inside faces, weighted by area alone, with the other fields empty. That is enough to fit attributes
@@ -193,15 +205,19 @@ pub(super) fn seen_share(exposure: Exposure) -> f32 {
     }
 }
 
+/// The multiplier on errors at a point or along an edge, if all its `ends` are on a crease.
+fn crease_weight<'a>(options: &SimplifyOptions, mut ends: impl Iterator<Item = &'a Position>) -> f32 {
+    let angle_deg = options.feature_angle_deg;
+    let is_sharp = ends.all(|end| f64::from(end.sharpness_rad) > angle_deg.to_radians());
+    if is_sharp { (47.0 / angle_deg as f32).powf(0.8).clamp(MILDEST_CREASE, 3.0) } else { 1.0 }
+}
+
 /// The multiplier on errors at a point or along an edge, if all its `ends` are on a crease or on a seam.
 pub(super) fn feature_weight<'a>(
     options: &SimplifyOptions,
     mut ends: impl Iterator<Item = &'a Position> + Clone,
 ) -> f32 {
-    let angle_deg = options.feature_angle_deg;
-    let is_sharp = ends.clone().all(|end| f64::from(end.sharpness_rad) > angle_deg.to_radians());
-    // It is mild at the default angle, since it raises the worst error elsewhere by as much.
-    let at_crease = if is_sharp { (47.0 / angle_deg as f32).powf(0.8).clamp(1.05, 3.0) } else { 1.0 };
+    let at_crease = crease_weight(options, ends.clone());
     // Up to the default penalty, a seam counts only by its length.
     let at_seam = if ends.all(Position::on_seam) { (options.seam_penalty as f32 / 100.0).sqrt().min(8.0) } else { 1.0 };
     at_crease.max(at_seam)
@@ -269,7 +285,9 @@ impl Sampler<'_> {
         } else {
             0.0
         };
-        [outline * seen * contrast, seam * seen]
+        let ends = side.ends().map(|end| &wedge_mesh.positions[end as usize]);
+        let crease = CREASE_CONTRAST * (crease_weight(self.options, ends.into_iter()) - MILDEST_CREASE).max(0.0);
+        [(outline * contrast + crease) * seen, seam * seen]
     }
 
     /// The line samples: one at each wedge, and more along long edges that are bent, seams or borders.
@@ -315,7 +333,7 @@ impl Sampler<'_> {
     }
 
     /// Marks the samples that lie over another layer, and adds one on that layer for each.
-    fn with_layers(&self, mut inside: Vec<Sample>) -> Vec<Sample> {
+    fn with_layers(&self, mut inside: Vec<Sample>) -> (Vec<Sample>, Vec<LayerPair>) {
         // Limit the pairs, so that they fit in memory even if all of a large mesh is layered.
         let stride = inside.len().div_ceil(MOST_LAYER_PAIRS).max(1);
         let inner = |outer: &mut Sample| {
@@ -328,12 +346,11 @@ impl Sampler<'_> {
             let harm = outer.area * stride as f32 * noticed(contrast);
             let down = -outer.facing * outer.position.distance(inner.position).max(f32::EPSILON);
             outer.layer = Layer::new(harm, outer.facing, down);
-            Some(Sample { layer: Layer::new(harm, inner.facing, -down), ..inner })
+            Some(LayerPair { outer: *outer, inner: Sample { layer: Layer::new(harm, inner.facing, -down), ..inner } })
         };
-        if !self.prepared.is_bare() {
-            let inners: Vec<_> = inside.par_iter_mut().step_by(stride).filter_map(inner).collect();
-            inside.extend(inners);
-        }
-        inside
+        let outers = inside.par_iter_mut().step_by(stride).filter(|_| !self.prepared.is_bare());
+        let pairs: Vec<_> = outers.filter_map(inner).collect();
+        inside.extend(pairs.iter().map(|pair| pair.inner));
+        (inside, pairs)
     }
 }

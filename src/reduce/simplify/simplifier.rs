@@ -23,7 +23,7 @@ use super::rung::{Ladder, Rung, State};
 use super::samples::Samples;
 use super::simplified_mesh::SimplifiedMesh;
 use super::tighten::tighten;
-use super::{constraint, descent, exposure, preview, rebuild, solve};
+use super::{constraint, descent, exposure, preview, rebuild, separate, solve};
 use crate::welded::WeldedMesh;
 
 /// Preview fits the attributes of a level only where that does not hold up a slider.
@@ -340,6 +340,10 @@ impl Simplifier {
         let start = if let Some(State::Final(mesh)) = from { Some(Arc::unwrap_or_clone(mesh)) } else { None };
         let (state, is_reached) = descent::descend(prepared, &samples, start, request, task)?;
         let mut mesh = state.simplified();
+        let projection = (!prepared.is_bare()).then(|| Projection::new(prepared, &mesh, 2.0 * state.tolerance()));
+        if let Some(projection) = &projection {
+            separate::separate(prepared, &samples, projection, constraints, state.tolerance(), &mut mesh);
+        }
         let most_distance = request.budget.most_distance as f32;
         if most_distance.is_finite() {
             tighten(
@@ -350,8 +354,8 @@ impl Simplifier {
                 task,
             )?;
         }
-        if !prepared.is_bare() {
-            solve::fit(prepared, &samples, &Projection::new(prepared, &mesh, 2.0 * state.tolerance()), &mut mesh);
+        if let Some(projection) = &projection {
+            solve::fit(prepared, &samples, projection, &mut mesh);
         }
         let homes = mesh.points.iter().map(|point| point.home);
         let held_by = (!is_reached).then(|| likeliest_stop_reason(&prepared.wedge_mesh, constraints, homes));
