@@ -16,7 +16,7 @@ const PIXEL: f32 = 1.0 / 160.0;
 /// A smaller difference in colour is lost in a screen's rounding.
 const FAINTEST: f32 = 0.005;
 /// Above this difference in colour, its square counts for more than the difference itself.
-const GLARING: f32 = 0.7;
+const GLARING: f32 = 1.0;
 
 /// How noticeable a squared difference in colour is, for each unit of area. Levels face two tests. A mean FLIP score
 /// grows about as the difference does, so a faint error on a wide wall is not cheap. The test for what no shift

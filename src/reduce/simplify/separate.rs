@@ -9,7 +9,7 @@ use lodscope_base::geometry::closest_weights;
 use super::PreparedMesh;
 use super::constraint::{VertexConstraint, may_move};
 use super::projection::{Projection, thin_out};
-use super::samples::{LayerPair, Sample, Samples};
+use super::samples::{LayerPair, Sample, Samples, seen_share};
 use super::simplified_mesh::SimplifiedMesh;
 
 const PASSES: usize = 12;
@@ -19,6 +19,9 @@ const MOST_PAIRS_PER_FACE: usize = 12;
 const CLOSE: f32 = 0.5;
 /// A layer is pushed this share of the tolerance under the other, or as far as in the source if that is less.
 const GAP: f32 = 0.15;
+
+/// Moving a point is taken to harm the look as much as this difference in colour would, over the seen area round it.
+const HARM_OF_MOVING: f32 = 0.05;
 
 /// Where a sample lies on the level.
 struct LevelPoint {
@@ -30,6 +33,39 @@ impl LevelPoint {
     fn position(&self, mesh: &SimplifiedMesh) -> Vec3 {
         (0..3).map(|corner| mesh.points[self.points[corner]].position * self.weights[corner]).sum()
     }
+}
+
+/// Two layers at one place on the level.
+struct Pair {
+    outer: LevelPoint,
+    inner: LevelPoint,
+    up: Vec3,
+    /// How far under the outer layer the inner one is put.
+    gap: f32,
+    /// See [`super::layers::Layer::harm`].
+    harm: f32,
+}
+
+impl Pair {
+    /// Negative if the layers have crossed.
+    fn apart(&self, mesh: &SimplifiedMesh) -> f32 {
+        (self.outer.position(mesh) - self.inner.position(mesh)).dot(self.up)
+    }
+}
+
+/// For each point, the harm of the crossings that moving it could undo, less the harm of moving it.
+fn gains(samples: &Samples, pairs: &[Pair], mesh: &SimplifiedMesh) -> Vec<f32> {
+    let mut gains = vec![0.0; mesh.points.len()];
+    for pair in pairs.iter().filter(|pair| pair.apart(mesh) < 0.0) {
+        pair.inner.points.iter().for_each(|&point| gains[point] += pair.harm);
+    }
+    for &face in &mesh.faces {
+        let harm = HARM_OF_MOVING * mesh.triangle(face).area() as f32;
+        for corner in face.map(|corner| mesh.corners[corner as usize]) {
+            gains[corner.point as usize] -= harm * seen_share(samples.exposures[corner.source_point.face as usize]);
+        }
+    }
+    gains
 }
 
 /// Only the inner layer moves, and no point of it by more than `tolerance`.
@@ -48,7 +84,9 @@ pub(super) fn separate(
     if layers.is_empty() {
         return;
     }
+    let all = layers.len();
     thin_out(&mut layers, MOST_PAIRS_PER_FACE * mesh.faces.len());
+    let stands_for = all as f32 / layers.len() as f32;
     let outers = projection.owners(&layers, |pair| Some(&pair.outer));
     let inners = projection.owners(&layers, |pair| Some(&pair.inner));
     // Projects a sample onto its face of the level. None if that face no longer lies over or under the sample.
@@ -63,17 +101,19 @@ pub(super) fn separate(
             .then_some(level_point)
     };
     let pair = |(LayerPair { outer, inner }, owners): (&LayerPair, (Option<u32>, Option<u32>))| {
-        let level_points = [project(outer, owners.0, outer.facing)?, project(inner, owners.1, outer.facing)?];
-        let is_apart = level_points[0].points.iter().all(|point| !level_points[1].points.contains(point));
-        is_apart.then(|| (level_points, outer.facing, outer.position.distance(inner.position).min(tolerance * GAP)))
+        let (up, harm) = (outer.facing, outer.layer.harm * stands_for);
+        let gap = outer.position.distance(inner.position).min(tolerance * GAP);
+        let [outer, inner] = [project(outer, owners.0, up)?, project(inner, owners.1, up)?];
+        outer.points.iter().all(|point| !inner.points.contains(point)).then_some(Pair { outer, inner, up, gap, harm })
     };
     let pairs: Vec<_> = layers.into_iter().zip(outers.into_iter().zip(inners)).filter_map(pair).collect();
     let starts: Vec<_> = mesh.points.iter().map(|point| point.position).collect();
-    let freedoms: Vec<_> = mesh.points.iter().map(|point| f32::from(may_move(prepared, constraints, point))).collect();
+    let freedom = |(point, gain)| f32::from(gain >= 0.0 && may_move(prepared, constraints, point));
+    let freedoms: Vec<_> = mesh.points.iter().zip(gains(samples, &pairs, mesh)).map(freedom).collect();
     for _ in 0..PASSES {
         let mut has_moved = false;
-        for ([outer, inner], up, gap) in &pairs {
-            let apart = (outer.position(mesh) - inner.position(mesh)).dot(*up);
+        for pair @ Pair { inner, up, gap, .. } in &pairs {
+            let apart = pair.apart(mesh);
             if apart >= 0.0 {
                 continue;
             }

@@ -9,7 +9,7 @@ use glam::Vec3;
 use lodscope_base::simd::greater;
 
 /// The weights of the terms of [`FaceError`].
-const COLOR_WEIGHT: f32 = 0.7;
+const COLOR_WEIGHT: f32 = 0.75;
 const SURFACE_WEIGHT: f32 = 0.0003;
 /// The weight of the distances' eighth powers, a smooth stand-in for the worst distance when points are fitted.
 const PEAK_WEIGHT: f32 = 6.0;
@@ -19,8 +19,8 @@ pub(super) const SHADING_WEIGHT: f32 = 0.5;
 /// The cap on the squared colour difference that a UV slide causes, however long it is.
 pub(super) const MOST_TEXTURE_CONTRAST: f32 = 0.2;
 /// The difference in colour that is assumed between the background and the area that a part gains or loses.
-pub(super) const SWELLING_CONTRAST: f32 = 0.35;
-pub(super) const WASTING_CONTRAST: f32 = 0.1;
+pub(super) const SWELLING_CONTRAST: f32 = 0.65;
+pub(super) const WASTING_CONTRAST: f32 = 0.13;
 /// The weight of a UV slide within the surface term, relative to a move off the surface.
 pub(super) const SLIDE_WEIGHT: f32 = 10.0;
 
