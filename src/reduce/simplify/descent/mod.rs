@@ -73,7 +73,7 @@ pub(super) fn record(
     let mut objective = Objective::new(prepared, samples, request);
     let mut mesh = start::start(&objective, sifted);
     for stage in 0.. {
-        thinning::thin(&mut mesh, samples);
+        thinning::thin(&objective, &mut mesh);
         attach(&mut objective, &mut mesh, stage > 0 || is_sifted);
         let mut rounds = Rounds::new(&objective, mesh, floor, recorder.free);
         rounds.recorder = Some(&mut *recorder);
@@ -129,7 +129,7 @@ pub(super) fn descend(
         let is_near = drawn <= first.triangles + first.triangles / 64;
         // Do not thin before the last steps, so that they are judged on all their stage's samples.
         if !is_near || drawn <= wanted {
-            thinning::thin(&mut mesh, samples);
+            thinning::thin(&objective, &mut mesh);
         }
         attach(&mut objective, &mut mesh, stage > 0 || has_start);
         if is_near {

@@ -3,6 +3,7 @@
 use glam::{Vec3, Vec4};
 use lodscope_base::geometry::closest_weights;
 use rayon::prelude::*;
+use smallvec::SmallVec;
 
 use super::error::FaceError;
 use super::mesh::{EditFace, EditMesh, EditPoint, FaceTopology};
@@ -117,9 +118,24 @@ impl<'a> Objective<'a> {
         if !self.has_motion() {
             return 0.0;
         }
-        let (wanted, first) = (self.features_of(sample), self.feature_kinds.len());
-        let gap = std::array::from_fn(|row| feature(first + row) - wanted[first + row]);
+        let wanted = self.features_of(sample);
+        self.widening_of_gap(|at| feature(at) - wanted[at])
+    }
+
+    #[inline(always)]
+    fn widening_of_gap(&self, gap: impl Fn(usize) -> Vec4) -> f32 {
+        let gap = std::array::from_fn(|row| gap(self.feature_kinds.len() + row));
         motion::widening(gap) * self.request.options.attribute_weights[AttributeKind::Motion as usize]
+    }
+
+    /// [`Self::widening`] from a point near a face of the source, to a point of a face with the features `corners`.
+    pub(super) fn widening_on(&self, (face, position): (u32, Vec3), corners: [&[Vec4]; 3], weights: Vec3) -> f32 {
+        if !self.has_motion() {
+            return 0.0;
+        }
+        let wanted = SmallVec::<[Vec4; 12]>::from_iter(self.features_near(face, position));
+        let [a, b, c] = corners;
+        self.widening_of_gap(|at| a[at] * weights.x + b[at] * weights.y + c[at] * weights.z - wanted[at])
     }
 
     /// [`Self::widening`] to the nearest point on a face of the source.

@@ -6,15 +6,16 @@ use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use super::mesh::{EditFace, EditMesh, SampleRef};
+use super::objective::Objective;
 use super::trial::at;
-use crate::simplify::samples::{Sample, Samples};
+use crate::simplify::samples::Sample;
 
 /// A face keeps this many samples for its area, and about as many for its lines, its layers and its extremes.
 const PICKS: usize = 4;
 
 /// Thins each face's samples and renumbers them. The kept samples take on the weight of the dropped ones.
-pub(super) fn thin(mesh: &mut EditMesh, samples: &Samples) {
-    let kept: Vec<_> = mesh.faces.par_iter().with_min_len(256).map(|face| thinned(mesh, face, samples)).collect();
+pub(super) fn thin(objective: &Objective, mesh: &mut EditMesh) {
+    let kept: Vec<_> = mesh.faces.par_iter().with_min_len(256).map(|face| thinned(objective, mesh, face)).collect();
     let mut all = Vec::new();
     for (face, kept) in mesh.faces.iter_mut().zip(kept) {
         face.samples = (all.len() as u32..).take(kept.len()).collect();
@@ -23,12 +24,12 @@ pub(super) fn thin(mesh: &mut EditMesh, samples: &Samples) {
     mesh.samples = all.into();
 }
 
-fn thinned(mesh: &EditMesh, face: &EditFace, samples: &Samples) -> SmallVec<[SampleRef; 4]> {
+fn thinned(objective: &Objective, mesh: &EditMesh, face: &EditFace) -> SmallVec<[SampleRef; 4]> {
     let refs = face.samples.iter().map(|&id| mesh.samples[id as usize]);
     if face.samples.len() <= 2 * PICKS + 2 {
         return refs.collect();
     }
-    let all: Vec<Sample> = refs.clone().map(|sample| sample.resolve(samples)).collect();
+    let all: Vec<Sample> = refs.clone().map(|sample| sample.resolve(objective.samples)).collect();
     let mut gains = vec![None::<[f32; 3]>; all.len()];
     // Systematic sampling: each pick stands for an equal share of the total.
     let weights: [fn(&Sample) -> f32; 3] =
@@ -45,12 +46,14 @@ fn thinned(mesh: &EditMesh, face: &EditFace, samples: &Samples) -> SmallVec<[Sam
             }
         }
     }
-    // Also keep the farthest sample, and the one nearest to each corner. Without them a spike could go unnoticed.
+    // Also keep the sample that is farthest in its worst pose, and the one nearest to each corner. Without them a spike could go unnoticed.
     let positions = mesh.positions(&face.topology);
+    let corners = face.topology.corners.map(|corner| &mesh.features[corner as usize * objective.width()..]);
     let extremes = |sample: &Sample| {
         let weights = closest_weights(positions, sample.position);
         let nearness = Vec3::from(positions.map(|corner| -corner.distance_squared(sample.position)));
-        (nearness.extend(at(positions, weights).distance(sample.position) * sample.weight), weights)
+        let widening = objective.widening_on((sample.source_face, sample.position), corners, weights);
+        (nearness.extend((at(positions, weights).distance(sample.position) + widening) * sample.weight), weights)
     };
     let extremes: Vec<_> = all.iter().map(extremes).collect();
     for kind in 0..4 {

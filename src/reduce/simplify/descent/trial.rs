@@ -1,6 +1,6 @@
 //! Scores a change to a few faces without making it, so that many can be tried at once.
 
-use glam::{Vec3, Vec3A, Vec4};
+use glam::{Vec2, Vec3, Vec3A, Vec4};
 use lodscope_base::simd::vectorized;
 use smallvec::SmallVec;
 
@@ -396,8 +396,8 @@ impl<'a> Trial<'a> {
         }
     }
 
-    /// Measures the rest of the error, which is the new faces' distance from the source. Call it after [`Self::score`].
-    /// A sketch does without.
+    /// Measures the rest of the error, which is the new faces' distance from the source in any pose. Call it after
+    /// [`Self::score`]. A sketch does without.
     pub(super) fn probe(&mut self) -> FaceError {
         let Self { objective, mesh, .. } = *self;
         if objective.width() == 0 {
@@ -411,15 +411,20 @@ impl<'a> Trial<'a> {
             objective.wedge_mesh.bvh().near_enough(point.as_dvec3(), hint, enough.into())
         };
         let mut total = FaceError::default();
-        for face in &mut self.faces {
+        let width = objective.width();
+        for (slot, face) in self.faces.iter_mut().enumerate() {
+            let corners = [0, 1, 2].map(|corner| &self.features[(slot * 3 + corner) * width..]);
             let weight = objective.face_weight(mesh, &face.topology);
             if self.edit.moved.as_ref().is_none_or(|moved| moved.absorbed.is_some()) {
                 face.probes.movable_weights = Probes::MIDDLE;
             }
             for (index, weights) in face.probes.weights().into_iter().enumerate() {
                 if face.moved_corner.is_none_or(|corner| weights.to_array()[corner] > 0.0) {
-                    let found = probe(at(face.positions, weights), weight, face.probes.hints[index]);
-                    face.probes.distances[index] = found.distance as f32;
+                    let point = at(face.positions, weights);
+                    let found = probe(point, weight, face.probes.hints[index]);
+                    let widening = objective.widening_on((found.face, point), corners, weights);
+                    // A sum would overstate it, since the face that was found need not be the nearest.
+                    face.probes.distances[index] = Vec2::new(found.distance as f32, widening).length();
                     face.probes.hints[index] = found.face;
                 }
             }
