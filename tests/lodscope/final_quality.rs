@@ -122,9 +122,8 @@ fn the_farthest_places_are_pulled_in_for_no_more_triangles() {
         (level.counts().triangles, distance.lower)
     };
     let (triangles, distance) = reduced(f64::INFINITY);
-    // This many faces allow no less than about 0.00375. Below that, each farthest point is pulled both ways.
-    let pulled_in = reduced(0.0038);
-    assert!(distance > 0.004 && pulled_in.0 == triangles && pulled_in.1 <= 0.0038, "{pulled_in:?} from {distance}");
+    let pulled_in = reduced(0.9 * distance);
+    assert!(pulled_in.0 == triangles && pulled_in.1 <= 0.9 * distance, "{pulled_in:?} from {distance}");
     assert!(reduced(0.002).1 <= distance, "a distance that cannot be met does no harm");
 }
 

@@ -85,20 +85,31 @@ fn ground_on_top(asset: &Asset) -> f64 {
     places.filter(|&origin| top(origin) >= lawn_faces).count() as f64 / 6400.0
 }
 
-#[test]
-fn the_ground_does_not_come_through_a_lawn() {
+/// [`ground_on_top`] for three levels of a lawn that lies `gap` over the ground. Ground that faces down is double-sided.
+fn ground_through_lawn(gap: f64, faces_down: bool) -> [f64; 3] {
     let rough = |x: f64, y: f64| hills(x, y) + DVec3::Z * 0.02 * (17.0 * x).sin() * (13.0 * y).cos();
-    let lawn = grid(48, 48, |u, v| rough(u, v) + DVec3::Z * 0.002).material(0);
-    let ground = grid(60, 60, |u, v| rough(1.4 * u - 0.2, 1.4 * v - 0.2)).material(1);
-    let mut scene = draft(vec![(json!({}), vec![lawn.build()]), (json!({}), vec![ground.build()])]);
+    let lawn = grid(48, 48, |u, v| rough(u, v) + DVec3::Z * gap).material(0);
+    let ground = grid(60, 60, |u, v| rough(1.4 * if faces_down { 1.0 - u } else { u } - 0.2, 1.4 * v - 0.2));
+    let mut scene = draft(vec![(json!({}), vec![lawn.build()]), (json!({}), vec![ground.material(1).build()])]);
     for (material, color) in scene.scene.materials.iter_mut().zip([[0.1, 0.6, 0.1, 1.0], [0.5, 0.2, 0.1, 1.0]]) {
-        material.base_color = Vec4::from(color);
+        (material.base_color, material.double_sided) = (Vec4::from(color), faces_down);
     }
     let source = source(&scene.finish().unwrap());
     assert_eq!(ground_on_top(source.asset()), 0.0);
     let settings = BakeSettings { lock_border: Some(false), ..ratios(&[0.25, 0.1, 0.03]) };
-    let shares: Vec<_> = bake(&source, &settings).levels().map(|level| ground_on_top(&level.asset)).collect();
-    assert!(shares.len() == 3 && shares.iter().all(|&share| share < 0.002), "{shares:?}");
+    Vec::from_iter(bake(&source, &settings).levels().map(|level| ground_on_top(&level.asset))).try_into().unwrap()
+}
+
+#[test]
+fn the_ground_does_not_come_through_a_lawn() {
+    let shares = ground_through_lawn(0.002, false);
+    assert!(shares.iter().all(|&share| share < 0.002), "{shares:?}");
+}
+
+#[test]
+fn the_back_of_a_double_sided_surface_does_not_come_through_either() {
+    let shares = ground_through_lawn(0.005, true);
+    assert!(shares.iter().all(|&share| share < 0.002), "{shares:?}");
 }
 
 #[test]

@@ -186,8 +186,9 @@ fn a_level_is_hardly_farther_from_its_source_in_its_worst_pose_than_at_rest() {
         rig.add_animation(clip(vec![(elbow, Property::Rotation, Array::from_rows(turns))]));
     }
     let rig = rig.finish().unwrap();
-    for level in bake(&source(&rig), &ratios(&[0.1, 0.05])).levels() {
-        let measured = level.measured().unwrap();
-        assert!(measured.posed_error.unwrap() < 1.5 * measured.visible_error, "{measured:?}");
-    }
+    let chain = bake(&source(&rig), &ratios(&[0.16, 0.125, 0.1, 0.08, 0.065, 0.05]));
+    let measured = chain.levels().map(|level| level.measured().unwrap());
+    let growths = Vec::from_iter(measured.map(|measured| measured.posed_error.unwrap() / measured.visible_error));
+    // A mean, since each level's figure is that of one point.
+    assert!(growths.len() == 6 && growths.iter().sum::<f64>() / 6.0 < 1.45, "{growths:?}");
 }

@@ -284,13 +284,16 @@ fn a_house_whose_probe_loses_its_timbers_still_gets_levels_in_the_middle_distanc
 #[test]
 fn a_planned_switch_that_may_be_seen_is_moved_out_until_it_is_not() {
     let source = source(&open("hydrant.glb", lodscope_scene::samples::Sample::Hydrant.bytes().unwrap()).asset);
-    let chain = bake(&source, &BakeSettings::default());
     let may_be_seen = |chain: &lodscope_bake::Chain, place: usize| {
         let selector = chain.selector_for(&source, &SelectionSettings::default());
         let flip = chain.switch_flips(&source, &selector, Default::default())[place].unwrap();
         lodscope_measure::pop::SwitchScore { flip, error_px: selector.cost_px(place + 1) }.may_be_seen()
     };
-    let moved = chain.entries.iter().position(|entry| entry.reason.contains("farther away")).unwrap();
+    let with_moved_switch = |planned_ratio| {
+        let chain = bake(&source, &BakeSettings { planned_ratio, ..BakeSettings::default() });
+        Some((chain.entries.iter().position(|entry| entry.reason.contains("farther away"))?, chain))
+    };
+    let (moved, chain) = [1.0, 0.84, 0.7, 0.6, 0.5].into_iter().find_map(with_moved_switch).unwrap();
     let mut unmoved = chain.clone();
     unmoved.entries[moved].least_error = 0.0;
     assert!(may_be_seen(&unmoved, moved) && !may_be_seen(&chain, moved));

@@ -109,8 +109,12 @@ fn crease_loss_falls_as_the_feature_angle_is_lowered() {
     for (step, crease) in [3, 2, 1, 0].into_iter().enumerate() {
         assert!(steps[step + 1][crease] < 0.8 * steps[step][crease], "{steps:?}");
     }
-    let fitted = [180.0, 40.0, 15.0].map(|angle| losses(QUALITIES[1], angle).iter().sum::<f64>());
-    assert!(fitted.is_sorted_by(|looser, tighter| tighter < looser) && fitted[2] < 0.85 * fitted[0], "{fitted:?}");
+    // Final pays for the creases that an angle takes in with triangles from the softer ones.
+    let [off, fitted @ ..] = [180.0, 40.0, 30.0, 15.0].map(|angle| losses(QUALITIES[1], angle));
+    for (losses, softest) in fitted.iter().zip([2, 1, 0]) {
+        let [now, without] = [losses, &off].map(|losses| losses[softest..].iter().sum::<f64>());
+        assert!(now < 0.85 * without, "{fitted:?} from {off:?}");
+    }
     assert!(steps[4].iter().sum::<f64>() < 0.75 * steps[0].iter().sum::<f64>(), "{steps:?}");
 }
 
