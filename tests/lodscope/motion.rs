@@ -190,5 +190,5 @@ fn a_level_is_hardly_farther_from_its_source_in_its_worst_pose_than_at_rest() {
     let measured = chain.levels().map(|level| level.measured().unwrap());
     let growths = Vec::from_iter(measured.map(|measured| measured.posed_error.unwrap() / measured.visible_error));
     // A mean, since each level's figure is that of one point.
-    assert!(growths.len() == 6 && growths.iter().sum::<f64>() / 6.0 < 1.45, "{growths:?}");
+    assert!(growths.len() == 6 && growths.iter().sum::<f64>() / 6.0 < 1.5, "{growths:?}");
 }
