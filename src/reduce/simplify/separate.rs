@@ -78,7 +78,7 @@ pub(super) fn separate(
     mesh: &mut SimplifiedMesh,
 ) {
     let is_close = |LayerPair { outer, inner }: &&LayerPair| {
-        outer.facing.dot(inner.facing) > 0.7 && outer.position.distance(inner.position) < tolerance * CLOSE
+        outer.facing.dot(inner.facing).abs() > 0.7 && outer.position.distance(inner.position) < tolerance * CLOSE
     };
     let mut layers = Vec::from_iter(samples.layers.iter().filter(is_close));
     if layers.is_empty() {
@@ -90,10 +90,10 @@ pub(super) fn separate(
     let outers = projection.owners(&layers, |pair| Some(&pair.outer));
     let inners = projection.owners(&layers, |pair| Some(&pair.inner));
     // Projects a sample onto its face of the level. None if that face no longer lies over or under the sample.
-    let project = |&Sample { position, .. }: &Sample, owner: Option<u32>, up: Vec3| {
+    let project = |&Sample { position, facing, .. }: &Sample, owner: Option<u32>, up: Vec3| {
         let face = mesh.faces[owner? as usize];
         let [a, b, c] = face.map(|corner| mesh.point(corner).position);
-        let normal = (b - a).cross(c - a).normalize_or_zero();
+        let normal = (b - a).cross(c - a).normalize_or_zero() * facing.dot(up).signum();
         let crossing = position + up * ((a - position).dot(normal) / up.dot(normal).max(0.5));
         let points = face.map(|corner| mesh.corners[corner as usize].point as usize);
         let level_point = LevelPoint { points, weights: closest_weights([a, b, c], crossing) };
