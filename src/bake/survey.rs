@@ -34,7 +34,7 @@ pub(super) const ERROR_PER_BARE_ERROR: f64 = 1.6;
 /// Exponents of the size that a baked level aims at, fitted to the benchmark's models. `TRIANGLES_PER_AIM` gives its
 /// triangles. `SIZE_PER_SMALLER_AIM` gives the size at which it looks right, for aims under the probe's.
 const TRIANGLES_PER_AIM: f64 = 1.2;
-const SIZE_PER_SMALLER_AIM: f64 = 1.3;
+const SIZE_PER_SMALLER_AIM: f64 = 1.1;
 /// The exponent of the aimed size that gives a baked level's texels. Charts grow with the size squared, and gutters
 /// linearly.
 const TEXELS_PER_AIM: f64 = 1.7;
@@ -154,9 +154,9 @@ impl Surveyor<'_> {
             } else {
                 SIZE_PER_SMALLER_AIM
             });
-            // A probe that beat its aim may have been lucky. Its advantage fades at smaller sizes, and is gone at a
-            // quarter of its size.
-            let luck_discount = (probe.size_px / PROBE_PX).max(1.0).powf((growth.log2() / 2.0).clamp(-1.0, 0.0));
+            // A probe that beat its aim may have been lucky. Its advantage fades at smaller sizes, by a fifth for
+            // each octave.
+            let luck_discount = (probe.size_px / PROBE_PX).max(1.0).powf((growth.log2() / 5.0).clamp(-1.0, 0.0));
             let texture_bytes = match probe.technique {
                 _ if set_width_px.is_some() => probe.texture_bytes,
                 // The probe is made of chips, so it says nothing about the size of a card atlas.

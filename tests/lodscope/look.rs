@@ -85,7 +85,7 @@ fn ground_on_top(asset: &Asset) -> f64 {
     places.filter(|&origin| top(origin) >= lawn_faces).count() as f64 / 6400.0
 }
 
-/// [`ground_on_top`] for three levels of a lawn that lies `gap` over the ground. Ground that faces down is double-sided.
+/// [`ground_on_top`] for three levels of a lawn `gap` over the ground. If that faces down, it is double-sided.
 fn ground_through_lawn(gap: f64, faces_down: bool) -> [f64; 3] {
     let rough = |x: f64, y: f64| hills(x, y) + DVec3::Z * 0.02 * (17.0 * x).sin() * (13.0 * y).cos();
     let lawn = grid(48, 48, |u, v| rough(u, v) + DVec3::Z * gap).material(0);

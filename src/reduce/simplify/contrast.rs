@@ -17,6 +17,7 @@ const PIXEL: f32 = 1.0 / 160.0;
 const FAINTEST: f32 = 0.005;
 /// Above this difference in colour, its square counts for more than the difference itself.
 const GLARING: f32 = 1.0;
+const GLARING_IN_A_PATCH: f32 = 0.2;
 
 /// How noticeable a squared difference in colour is, for each unit of area. Levels face two tests. A mean FLIP score
 /// grows about as the difference does, so a faint error on a wide wall is not cheap. The test for what no shift
@@ -24,6 +25,12 @@ const GLARING: f32 = 1.0;
 #[inline]
 pub(super) fn noticed(squared: f32) -> f32 {
     squared * noticed_per_squared(squared)
+}
+
+/// [`noticed`] for a patch that shows another surface altogether, as where a roof has lost a tile. Its sharp edge makes
+/// a strong difference stand out more.
+pub(super) fn noticed_in_a_patch(squared: f32) -> f32 {
+    noticed(squared) + squared / GLARING_IN_A_PATCH
 }
 
 /// The weight with which a least-squares fit lowers the sum of [`noticed`], and not that of the squares.

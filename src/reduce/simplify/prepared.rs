@@ -26,6 +26,8 @@ pub(super) struct PreparedMesh {
     pub(super) area: f64,
     /// A face counts as unseen if less than this share of its rays escape.
     pub(super) least_exposure: f32,
+    /// The share of their usual weight that outlines have.
+    pub(super) outline_share: f32,
     charts: OnceLock<Charts>,
 }
 
@@ -47,6 +49,7 @@ impl PreparedMesh {
             cards,
             area,
             least_exposure: 0.0,
+            outline_share: 1.0,
             charts: OnceLock::new(),
         }
     }

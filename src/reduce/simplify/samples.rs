@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::charts::Charts;
 use super::constraint::VertexConstraint;
-use super::contrast::{Contrast, Materials, noticed};
+use super::contrast::{Contrast, Materials, noticed_in_a_patch};
 use super::layers::{Layer, beneath};
 use super::wedge_mesh::{Position, SurfacePoint};
 use super::{PreparedMesh, SimplifyOptions};
@@ -54,8 +54,8 @@ pub(super) struct Sample {
     pub area: f32,
     /// The shading normal. Zero where the source has no normals.
     pub normal: Vec3,
-    /// The length of outline that the sample stands for, scaled like `area`, times the contrast across it. An edge counts
-    /// by the share of views in which it is on the silhouette.
+    /// The length of outline that the sample stands for, scaled like `area`, times the contrast across it. An edge
+    /// counts by the share of views in which it is on the silhouette.
     pub outline: f32,
     /// The length of seam that the sample stands for, times the contrast across the seam.
     pub seam: f32,
@@ -270,7 +270,7 @@ impl Sampler<'_> {
         let seen = seen_share(self.exposures[side.face as usize]);
         let part = &wedge_mesh.parts[wedge_mesh.part_of(wedge_mesh.faces[side.face as usize])];
         let has_material = part.primitive_of(&self.prepared.source).material().is_some();
-        let contrast = OUTLINE_CONTRAST * if has_material { 1.0 } else { BARE_OUTLINE };
+        let contrast = OUTLINE_CONTRAST * self.prepared.outline_share * if has_material { 1.0 } else { BARE_OUTLINE };
         let Some(other) = sides.iter().find(|other| other.face != side.face) else {
             return [0.5 * seen * contrast, 0.0];
         };
@@ -343,7 +343,7 @@ impl Sampler<'_> {
             let at = beneath(self.prepared, self.exposures, outer.source_face, [outer.position, outer.facing])?;
             let contrast = contrast_between(self.prepared, self.colors, [outer.source_face, at.face]);
             let inner = (contrast >= LEAST_LAYER_CONTRAST).then(|| self.weighed(self.at(at)))?;
-            let harm = outer.area * stride as f32 * noticed(contrast);
+            let harm = outer.area * stride as f32 * noticed_in_a_patch(contrast);
             let down = -outer.facing * outer.position.distance(inner.position).max(f32::EPSILON);
             outer.layer = Layer::new(harm, outer.facing, down);
             Some(LayerPair { outer: *outer, inner: Sample { layer: Layer::new(harm, inner.facing, -down), ..inner } })

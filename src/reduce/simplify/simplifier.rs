@@ -30,6 +30,8 @@ use crate::welded::WeldedMesh;
 const MOST_FACES_FITTED_IN_PREVIEW: usize = 30_000;
 const MOST_FACES_SAMPLED_IN_PREVIEW: usize = 200_000;
 const LEAST_EXPOSURE_FOR_BAKING: f32 = 0.1;
+/// Most edges of a shape are on an outline against the shape itself, which its baked textures then draw.
+const OUTLINE_SHARE_FOR_BAKING: f32 = 0.3;
 
 /// A level's geometry, and the rung that the next level of the same quality can continue from.
 pub struct Reduction {
@@ -79,6 +81,7 @@ impl Simplifier {
     pub(crate) fn for_baking(mut self) -> Self {
         self.prepared.cards = Default::default();
         self.prepared.least_exposure = LEAST_EXPOSURE_FOR_BAKING;
+        self.prepared.outline_share = OUTLINE_SHARE_FOR_BAKING;
         self
     }
 

@@ -179,7 +179,7 @@ pub(super) fn tighten(
         let before = positions.clone();
         let mut left = 0.0;
         for pull in 0..PULLS_PER_SEARCH {
-            // The limit has risen if the goal cannot be met. Pulling for the goal would then only drag points to and fro.
+            // The limit has risen if the goal cannot be met. Pulling for the goal would drag points to and fro.
             let reach = limit as f32 * (WELL_WITHIN - OVERSHOOT / (1 + search + pull) as f32);
             left = puller.pull(&far_points, reach, &mut positions);
         }

@@ -10,7 +10,7 @@ use super::mesh::{Change, EditMesh};
 use super::objective::Objective;
 use crate::simplify::ReduceRequest;
 use crate::simplify::cards::MIN_CARD_FACES;
-use crate::simplify::contrast::noticed;
+use crate::simplify::contrast::noticed_in_a_patch;
 
 /// The squared contrast assumed for a material that the game may recolour: that between two primary colours.
 const RECOLORED_CONTRAST: f32 = 2.0 / 3.0;
@@ -128,7 +128,7 @@ impl Components {
             let least_contrast = if may_differ_in_color(faces) { RECOLORED_CONTRAST } else { 0.0 };
             let contrast = samples.contrast_between(prepared, faces).max(least_contrast);
             let wrong_color = contrast + turn * sample.contrast.per_turn * SHADING_WEIGHT;
-            after.color += sample.area * noticed(wrong_color) + sample.outline * distance;
+            after.color += sample.area * noticed_in_a_patch(wrong_color) + sample.outline * distance;
             after.surface += sample.area * distance * distance;
             after.add_distance((distance * sample.weight).powi(2));
             inherited_errors.push((component_of(found.face), distance * sample.weight.min(1.0)));

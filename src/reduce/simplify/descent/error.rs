@@ -1,8 +1,8 @@
 //! The objective: the terms of an error, and their weights.
 //!
-//! A level is shown where its tolerance is about a pixel. There an error in colour or shading counts by its area, a line
-//! that has moved by the area that it sweeps, and a surface that has moved by its area times the squared distance. A
-//! collapse's cost is the least tolerance at which the sum is worth the triangles saved, and no point is farther from
+//! A level is shown where its tolerance is about a pixel. There an error in colour or shading counts by its area, a
+//! line that has moved by the area that it sweeps, and a surface that has moved by its area times the squared distance.
+//! A collapse's cost is the least tolerance at which the sum is worth the triangles saved, and no point is farther from
 //! the source than the tolerance.
 
 use glam::Vec3;

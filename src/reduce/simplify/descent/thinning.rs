@@ -46,7 +46,8 @@ fn thinned(objective: &Objective, mesh: &EditMesh, face: &EditFace) -> SmallVec<
             }
         }
     }
-    // Also keep the sample that is farthest in its worst pose, and the one nearest to each corner. Without them a spike could go unnoticed.
+    // Also keep the sample that is farthest in its worst pose, and the one nearest to each corner. Without them a
+    // spike could go unnoticed.
     let positions = mesh.positions(&face.topology);
     let corners = face.topology.corners.map(|corner| &mesh.features[corner as usize * objective.width()..]);
     let extremes = |sample: &Sample| {
