@@ -154,9 +154,9 @@ impl Surveyor<'_> {
             } else {
                 SIZE_PER_SMALLER_AIM
             });
-            // A probe that beat its aim may have been lucky. Its advantage fades at smaller sizes, by a fifth for
+            // A probe that beat its aim may have been lucky. Its advantage fades at smaller sizes, by a third for
             // each octave.
-            let luck_discount = (probe.size_px / PROBE_PX).max(1.0).powf((growth.log2() / 5.0).clamp(-1.0, 0.0));
+            let luck_discount = (probe.size_px / PROBE_PX).max(1.0).powf((growth.log2() / 3.0).clamp(-1.0, 0.0));
             let texture_bytes = match probe.technique {
                 _ if set_width_px.is_some() => probe.texture_bytes,
                 // The probe is made of chips, so it says nothing about the size of a card atlas.

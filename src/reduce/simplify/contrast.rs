@@ -14,7 +14,7 @@ use crate::welded::Part;
 const PIXEL: f32 = 1.0 / 160.0;
 
 /// A smaller difference in colour is lost in a screen's rounding.
-const FAINTEST: f32 = 0.005;
+const FAINTEST: f32 = 1.0 / 255.0;
 /// Above this difference in colour, its square counts for more than the difference itself.
 const GLARING: f32 = 1.0;
 const GLARING_IN_A_PATCH: f32 = 0.2;

@@ -191,8 +191,8 @@ fn normals(prepared: &PreparedMesh, mesh: &SimplifiedMesh, placed: &[Vec<Placed>
             }
         }
     }
-    // A shader normalises the interpolated normal, so the fit is not quite linear, and is run again.
-    for round in 0..3 {
+    // A shader normalises the interpolated normal, so the fit is not quite linear, and is run twice.
+    for round in 0..2 {
         let terms = |(&unknowns, placed): (&[u32; 3], &Vec<Placed>)| {
             let corners = Mat3::from_cols_array_2d(&unknowns.map(|unknown| values[unknown as usize].to_array()));
             let residual = |&Placed { sample, weights }: &Placed| {

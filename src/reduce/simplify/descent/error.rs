@@ -15,7 +15,7 @@ const SURFACE_WEIGHT: f32 = 0.0003;
 const PEAK_WEIGHT: f32 = 6.0;
 
 /// The weight of a squared error in shading, relative to textures and vertex colours.
-pub(super) const SHADING_WEIGHT: f32 = 0.5;
+pub(super) const SHADING_WEIGHT: f32 = 1.0;
 /// The cap on the squared colour difference that a UV slide causes, however long it is.
 pub(super) const MOST_TEXTURE_CONTRAST: f32 = 0.2;
 /// The difference in colour that is assumed between the background and the area that a part gains or loses.
