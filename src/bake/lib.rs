@@ -53,5 +53,5 @@ pub use pipeline::{bake, measure, preview};
 pub use pop_fix::{FixKind, PopFix, PopSearch};
 pub use reducer::prepare_for_drags;
 pub use saved::saved_level;
-pub use source::Source;
+pub use source::{Source, is_clay};
 pub use static_saving::StaticSaving;

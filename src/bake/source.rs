@@ -50,6 +50,11 @@ const ROUGHED_OUT_TRIANGLES: [usize; 2] = [36_000, 200_000];
 /// A baked level has about two whole maps, of four bytes for each texel and a third more for their mipmaps.
 const BYTES_PER_BAKED_TEXEL: f64 = 11.0;
 
+/// Whether an asset has no material, so that its baked levels must be drawn [`MaterialSet::in_clay`] to match it.
+pub fn is_clay(asset: &Asset) -> bool {
+    asset.placed_primitives().all(|(_, primitive)| primitive.material().is_none())
+}
+
 /// A mesh, with all that can be worked out before any setting is known.
 pub struct Source {
     pub import: Import,
@@ -191,9 +196,8 @@ impl Source {
 
     /// The materials of a level that was rebaked from this source.
     pub(super) fn baked_materials(&self, level: &Asset) -> MaterialSet {
-        let is_clay = self.asset().placed_primitives().all(|(_, primitive)| primitive.material().is_none());
         let materials = self.materials.shared_with(level);
-        if is_clay { materials.in_clay() } else { materials }
+        if is_clay(self.asset()) { materials.in_clay() } else { materials }
     }
 
     /// The node that draws a face of the rest surface.

@@ -248,6 +248,7 @@ impl PropChain {
             }
             let Some(stored @ Stored { manifest, .. }) = &self.stored else { return Vec::new() };
             let mut shared = None::<(usize, Arc<MaterialSet>)>;
+            let mut is_source_clay = None;
             let read_mesh = |level: &LevelRecord| {
                 let Ok(import) = stored.read_level(level) else {
                     return empty();
@@ -256,7 +257,11 @@ impl PropChain {
                 let images = import.asset.scene().images.len();
                 // Baked GLB levels list the same images, which need decoding only once.
                 let is_alike = level.origin == Some(Origin::Reduced) && files::extension(level.file.as_ref()) == "glb";
+                let is_clay = *is_source_clay.get_or_insert_with(|| lodscope_bake::is_clay(asset));
                 let materials = match shared.as_ref().filter(|shared| is_alike && shared.0 == images) {
+                    _ if is_clay && level.origin.is_some_and(Origin::is_rebaked) => {
+                        Arc::new(MaterialSet::new(asset).in_clay())
+                    }
                     Some((_, known)) if known.has_materials_of(asset) => known.clone(),
                     Some((_, known)) => Arc::new(known.shared_with(asset)),
                     None => Arc::new(MaterialSet::new(asset)),
