@@ -198,6 +198,19 @@ fn a_gltf_layout_places_the_assets_that_its_nodes_name() {
 }
 
 #[test]
+fn the_baked_level_of_a_mesh_with_no_material_is_no_pop() {
+    let folder = Folder::new();
+    folder.write("rock.glb", glb(&asset(lump().build())));
+    folder.succeed("bake rock.glb --ratios 0.25 --technique rebake");
+    let key = |time: f64, distance: f64| json!({ "time": time, "position": [0, 0, distance], "look_at": [0, 0, 0] });
+    let paths = json!([{ "name": "Away", "keys": [key(0.0, 2.0), key(2.0, 400.0)] }]);
+    let objects = json!([{ "asset": "rock.glb", "position": [0, 0, 0] }]);
+    folder.write("town.scene.json", json!({ "objects": objects, "paths": paths }).to_string());
+    let (code, found) = review(&folder, "");
+    assert!(code == Some(0) && found["runs"][0]["switches"] == 1, "{found}");
+}
+
+#[test]
 fn a_switch_that_will_be_seen_fails_with_one_score_in_the_finding_and_the_report() {
     let folder = Folder::new();
     folder.write("rock.glb", glb(&asset(lump().build())));
