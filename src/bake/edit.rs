@@ -103,7 +103,14 @@ impl ShownChain<'_> {
     /// Removes one entry of `bake.levels`, and leaves the other levels as they are.
     pub fn remove_level(&self, tuning: &mut Tuning, request: usize) {
         self.require_levels(tuning);
-        tuning.remove_level(request);
+        // A planned level that was left out for a neighbour's sake would come back once that is gone.
+        let last = self.chain.entries.iter().filter_map(|entry| entry.request).max().unwrap_or(0);
+        for other in (0..tuning.bake.levels.len()).rev() {
+            let entry = &tuning.bake.levels[other];
+            if other == request || (other < last && entry.is_planned() && !entry.required) {
+                tuning.remove_level(other);
+            }
+        }
     }
 
     /// Adds a level of a number of triangles, in its place among the others.

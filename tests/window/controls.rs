@@ -173,7 +173,7 @@ fn a_level_that_is_set_to_a_size_is_listed_at_that_size() {
     let (_folder, mut window) = hero();
     window.push("Auto chain");
     let planned = window.triangles();
-    let size_px = (window.selector().switches()[2].screen_coverage * 1080.0 * 0.8).round();
+    let size_px = (window.selector().switches()[2].screen_coverage * 1080.0 * 0.7).round();
     window.click("Set the size of level 2");
     assert!(matches!(window.document().tuning().bake.targets()[1], Target::Screen(_)) && window.triangles() == planned);
     window.type_value("Level 2 size", &size_px.to_string());
