@@ -31,7 +31,7 @@ const OUTLINE_CONTRAST: f32 = 0.7;
 const BARE_OUTLINE: f32 = 0.05;
 /// A seam that moves takes its texture along, so only this share of its contrast counts.
 const SEAM_SHARE: f32 = 0.4;
-/// A crease's weight at the default angle. It is mild, since it raises the worst error elsewhere by as much.
+/// A crease's weight at an angle of about 45° or more. It is mild, since it raises the worst error elsewhere by as much.
 const MILDEST_CREASE: f32 = 1.05;
 /// A crease with more weight than that also counts as a line, with this contrast for each unit of the rest.
 const CREASE_CONTRAST: f32 = 0.5;
