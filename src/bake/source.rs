@@ -379,7 +379,7 @@ impl Source {
                 // A large level keeps its draw mesh only while it is held, and both steps need it.
                 let draw_mesh = level.draw_mesh(self.bounds.center);
                 let image_error = self.image_error(level, task)?;
-                Ok((image_error, self.silhouettes(&draw_mesh, &level.materials, image_error)))
+                Ok((image_error, self.coverage(&draw_mesh, &level.materials, image_error)))
             };
             let posed_look = || match level.origin().is_picture() {
                 true => Ok(0.0),
@@ -389,7 +389,7 @@ impl Source {
                 || self.distance(level, task),
                 || rayon::join(look, || rayon::join(posed_look, || self.uv_slide(level))),
             );
-            let (Distance { surface, visible, posed }, (image_error, [whole, silhouette])) = (distance?, look?);
+            let (Distance { surface, visible, posed }, (image_error, (silhouette, coverage))) = (distance?, look?);
             // Add the error from motion to a rebaked level's appearance error, since that alone selects it and the
             // images show only a few poses.
             let from_motion = posed.filter(|_| level.is_rebaked()).map_or(0.0, |posed| posed - visible.upper);
@@ -399,22 +399,23 @@ impl Source {
                 worst_at: visible.worst_at,
                 posed_error: posed,
                 appearance_error: image_error.max(uv_slide).max(from_motion).max(posed_look?),
-                coverage: silhouette.covered_px as f64 / whole.covered_px.max(1) as f64,
+                coverage,
                 overdraw: silhouette.overdraw(),
             })
         };
         try_once(&level.measured, measure).copied()
     }
 
-    /// The silhouettes of the source and of a level, in the middle of the sizes that the level is shown at.
-    fn silhouettes(&self, draw_mesh: &DrawMesh, materials: &MaterialSet, image_error: f64) -> [Silhouette; 2] {
-        let size_px = SelectionSettings::size_at_error(image_error, self.bounds.radius) / 2f64.sqrt();
-        let at_size = |draw_mesh, materials| Silhouette::at_size(draw_mesh, materials, self.bounds.radius, size_px);
-        let mut whole = self.silhouette();
+    /// A level's silhouette and its share of the source's, in the middle of the sizes that the level is shown at.
+    fn coverage(&self, draw_mesh: &DrawMesh, materials: &MaterialSet, image_error: f64) -> (Silhouette, f64) {
+        let radius = self.bounds.radius;
+        let size_px = SelectionSettings::size_at_error(image_error, radius) / 2f64.sqrt();
+        let mut whole_px = self.silhouette().covered_px;
         if self.asset().resolved_materials().iter().any(|material| matches!(material.alpha, Alpha::Mask { .. })) {
-            whole = at_size(&self.draw_mesh, &self.materials);
+            whole_px = Silhouette::covered_px_at_size(&self.draw_mesh, &self.materials, radius, size_px);
         }
-        [whole, at_size(draw_mesh, materials)]
+        let silhouette = Silhouette::at_size(draw_mesh, materials, radius, size_px);
+        (silhouette, silhouette.covered_px as f64 / whole_px.max(1) as f64)
     }
 
     /// The error that a level is selected by, given the settings' metric `wanted`.

@@ -141,23 +141,6 @@ impl RasterCamera {
         weights * weights.element_sum().recip()
     }
 
-    /// Calls `emit` for each pixel whose centre a face covers, if the material is not cut away there.
-    #[inline]
-    pub(crate) fn fragments(
-        &self,
-        batch: &DrawBatch,
-        projected: &[Vec3],
-        materials: &MaterialSet,
-        mut emit: impl FnMut(Fragment),
-    ) {
-        let opacity = Opacity::new(batch, materials);
-        self.scan(batch, projected, materials.material(batch.material).double_sided, |fragment| {
-            if opacity.is_solid(&fragment) {
-                emit(fragment);
-            }
-        });
-    }
-
     /// Calls `emit` for each pixel whose centre a face covers, with no alpha test.
     #[inline]
     pub(super) fn scan(&self, batch: &DrawBatch, projected: &[Vec3], both_sides: bool, mut emit: impl FnMut(Fragment)) {

@@ -3,7 +3,7 @@
 use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 use rayon::prelude::*;
 
-use super::{DrawnImpostor, RasterCamera, directions};
+use super::{DrawnImpostor, Opacity, RasterCamera, directions};
 
 const SILHOUETTE_PX: usize = 192;
 const SILHOUETTE_VIEWS: usize = 8;
@@ -38,6 +38,20 @@ impl Silhouette {
 
     /// The silhouette with cut-outs as they look when the bounding diameter is `size_px` on screen.
     pub fn at_size(draw_mesh: &DrawMesh, materials: &MaterialSet, radius: f64, size_px: f64) -> Self {
+        Self::counting::<{ u32::MAX }>(draw_mesh, materials, radius, size_px)
+    }
+
+    /// The `covered_px` of [`Self::at_size`] alone, which is much quicker for a dense crown.
+    pub fn covered_px_at_size(draw_mesh: &DrawMesh, materials: &MaterialSet, radius: f64, size_px: f64) -> usize {
+        Self::counting::<1>(draw_mesh, materials, radius, size_px).covered_px
+    }
+
+    fn counting<const MOST_LAYERS: u32>(
+        draw_mesh: &DrawMesh,
+        materials: &MaterialSet,
+        radius: f64,
+        size_px: f64,
+    ) -> Self {
         let impostor = DrawnImpostor::of(draw_mesh, materials);
         let view = |direction: glam::DVec3| {
             // If an impostor has no view from this side, use the far side, whose outline is the same.
@@ -50,7 +64,13 @@ impl Silhouette {
                 impostor.draw(&camera, 1.0, |pixel, _| layers[pixel] = 1);
             }
             for batch in draw_mesh.batches.iter().filter(|_| impostor.is_none()) {
-                camera.fragments(batch, &camera.project(batch), materials, |fragment| layers[fragment.pixel] += 1);
+                let opacity = Opacity::new(batch, materials);
+                let both_sides = materials.material(batch.material).double_sided;
+                camera.scan(batch, &camera.project(batch), both_sides, |fragment| {
+                    if layers[fragment.pixel] < MOST_LAYERS && opacity.is_solid(&fragment) {
+                        layers[fragment.pixel] += 1;
+                    }
+                });
             }
             (
                 layers.iter().filter(|&&count| count > 0).count(),
