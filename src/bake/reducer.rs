@@ -96,15 +96,21 @@ impl<'a> Reducer<'a> {
         work(Look { materials: &source.materials, visibility: visibility.as_deref() })
     }
 
+    /// Runs `work`, and meanwhile prepares what measuring a level needs of the source.
+    fn beside_measuring<T: Send>(
+        &self,
+        work: impl FnOnce(Look) -> Result<T, Cancelled> + Send,
+    ) -> Result<T, Cancelled> {
+        self.with_look(|look| {
+            let (done, prepared) = rayon::join(|| work(look), || self.source.prepare_measuring(self.task));
+            prepared.and(done)
+        })
+    }
+
     fn ladder(&self, span: LadderSpan) -> Result<Arc<Ladder>, Cancelled> {
         let Self { source, options, task, .. } = *self;
-        let descend = |look: Look| {
-            let ladder = || self.simplifier().ladder(span, options, look, task);
-            let (ladder, prepared) = rayon::join(ladder, || source.prepare_measuring(task));
-            prepared.and(ladder)
-        };
-        let record = || self.with_look(descend);
-        self.source.ladders.get_or_make(&(self.options.clone(), span), record)
+        let record = || self.beside_measuring(|look| self.simplifier().ladder(span, options, look, task));
+        source.ladders.get_or_make(&(self.options.clone(), span), record)
     }
 
     /// Where Final's reduction starts for each goal. A goal's start does not depend on the other goals.
@@ -116,7 +122,9 @@ impl<'a> Reducer<'a> {
             Goal::Error(..) => None,
         };
         let counts = Vec::from_iter(goals.iter().filter_map(count));
-        let record = || self.with_look(|look| self.simplifier().starts(&counts, self.options, look, self.task));
+        let starts = |look: Look| self.simplifier().starts(&counts, self.options, look, self.task);
+        // Ordering a crown's cards leaves threads idle.
+        let record = || if has_leaf_cards { self.beside_measuring(starts) } else { self.with_look(starts) };
         let mut rungs = (!counts.is_empty()).then(record).transpose()?.into_iter().flatten();
         let errors = goals.iter().filter_map(|goal| if let Goal::Error(error, _) = goal { Some(*error) } else { None });
         let finest = errors.fold(f64::INFINITY, f64::min) * FINEST_START;

@@ -42,7 +42,7 @@ const MOST_TRIANGLES: usize = 2_000_000;
 const ROOT_HEIGHT: i32 = 40;
 const DEEPEST_SPLIT: i32 = -6;
 /// The proxy baker's version. Change it whenever the same group would bake differently.
-const METHOD: &str = "hlod 6";
+const METHOD: &str = "hlod 7";
 
 pub struct Placed {
     /// An index into the props.

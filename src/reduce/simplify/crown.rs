@@ -43,6 +43,9 @@ fn blended(layers: &[Layer], is_there: impl Fn(u32) -> bool) -> Vec4 {
     for Layer { color, .. } in layers.iter().filter(|layer| layer.card.is_none_or(&is_there)) {
         sum += color.with_w(1.0) * (through * color.w);
         through *= 1.0 - color.w;
+        if through == 0.0 {
+            break;
+        }
     }
     sum
 }
@@ -142,8 +145,9 @@ fn by_importance(rays: &[Vec<Layer>], card_count: usize) -> Vec<u32> {
                 let off = shown - wholes[ray];
                 (off.truncate() - mean * off.w).extend(off.w * GAP_CONTRAST).length()
             };
-            miss(blended(&rays[ray], |other| other != card && is_there[other as usize]))
-                - miss(blended(&rays[ray], |other| is_there[other as usize]))
+            let with = blended(&rays[ray], |other| is_there[other as usize]);
+            let without = blended(&rays[ray], |other| other != card && is_there[other as usize]);
+            if with == without { 0.0 } else { miss(without) - miss(with) }
         };
         // A float that is not negative sorts as its bits do.
         rays_of[card as usize].iter().map(rise).sum::<f32>().max(0.0).to_bits()

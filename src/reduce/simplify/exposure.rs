@@ -6,6 +6,10 @@ use lodscope_measure::{Exposure, Movable, Visibility};
 
 use super::PreparedMesh;
 
+/// In a shape for baking, a face counts as unseen if less than this share of its rays escape. What shows only through a
+/// crack need not stay near its source.
+const LEAST_EXPOSURE_FOR_BAKING: f32 = 0.1;
+
 /// For each of the welded mesh's faces, the most that any of its copies is exposed.
 pub(super) fn exposures(prepared: &PreparedMesh, visibility: Option<&Visibility>, movable: &Movable) -> Vec<Exposure> {
     let PreparedMesh { source, mesh, .. } = prepared;
@@ -31,11 +35,11 @@ pub(super) fn exposures(prepared: &PreparedMesh, visibility: Option<&Visibility>
     let mut exposures = smoothed(prepared, faces.collect());
     // What one part covers of another is barely seen at rest, and plain to see once the game has moved either.
     let groups = source.placements().iter().map(|placement| movable.group_of(placement.node));
-    if groups.clone().min() != groups.max() {
+    if !prepared.is_for_baking || groups.clone().min() != groups.max() {
         return exposures;
     }
     for exposure in &mut exposures {
-        if matches!(*exposure, Exposure::Seen(share) if share < prepared.least_exposure) {
+        if matches!(*exposure, Exposure::Seen(share) if share < LEAST_EXPOSURE_FOR_BAKING) {
             *exposure = Exposure::Fringe;
         }
     }

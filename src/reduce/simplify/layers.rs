@@ -33,15 +33,21 @@ impl Layer {
         Self { harm, per_gap: to_other.length().max(LEAST_GAP).recip().copysign(facing.dot(to_other)) }
     }
 
-    /// The part of a move along the normal that is not free.
+    /// The part of a move along the normal that is not free, as a share of the gap.
+    #[inline]
+    fn excess_share(self, rise: f32) -> f32 {
+        (rise * self.per_gap - FREE_SHARE).max(0.0)
+    }
+
+    /// That part as a length along the normal.
     pub(super) fn excess(self, rise: f32) -> f32 {
-        (rise * self.per_gap - FREE_SHARE).max(0.0) / self.per_gap
+        self.excess_share(rise) / self.per_gap
     }
 
     /// The harm that is to be expected from a move along the normal.
     #[inline]
     pub(super) fn error(self, rise: f32) -> f32 {
-        self.harm * (rise * self.per_gap - FREE_SHARE).clamp(0.0, 1.0)
+        self.harm * self.excess_share(rise).min(1.0)
     }
 }
 

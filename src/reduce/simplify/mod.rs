@@ -43,4 +43,4 @@ pub use simplifier::{Look, Reduction, Simplifier};
 pub use wedge_mesh::wedge_faces;
 
 /// Changes whenever the same settings could give other levels.
-pub const VERSION: &str = "meshoptimizer 1.3, method 13";
+pub const VERSION: &str = "meshoptimizer 1.3, method 14";

@@ -24,10 +24,8 @@ pub(super) struct PreparedMesh {
     pub(super) moves: Vec<Moves>,
     pub(super) cards: Cards,
     pub(super) area: f64,
-    /// A face counts as unseen if less than this share of its rays escape.
-    pub(super) least_exposure: f32,
-    /// The share of their usual weight that outlines have.
-    pub(super) outline_share: f32,
+    /// The levels get their look baked on, and are selected by look alone.
+    pub(super) is_for_baking: bool,
     charts: OnceLock<Charts>,
 }
 
@@ -48,8 +46,7 @@ impl PreparedMesh {
             moves,
             cards,
             area,
-            least_exposure: 0.0,
-            outline_share: 1.0,
+            is_for_baking: false,
             charts: OnceLock::new(),
         }
     }

@@ -32,6 +32,18 @@ impl ReduceRequest<'_> {
         )
     }
 
+    /// The whole leaf cards that a level gets back after its descent. See [`Samples::whole_cards`].
+    pub(super) fn whole_cards(&self, wedge_mesh: &WedgeMesh, samples: &Samples) -> impl Iterator<Item = u32> + Clone {
+        let is_kept = |&face: &u32| !self.is_dropped[wedge_mesh.part_of(wedge_mesh.faces[face as usize])];
+        samples.whole_cards.iter().copied().filter(is_kept)
+    }
+
+    /// The request for the faces that a descent works on, which leaves out `triangles` of whole cards.
+    pub(super) fn without(self, triangles: usize) -> Self {
+        let budget = Budget { triangles: self.budget.triangles.saturating_sub(triangles), ..self.budget };
+        Self { budget, floor: self.floor.saturating_sub(triangles).max(1), ..self }
+    }
+
     /// Whether Final starts with a face of the source: it is not dropped, and is seen or must stay.
     pub(super) fn keeps(&self, wedge_mesh: &WedgeMesh, samples: &Samples, face: u32) -> bool {
         let wedges = wedge_mesh.faces[face as usize];

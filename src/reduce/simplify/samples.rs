@@ -14,7 +14,7 @@ use super::constraint::VertexConstraint;
 use super::contrast::{Contrast, Materials, noticed_in_a_patch};
 use super::layers::{Layer, beneath};
 use super::wedge_mesh::{Position, SurfacePoint};
-use super::{PreparedMesh, SimplifyOptions};
+use super::{PreparedMesh, SimplifyOptions, StopReason};
 
 /// Each face has one sample. More are shared out by visible area: `BY_AREA_PER_FACE` for each face, up to
 /// `MOST_BY_AREA`.
@@ -29,6 +29,8 @@ const LEAST_MATERIAL_CONTRAST: f32 = 0.04;
 /// look is unknown, so it is judged more by its worst distance.
 const OUTLINE_CONTRAST: f32 = 0.7;
 const BARE_OUTLINE: f32 = 0.05;
+/// Most edges of a shape are on an outline against the shape itself, which its baked textures then draw.
+const OUTLINE_SHARE_FOR_BAKING: f32 = 0.3;
 /// A seam that moves takes its texture along, so only this share of its contrast counts.
 const SEAM_SHARE: f32 = 0.4;
 /// A crease's weight at an angle of about 45° or more. It is mild, since it raises the worst error elsewhere by as much.
@@ -114,6 +116,9 @@ pub(super) struct Samples {
     pub exposures: Vec<Exposure>,
     pub colors: Vec<Vec4>,
     pub facings: Vec<Vec3>,
+    /// The faces of leaf cards that have no triangle to spare, unless they are hidden, in order. They are most of a dense crown,
+    /// so the descent leaves them out: they have no samples, and count as hidden in `exposures`.
+    pub whole_cards: Vec<u32>,
 }
 
 struct Sampler<'a> {
@@ -134,7 +139,7 @@ impl Samples {
         textures: &MaterialSet,
         options: &SimplifyOptions,
         constraints: &[VertexConstraint],
-        exposures: Vec<Exposure>,
+        mut exposures: Vec<Exposure>,
     ) -> Self {
         let wedge_mesh = &prepared.wedge_mesh;
         let count = wedge_mesh.faces.len();
@@ -144,6 +149,14 @@ impl Samples {
         let areas = wedge_mesh.faces.iter().map(|&face| wedge_mesh.triangle(face).area());
         let seen_area: f64 =
             areas.zip(&exposures).map(|(area, &exposure)| area * f64::from(seen_share(exposure))).sum();
+        let is_locked_card = |wedge: u32| {
+            constraints[wedge_mesh.wedges[wedge as usize].position_id as usize].lock == Some(StopReason::LeafCards)
+        };
+        let whole_cards = Vec::from_iter((0..count as u32).filter(|&face| {
+            exposures[face as usize] != Exposure::Hidden
+                && wedge_mesh.faces[face as usize].into_iter().all(is_locked_card)
+        }));
+        whole_cards.iter().for_each(|&face| exposures[face as usize] = Exposure::Hidden);
         let sampler = Sampler {
             prepared,
             charts: prepared.charts(),
@@ -163,7 +176,7 @@ impl Samples {
         // Sort so that the samples of a face lie together in memory.
         list.par_sort_by_cached_key(|sample| wedge_mesh.bvh().place_of(sample.source_face));
         let facings = sampler.facings;
-        Self { list, layers, exposures, colors, facings }
+        Self { list, layers, exposures, colors, facings, whole_cards }
     }
 
     /// Only samples inside faces, weighted by area alone, with the other fields empty. That is enough to fit attributes
@@ -270,7 +283,8 @@ impl Sampler<'_> {
         let seen = seen_share(self.exposures[side.face as usize]);
         let part = &wedge_mesh.parts[wedge_mesh.part_of(wedge_mesh.faces[side.face as usize])];
         let has_material = part.primitive_of(&self.prepared.source).material().is_some();
-        let contrast = OUTLINE_CONTRAST * self.prepared.outline_share * if has_material { 1.0 } else { BARE_OUTLINE };
+        let share = if self.prepared.is_for_baking { OUTLINE_SHARE_FOR_BAKING } else { 1.0 };
+        let contrast = OUTLINE_CONTRAST * share * if has_material { 1.0 } else { BARE_OUTLINE };
         let Some(other) = sides.iter().find(|other| other.face != side.face) else {
             return [0.5 * seen * contrast, 0.0];
         };

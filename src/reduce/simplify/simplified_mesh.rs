@@ -61,6 +61,16 @@ impl SimplifiedMesh {
         Self { points, corners, faces, ..Self::default() }
     }
 
+    /// A mesh of faces that index the source's wedges, with no normals. `position_id_of` says where each wedge is.
+    pub(crate) fn of_wedges(
+        wedge_mesh: &WedgeMesh,
+        faces: impl Iterator<Item = [u32; 3]>,
+        position_id_of: impl Fn(u32) -> u32,
+    ) -> Self {
+        let corner = |wedge: u32| Corner { point: position_id_of(wedge), source_point: wedge_mesh.source_point(wedge) };
+        Self::gather(faces, corner, |home| Point { position: wedge_mesh.positions[home as usize].position, home })
+    }
+
     pub(crate) fn with_faces(&self, is_kept: impl Fn(&[u32; 3]) -> bool) -> Self {
         let kept = || (0..self.faces.len()).filter(|&face| is_kept(&self.faces[face]));
         let faces = kept().map(|face| self.faces[face]);
@@ -74,6 +84,18 @@ impl SimplifiedMesh {
             mesh.offsets.push((semantic.clone(), kept_offsets));
         }
         mesh
+    }
+
+    /// Adds a mesh that has no offsets.
+    pub(crate) fn append(&mut self, other: Self) {
+        let (points, corners) = (self.points.len() as u32, self.corners.len() as u32);
+        self.points.extend(other.points);
+        self.corners.extend(other.corners.into_iter().map(|corner| Corner { point: points + corner.point, ..corner }));
+        self.faces.extend(other.faces.into_iter().map(|face| face.map(|corner| corners + corner)));
+        self.normals.extend(other.normals);
+        for (_, offsets) in &mut self.offsets {
+            offsets.resize(self.corners.len(), Vec4::ZERO);
+        }
     }
 
     pub(crate) fn point(&self, corner: u32) -> &Point {

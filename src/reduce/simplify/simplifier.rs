@@ -11,6 +11,7 @@ use lodscope_measure::Visibility;
 use lodscope_measure::raster::Silhouette;
 
 use super::budget::{Budget, LadderSpan};
+use super::cards::CrownShares;
 use super::constraint::{VertexConstraint, likeliest_stop_reason};
 use super::crown::Crown;
 use super::descent::Recorder;
@@ -29,9 +30,6 @@ use crate::welded::WeldedMesh;
 /// Preview fits the attributes of a level only where that does not hold up a slider.
 const MOST_FACES_FITTED_IN_PREVIEW: usize = 30_000;
 const MOST_FACES_SAMPLED_IN_PREVIEW: usize = 200_000;
-const LEAST_EXPOSURE_FOR_BAKING: f32 = 0.1;
-/// Most edges of a shape are on an outline against the shape itself, which its baked textures then draw.
-const OUTLINE_SHARE_FOR_BAKING: f32 = 0.3;
 
 /// A level's geometry, and the rung that the next level of the same quality can continue from.
 pub struct Reduction {
@@ -75,13 +73,11 @@ impl Simplifier {
         }
     }
 
-    /// Adapts the simplifier to levels that get their look baked on, and are selected by look alone. What shows only
-    /// through a crack need not stay near its source. No leaf card is enlarged, since it would have nothing to be baked
-    /// from.
+    /// Adapts the simplifier to levels that get their look baked on, and are selected by look alone. No leaf card is
+    /// enlarged, since it would have nothing to be baked from.
     pub(crate) fn for_baking(mut self) -> Self {
         self.prepared.cards = Default::default();
-        self.prepared.least_exposure = LEAST_EXPOSURE_FOR_BAKING;
-        self.prepared.outline_share = OUTLINE_SHARE_FOR_BAKING;
+        self.prepared.is_for_baking = true;
         self
     }
 
@@ -113,10 +109,9 @@ impl Simplifier {
         let constraints = constraint::constraints(prepared, options, cards_stay_whole, least_error);
         let is_kept = is_kept(&constraints);
         let crown = self.crown(look);
-        let surplus = self.surplus(wanted, cards_stay_whole, &constraints, look);
-        let request = ReduceRequest {
+        let mut request = ReduceRequest {
             budget: Budget {
-                triangles: wanted + surplus,
+                triangles: wanted,
                 tolerance: budget.tolerance / prepared.mesh.size,
                 most_distance: budget.most_distance / prepared.mesh.size,
             },
@@ -126,23 +121,27 @@ impl Simplifier {
             is_dropped: &self.dropped_parts(options),
             costs: &self.costs,
         };
+        let shares = self.crown_shares(quality, &request, look);
+        let surplus = shares.map_or(0, |shares| shares.surplus(wanted));
+        request.budget.triangles += surplus;
+        let request = request.without(shares.map_or(0, |shares| shares.of_whole_cards));
         let from = from.map(|from| from.state);
         let (state, mut mesh, held_by) = match quality {
             Quality::Preview => self.preview(from, &request, task)?,
             Quality::Final => self.descend(from, &request, look, task)?,
         };
-        if let Some(crown) = crown {
+        if let Some((crown, shares)) = crown.zip(shares) {
             let Sphere { center, radius } = prepared.source.bounds().1;
             let coverage = |crown: &SimplifiedMesh| {
                 let crown = rebuild::rebuild(prepared, crown);
                 let draw_mesh = DrawMesh::new(&crown, crown.rest_pose(), center);
-                Silhouette::new(&draw_mesh, look.materials, radius).covered_px as f64
+                Silhouette::covered_px_at_size(&draw_mesh, look.materials, radius, f64::INFINITY) as f64
             };
             let whole = self.whole(&request).reduced(wedge_mesh);
             mesh = prepared.cards.thin(
                 wedge_mesh,
                 [&whole, &mesh],
-                (wanted.max(floor + 1), &crown.cards),
+                (shares.after_thinning(wanted, mesh.drawn(wedge_mesh)).max(floor + 1), &crown.cards),
                 is_kept,
                 options.grow_leaves.then_some(coverage),
             );
@@ -170,12 +169,27 @@ impl Simplifier {
         self.has_leaf_cards().then(|| once(&self.crown, || Crown::new(&self.prepared, look.materials)))
     }
 
-    /// The triangles of the leaf cards that are thinned away after the reduction.
-    fn surplus(&self, wanted: usize, cards_stay_whole: bool, constraints: &[VertexConstraint], look: Look) -> usize {
-        let PreparedMesh { source, cards, .. } = &self.prepared;
+    /// None unless there are leaf cards.
+    fn crown_shares(&self, quality: Quality, request: &ReduceRequest, look: Look) -> Option<CrownShares> {
+        let PreparedMesh { source, cards, wedge_mesh, .. } = &self.prepared;
+        let picture_share_of_others = self.crown(look)?.share_of_others;
+        let samples = (quality == Quality::Final).then(|| self.samples(request, look));
+        let copies = |face: u32| wedge_mesh.parts[wedge_mesh.part_of(wedge_mesh.faces[face as usize])].copies;
+        let of_whole_cards =
+            samples.iter().flat_map(|samples| request.whole_cards(wedge_mesh, samples)).map(copies).sum();
+        let starts_with = |face: u32| match &samples {
+            Some(samples) => request.keeps(wedge_mesh, samples, face),
+            None => !request.is_dropped[wedge_mesh.part_of(wedge_mesh.faces[face as usize])],
+        };
+        let is_kept = is_kept(request.constraints);
         let whole = source.counts().triangles;
-        self.crown(look).map_or(0, |crown| {
-            cards.surplus(crown.share_of_others, whole, wanted, cards_stay_whole, is_kept(constraints))
+        Some(CrownShares {
+            whole,
+            of_others: whole.saturating_sub(cards.triangles(is_kept)),
+            of_reduced_cards: of_whole_cards
+                + cards.reduced_triangles(wedge_mesh, starts_with, quality == Quality::Preview, is_kept),
+            of_whole_cards,
+            picture_share_of_others,
         })
     }
 
@@ -188,12 +202,18 @@ impl Simplifier {
         task: &Task,
     ) -> Result<Vec<Rung>, Cancelled> {
         let constraints = constraint::constraints(&self.prepared, options, false, 0.0);
+        let is_dropped = self.dropped_parts(options);
+        let request = self.request_for_floor(options, &constraints, &is_dropped);
+        let shares = self.crown_shares(Quality::Final, &request, look);
+        let of_whole_cards = shares.map_or(0, |shares| shares.of_whole_cards);
         let start = |&count: &usize| {
-            let wanted = count.max(options.min_triangles).max(1);
-            descent::first_fit_triangles(&self.prepared, wanted + self.surplus(wanted, false, &constraints, look))
+            let wanted = count.max(request.floor);
+            let unthinned = wanted + shares.map_or(0, |shares| shares.surplus(wanted));
+            descent::first_fit_triangles(&self.prepared, unthinned.saturating_sub(of_whole_cards))
         };
         let counts = Vec::from_iter(counts.iter().map(start));
-        let rungs = self.record(Recorder::at_counts(counts.clone()), &constraints, options, look, task)?.rungs;
+        let rungs =
+            self.record(Recorder::at_counts(counts.clone()), &request.without(of_whole_cards), look, task)?.rungs;
         let rung = |count| rungs.iter().rfind(|rung| rung.triangles >= count).unwrap_or(&rungs[0]).clone();
         Ok(counts.into_iter().map(rung).collect())
     }
@@ -209,34 +229,35 @@ impl Simplifier {
         let PreparedMesh { source, mesh, .. } = &self.prepared;
         let constraints = constraint::constraints(&self.prepared, options, false, 0.0);
         let recorder = Recorder::ladder(source.counts().triangles, span, mesh.size);
-        self.record(recorder, &constraints, options, look, task)
+        self.record(recorder, &self.request_for_floor(options, &constraints, &self.dropped_parts(options)), look, task)
+    }
+
+    /// The request for a descent that goes as far as it may.
+    fn request_for_floor<'a>(
+        &'a self,
+        options: &'a SimplifyOptions,
+        constraints: &'a [VertexConstraint],
+        is_dropped: &'a [bool],
+    ) -> ReduceRequest<'a> {
+        let floor = options.min_triangles.max(1);
+        ReduceRequest { budget: Budget::by_count(floor), floor, options, constraints, is_dropped, costs: &self.costs }
     }
 
     fn record(
         &self,
         mut recorder: Recorder,
-        constraints: &[VertexConstraint],
-        options: &SimplifyOptions,
+        request: &ReduceRequest,
         look: Look,
         task: &Task,
     ) -> Result<Ladder, Cancelled> {
-        let floor = options.min_triangles.max(1);
-        let request = ReduceRequest {
-            budget: Budget::by_count(floor),
-            floor,
-            options,
-            constraints,
-            is_dropped: &self.dropped_parts(options),
-            costs: &self.costs,
-        };
-        let samples = self.samples(&request, look);
-        descent::record(&self.prepared, &samples, &request, &mut recorder, task)?;
+        let samples = self.samples(request, look);
+        descent::record(&self.prepared, &samples, request, &mut recorder, task)?;
         let rung = |(triangles, mesh): (usize, descent::EditMesh)| Rung {
             triangles,
             tolerance: f64::from(mesh.tolerance()) * self.prepared.mesh.size,
             state: State::Final(mesh.into()),
         };
-        Ok(Ladder { rungs: recorder.copies.into_iter().map(rung).collect(), options: options.clone(), samples })
+        Ok(Ladder { rungs: recorder.copies.into_iter().map(rung).collect(), options: request.options.clone(), samples })
     }
 
     /// A quick sketch of a level under a feature angle and a seam penalty that `ladder` was not recorded with. Only the
@@ -306,6 +327,14 @@ impl Simplifier {
         whole
     }
 
+    fn as_in_source(&self, faces: impl Iterator<Item = u32> + Clone) -> SimplifiedMesh {
+        let PreparedMesh { mesh, wedge_mesh, shading, .. } = &self.prepared;
+        let wedges = faces.clone().map(|face| wedge_mesh.faces[face as usize]);
+        let normals = faces.map(|face| shading.normals_of(mesh, face)).collect();
+        let position_id_of = |wedge: u32| wedge_mesh.wedges[wedge as usize].position_id;
+        SimplifiedMesh { normals, ..SimplifiedMesh::of_wedges(wedge_mesh, wedges, position_id_of) }
+    }
+
     fn preview(
         &self,
         from: Option<State>,
@@ -343,7 +372,8 @@ impl Simplifier {
         let start = if let Some(State::Final(mesh)) = from { Some(Arc::unwrap_or_clone(mesh)) } else { None };
         let (state, is_reached) = descent::descend(prepared, &samples, start, request, task)?;
         let mut mesh = state.simplified();
-        let projection = (!prepared.is_bare()).then(|| Projection::new(prepared, &mesh, 2.0 * state.tolerance()));
+        let projection = (!prepared.is_bare() && !mesh.faces.is_empty())
+            .then(|| Projection::new(prepared, &mesh, 2.0 * state.tolerance()));
         if let Some(projection) = &projection {
             separate::separate(prepared, &samples, projection, constraints, state.tolerance(), &mut mesh);
         }
@@ -362,6 +392,7 @@ impl Simplifier {
         }
         let homes = mesh.points.iter().map(|point| point.home);
         let held_by = (!is_reached).then(|| likeliest_stop_reason(&prepared.wedge_mesh, constraints, homes));
+        mesh.append(self.as_in_source(request.whole_cards(&prepared.wedge_mesh, &samples)));
         Ok((State::Final(state.into()), mesh, held_by))
     }
 }

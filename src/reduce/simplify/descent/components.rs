@@ -94,13 +94,17 @@ impl Components {
             let [a, b] = faces.map(|face| part_of(face).primitive_of(&prepared.source).material());
             a != b && [a, b].into_iter().flatten().any(|material| options.kept_materials.contains(&material))
         };
+        // The leaves round a twig stand in for it whatever their size, since the descent never removes them.
         let is_behind = |in_front: u32, face: u32| {
             let other_id = component_of(face);
             let is_larger = |other: &Component| other.live_faces > 0 && (other.area, other_id) > (component.area, id);
+            let stays = || match self.0.get(&other_id) {
+                Some(other) => is_larger(other) && samples.exposures[face as usize] != Exposure::Hidden,
+                None => samples.whole_cards.binary_search(&face).is_ok(),
+            };
             other_id != id
-                && samples.exposures[face as usize] != Exposure::Hidden
-                && self.0.get(&other_id).is_some_and(is_larger)
                 && (!is_seen || (part_of(face).body == body && (is_speck || group_of(face) == group_of(in_front))))
+                && stays()
         };
         let inherited_error = mesh.inherited_errors.get(&id).copied().unwrap_or(0.0);
         let ids = || self.live_faces(mesh, id).flat_map(|face| &mesh.face(face).samples);

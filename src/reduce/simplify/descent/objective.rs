@@ -133,9 +133,14 @@ impl<'a> Objective<'a> {
         if !self.has_motion() {
             return 0.0;
         }
-        let wanted = SmallVec::<[Vec4; 12]>::from_iter(self.features_near(face, position));
         let [a, b, c] = corners;
-        self.widening_of_gap(|at| a[at] * weights.x + b[at] * weights.y + c[at] * weights.z - wanted[at])
+        self.widening_near(face, position, |at| a[at] * weights.x + b[at] * weights.y + c[at] * weights.z)
+    }
+
+    #[inline(always)]
+    fn widening_near(&self, face: u32, position: Vec3, feature: impl Fn(usize) -> Vec4) -> f32 {
+        let wanted = SmallVec::<[Vec4; 12]>::from_iter(self.features_near(face, position));
+        self.widening_of_gap(|at| feature(at) - wanted[at])
     }
 
     /// [`Self::widening`] to the nearest point on a face of the source.
@@ -143,8 +148,7 @@ impl<'a> Objective<'a> {
         if !self.has_motion() {
             return 0.0;
         }
-        let features = Vec::from_iter(self.features_near(face, self.active[sample as usize].position));
-        self.widening(sample, |at| features[at])
+        self.widening_near(face, self.active[sample as usize].position, |at| self.features_of(sample)[at])
     }
 
     /// The features at the point of a source face that is nearest to `position`.

@@ -238,9 +238,10 @@ fn newton_step(
             let of_lines = (sample.outline + sample.seam) / squared.sqrt();
             pull(offset, normal, share, sample.weight, sample.area * surface + color * 0.5 * (of_texture + of_lines));
             let rise = -offset.dot(sample.facing);
-            if sample.layer.error(rise) > 0.0 {
+            let of_crossing = sample.layer.error(rise);
+            if of_crossing > 0.0 {
                 let excess = sample.layer.excess(rise);
-                let stiffness = color * 0.5 * sample.layer.error(rise) / (excess * excess).max(least_squared);
+                let stiffness = color * 0.5 * of_crossing / (excess * excess).max(least_squared);
                 pull(sample.facing * -excess, normal, share, 0.0, stiffness);
             }
         }

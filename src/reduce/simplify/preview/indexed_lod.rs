@@ -1,7 +1,7 @@
 use glam::DVec3;
 use lodscope_base::geometry::Triangle;
 
-use crate::simplify::simplified_mesh::{Corner, Point, SimplifiedMesh};
+use crate::simplify::simplified_mesh::SimplifiedMesh;
 use crate::simplify::wedge_mesh::{Position, WedgeMesh};
 
 /// A partly reduced mesh, whose faces index the source's wedges.
@@ -21,14 +21,7 @@ impl IndexedLod {
     }
 
     pub(crate) fn reduced(&self, wedge_mesh: &WedgeMesh) -> SimplifiedMesh {
-        let corner = |wedge: u32| Corner {
-            point: self.position_id_of[wedge as usize],
-            source_point: wedge_mesh.source_point(wedge),
-        };
-        SimplifiedMesh::gather(self.faces.iter().copied(), corner, |position_id| Point {
-            position: wedge_mesh.positions[position_id as usize].position,
-            home: position_id,
-        })
+        SimplifiedMesh::of_wedges(wedge_mesh, self.faces.iter().copied(), |wedge| self.position_id_of[wedge as usize])
     }
 
     /// The triangle count, with instances expanded.
