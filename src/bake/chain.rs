@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use super::cache::SwitchKey;
 use super::decide::SIZE_MARGIN;
 use super::explain;
-use super::level::{HandMadeFile, Level, MOST_FUSED_PX, MissedTarget};
+use super::level::{HandMadeFile, Level, MissedTarget};
 use super::obstacle::Obstacle;
 use super::plan::{Point, SMALLEST_PX, mean_cost, over_memory, saves_enough};
 use super::series::LevelOutcome;
@@ -140,7 +140,8 @@ impl Chain {
         if quality == Quality::Final {
             chain.allowed_texture_bytes = source.allowed_texture_bytes(settings);
         }
-        for LevelOutcome { request, level, reason, planned_px, missed, is_fused_by_auto, obstacle, times } in outcomes {
+        for outcome in outcomes {
+            let LevelOutcome { request, level, reason, planned_px, missed, obstacle, times, .. } = outcome;
             let is_planned = settings.levels[request].is_optional();
             match settings.technique(request) {
                 Technique::Auto if chain.kept_materials.is_some() => {}
@@ -177,15 +178,14 @@ impl Chain {
             match level.and_then(worthwhile) {
                 Ok(level) => {
                     let metric = level.metric(source.metric(settings, request));
-                    let at_most_rebaked = SelectionSettings::error_at_size(MOST_FUSED_PX, source.bounds.radius);
-                    let least_error = if is_fused_by_auto { at_most_rebaked } else { 0.0 };
+                    let least_error = SelectionSettings::error_at_size(outcome.most_px, source.bounds.radius);
                     chain.entries.push(ChainEntry {
                         request: Some(request),
                         level,
                         metric,
                         is_planned,
                         least_error,
-                        is_autos_choice: settings.levels[request].is_planned() && is_fused_by_auto,
+                        is_autos_choice: settings.levels[request].is_planned() && outcome.is_fused_by_auto,
                         reason,
                         planned_px,
                         times,

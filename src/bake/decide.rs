@@ -2,6 +2,8 @@
 
 use lodscope_base::cancel::Cancelled;
 use lodscope_base::human;
+use lodscope_reduce::foliage::Structure;
+use lodscope_reduce::rebake::LARGEST_WITH_CHIPS_PX;
 
 use super::cuts_so_far::CutsSoFar;
 use super::draw_calls::{Materials, static_draw_calls};
@@ -252,8 +254,9 @@ impl Decider<'_> {
                 point
             }
         };
-        let baked =
-            Vec::from_iter(baked.filter(|point| point.aimed_px <= MOST_FUSED_PX * 1.01).map(fused).map(in_range));
+        // A larger crown would be of cut-out cards, which seldom look as right as its own leaves, thinned.
+        let most_px = if source.structure() == Structure::Foliage { LARGEST_WITH_CHIPS_PX } else { MOST_FUSED_PX };
+        let baked = Vec::from_iter(baked.filter(|point| point.aimed_px <= most_px * 1.01).map(fused).map(in_range));
         if source.has_leaf_cards() {
             let is_outdone = |point: &Point| {
                 baked

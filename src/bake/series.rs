@@ -11,6 +11,7 @@ use lodscope_base::files;
 use lodscope_formats as formats;
 use lodscope_formats::Fingerprint;
 use lodscope_measure::Occluders;
+use lodscope_reduce::foliage::Structure;
 use lodscope_reduce::rebake::RebakeError;
 use rayon::prelude::*;
 
@@ -19,12 +20,13 @@ use super::cuts;
 use super::decide::Decision;
 use super::error::BakeError;
 use super::finish::{Finished, Finisher, Lineage, Pass};
-use super::level::{HandMadeFile, Level, Making, MissedTarget};
+use super::level::{Goal, HandMadeFile, Level, MOST_FUSED_PX, Making, MissedTarget};
 use super::obstacle::Obstacle;
 use super::rebuild::rebuild;
 use super::reducer::Start;
 use super::source::Source;
 use super::step::Step;
+use super::survey::SIZE_STEP;
 use crate::settings::{BakeSettings, Cuts, LevelKind, Origin, Rebuild, Technique};
 
 /// For a source with more triangles, levels are made one at a time to save memory.
@@ -41,6 +43,8 @@ pub(crate) struct LevelOutcome {
     pub missed: Option<MissedTarget>,
     /// `auto` has merged the level's parts or baked its materials.
     pub is_fused_by_auto: bool,
+    /// The largest size on screen that the level is shown at, however well it measures.
+    pub most_px: f64,
     /// What speaks against baking the level's materials. None if baking was never an option.
     pub obstacle: Option<Obstacle>,
     /// The time to make the level and, at Final quality, the time to measure it.
@@ -149,9 +153,19 @@ fn outcome(
     let is_fused_by_auto = finished.as_ref().is_ok_and(|Finished { level, uncut_draw_calls, .. }| {
         (is_auto_allowed && level.is_rebaked()) || (is_merged_by_auto && level.counts.draw_calls < *uncut_draw_calls)
     });
+    let most_px = match step.goal {
+        _ if !is_fused_by_auto => f64::INFINITY,
+        // A plant's cloud is judged leniently, which is no reason to show it far above the size that it is made for.
+        Goal::Planned { aimed_px, .. }
+            if step.technique == Technique::Cards && source.structure() == Structure::Foliage =>
+        {
+            MOST_FUSED_PX.min(aimed_px * SIZE_STEP)
+        }
+        _ => MOST_FUSED_PX,
+    };
     let missed = finished.as_ref().ok().and_then(|finished| finished.missed.clone());
     let (level, times) = (finished.map(|finished| finished.level), [started.elapsed(), Duration::ZERO]);
-    Ok(LevelOutcome { request, level, reason, planned_px, missed, is_fused_by_auto, obstacle, times })
+    Ok(LevelOutcome { request, level, reason, planned_px, missed, is_fused_by_auto, most_px, obstacle, times })
 }
 
 fn rebuilt(

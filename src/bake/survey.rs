@@ -24,6 +24,8 @@ use crate::settings::{SelectionSettings, Technique};
 
 /// The size that probes aim at: the middle, on a log scale, of the sizes that `auto` bakes for.
 pub(super) const PROBE_PX: f64 = 64.0;
+/// The step between the sizes on a curve: a quarter of an octave.
+pub(super) const SIZE_STEP: f64 = 1.189_207_115_002_721;
 /// A reduced probe has fallen far short if it looks right only under this share of [`PROBE_PX`].
 const SHORT_PROBE: f64 = 0.5;
 /// Up to this many source triangles, every baking technique is probed. Above it, the others are skipped if the first
@@ -46,9 +48,9 @@ pub(super) struct Surveyor<'a> {
     pub task: &'a Task,
 }
 
-/// The sizes at which curves are sampled: four to an octave, down from the largest that an entry can ask for.
+/// The sizes at which curves are sampled, down from the largest that an entry can ask for.
 fn sizes_px() -> impl Iterator<Item = f64> {
-    let sizes = std::iter::successors(Some(2.0 * LARGEST_PX), |size_px| Some(size_px * 0.5f64.sqrt().sqrt()));
+    let sizes = std::iter::successors(Some(2.0 * LARGEST_PX), |size_px| Some(size_px / SIZE_STEP));
     sizes.take_while(|&size_px| size_px > SMALLEST_PX / 4.0)
 }
 

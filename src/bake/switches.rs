@@ -1,11 +1,12 @@
 //! Moves the planned switches that may be seen.
 
 use glam::DQuat;
+use lodscope_reduce::foliage::Structure;
 use rayon::prelude::*;
 
 use super::chain::{Chain, ChainEntry, LEAST_ERROR_STEP};
 use super::plan::SMALLEST_PX;
-use super::settings::SelectionSettings;
+use super::settings::{Origin, SelectionSettings};
 use super::source::Source;
 
 /// A switch is moved out in steps of a quarter of an octave.
@@ -36,6 +37,10 @@ fn error_that_hides_switch(chain: &Chain, source: &Source, place: usize) -> Opti
         moved.switch_score(source, &selector, place + 1, DQuat::IDENTITY).may_be_seen()
     };
     let entry = &chain.entries[place];
+    // Any two levels of a plant differ leaf for leaf, and its cloud is shown where that is only noise.
+    if entry.level.origin() == Origin::Cards && source.structure() == Structure::Foliage {
+        return None;
+    }
     let least = SelectionSettings::error_at_size(MOST_CHECKED_PX, source.bounds.radius);
     let error = entry.error().filter(|&error| entry.is_planned && error > least && may_be_seen(error))?;
     // The level before it has to last until then, and baked textures are right only down to some size.

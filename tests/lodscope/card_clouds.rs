@@ -9,7 +9,7 @@ use lodscope_measure::pop::SwitchScore;
 use lodscope_measure::raster::Silhouette;
 use lodscope_measure::{Renderable, covered_area};
 use lodscope_reduce::foliage::Structure;
-use lodscope_reduce::simplify::Quality;
+use lodscope_reduce::simplify::{Quality, StopReason};
 use lodscope_test_support::*;
 use serde_json::json;
 
@@ -64,6 +64,31 @@ fn fern() -> Asset {
     builder.finish().unwrap()
 }
 
+/// A trunk and twigs of 1,600 triangles, and so many opaque leaves that most are hidden.
+fn thicket() -> Asset {
+    let mut dice = Dice::new(8);
+    let mut place = || dice.point().clamp_length_max(1.0) + DVec3::Y * 2.5;
+    let twigs = (0..49).map(|_| rod(DVec3::Y * 1.6, place(), 0.01));
+    let wood = twigs.fold(rod(DVec3::ZERO, DVec3::Y * 1.6, 0.08), Soup::and);
+    let leaf = |_| {
+        let center = dice.point() * 0.55 + DVec3::Y * 2.5;
+        let turn = DQuat::from_scaled_axis(dice.point() * 3.0);
+        grid(1, 1, move |u, v| center + turn * dvec3(u - 0.5, v - 0.5, 0.0) * 0.2)
+    };
+    let leaves = (0..3000).map(leaf).fold(Soup::default(), Soup::and);
+    let mut builder = draft(vec![
+        (json!({ "name": "Wood" }), vec![wood.material(0).build()]),
+        (json!({ "name": "Leaves" }), vec![leaves.material(1).build()]),
+    ]);
+    builder.scene.materials = vec![Material::named("Bark"), leaf_material()];
+    builder.finish().unwrap()
+}
+
+fn leaf_triangles(level: &Asset) -> usize {
+    let leaves = level.placed_primitives().filter(|(_, primitive)| primitive.material() == Some(1));
+    leaves.map(|(_, primitive)| primitive.faces().len()).sum()
+}
+
 fn truss() -> Asset {
     let corner =
         |side: u32, floor: u32| DQuat::from_rotation_y(f64::from(side) * TAU / 4.0) * dvec3(1.0, floor.into(), 0.0);
@@ -114,6 +139,8 @@ fn a_static_plant_at_32_px_is_300_triangles_in_two_draws_that_look_like_it() {
             score <= of_cut_outs && !SwitchScore { flip: score, error_px: 0.0 }.will_be_seen(),
             "{score}, {of_cut_outs}"
         );
+        // A coarser cloud may score as well, and is still kept for the smaller sizes that it is made for.
+        assert!(origin != Origin::Cards || level.counts.triangles >= 200, "{:?}", level.counts);
         for level in chain.levels() {
             assert_near(level.measured().unwrap().coverage, 1.0, 0.1);
         }
@@ -188,6 +215,49 @@ fn leaves_are_grown_only_if_that_is_on() {
         level.measured().unwrap().coverage
     });
     assert!(grown > 0.93 && left < 0.7, "{grown}, {left}");
+}
+
+#[test]
+fn the_triangles_of_hidden_leaves_do_not_go_to_the_wood() {
+    let settings = BakeSettings { is_static: true, levels: vec![Target::Triangles(600).into()], ..ratios(&[]) };
+    let level = only_level(&source(&thicket()), &settings);
+    let of_leaves = leaf_triangles(&level.asset);
+    assert!(level.counts.triangles <= 600 && of_leaves >= 450, "{of_leaves} of {:?}", level.counts);
+}
+
+#[test]
+fn a_near_level_gives_up_hidden_leaves_before_its_branches() {
+    let source = source(&thicket());
+    let level = only_level(&source, &ratios(&[0.7]));
+    let wood = |asset: &Asset| asset.counts().triangles - leaf_triangles(asset);
+    assert!(wood(&level.asset) * 3 > wood(source.asset()), "{}", wood(&level.asset));
+}
+
+#[test]
+fn a_crown_with_no_wood_is_thinned_and_its_leaves_stay_in_place() {
+    let crown = lodscope_asset::cuts::drop_parts(&thicket(), &[true, false]).unwrap();
+    let level = only_level(&source(&crown), &BakeSettings { grow_leaves: false, ..ratios(&[0.1]) });
+    assert!((570..=600).contains(&level.counts.triangles), "{:?}", level.counts);
+    let corners = Vec::from_iter(crown.rest_surface().corners());
+    assert!(
+        level.asset.rest_surface().corners().all(|corner| corners.iter().any(|known| known.distance(corner) < 1e-5))
+    );
+}
+
+#[test]
+fn a_count_that_the_wood_cannot_reach_does_not_cost_the_crown_its_shape() {
+    let mut settings = BakeSettings { levels: vec![Target::Triangles(600).into()], ..ratios(&[]) };
+    settings.parts.entry("Wood".to_owned()).or_default().exclude = true;
+    let level = only_level(&source(&thicket()), &settings);
+    assert!(leaf_triangles(&level.asset) >= 100, "{}", leaf_triangles(&level.asset));
+    assert_eq!(level.missed().unwrap().held_by, StopReason::ExcludedParts);
+}
+
+#[test]
+fn a_thin_trunk_leaves_a_clouds_triangles_to_the_crown() {
+    let level = only_level(&source(&shrub()), &cards(256));
+    let [trunk, _] = Vec::from_iter(level.asset.posed(level.asset.rest_pose())).try_into().ok().unwrap();
+    assert!((6..=32).contains(&trunk.primitive.faces().len()), "{}", trunk.primitive.faces().len());
 }
 
 #[test]

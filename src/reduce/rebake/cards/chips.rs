@@ -63,7 +63,9 @@ impl Chip {
                 look.add(&Composite::opaque(shader.sample(&probe, footprint)), share * leaf.area);
                 opacity += share;
             }
-            let (shown, center) = (triangle.area() as f32 * opacity, flat(leaf.center));
+            // A hidden leaf counts for less, but not for nothing, since it still fills the gaps between the others.
+            let shown = (triangle.area() as f32 * opacity * leaf.area).sqrt();
+            let center = flat(leaf.center);
             let of_corners = leaf.corners.map(|corner| outer(flat(corner) - center));
             places.extend(leaf.corners.map(|corner| (flat(corner).midpoint(center), shown)));
             area += shown;
@@ -76,8 +78,9 @@ impl Chip {
         let determinant = spread.determinant().sqrt();
         let root =
             (spread + Mat2::IDENTITY * determinant) / (spread.x_axis.x + spread.y_axis.y + 2.0 * determinant).sqrt();
-        // Leaves hide each other, so together they cover no more than that triangle.
-        let scale = UNIT_REACH * (area / (UNIT_AREA * determinant)).min(1.0).sqrt();
+        // Leaves that lie at random hide each other, and cover this share of that triangle.
+        let covered = 1.0 - (-area / (UNIT_AREA * determinant)).exp();
+        let scale = UNIT_REACH * covered.sqrt();
         let in_space = |place: Vec2| right * place.x + up * place.y;
         let turn = right.cross(up).dot(plane.facing).signum() * TAU / 3.0;
         // Any rotation of that triangle has the same spread. The third moment points its corners at the leaves.

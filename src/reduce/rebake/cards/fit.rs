@@ -16,17 +16,17 @@ pub(super) struct Costs {
     spread: f32,
     /// For turning it onto the plane.
     turn: f32,
+    /// For lighting it with the plane's normal.
+    shading: f32,
 }
 
 impl Costs {
     /// A card's texture keeps each leaf in its place, so spread only adds overdraw.
-    pub(super) const OF_CARDS: Self = Self { spread: 0.1, turn: 0.02 };
-    /// A chip gathers its leaves into one patch, so where they were matters more than which way they faced.
-    pub(super) const OF_CHIPS: Self = Self { spread: 0.3, turn: 0.01 };
+    pub(super) const OF_CARDS: Self = Self { spread: 0.1, turn: 0.02, shading: 0.004 };
+    /// A chip gathers its leaves into one patch, so where they were matters more. It also has one normal for all of them.
+    pub(super) const OF_CHIPS: Self = Self { spread: 0.4, turn: 0.015, shading: 0.02 };
 }
 
-/// The cost of lighting a leaf with its plane's normal, on the scale of [`Costs`].
-const SHADING_COST: f32 = 0.004;
 /// A face is part of a rod if the solid behind it is thicker than this share of the face's width.
 const LEAST_ROUNDNESS: f64 = 0.4;
 /// The weight of a rod's facing, which is low since a rod looks the same from all sides. At zero, all its cards would
@@ -152,7 +152,7 @@ impl Fitter<'_> {
         let [a, b, c] = [offset(0), offset(1), offset(2)];
         let off_plane = (a * a + b * b + c * c + (a + b + c) * (a + b + c)) * (1.0 / 12.0);
         let unlike = self.costs.turn * turned(facing).distances_squared(planes.facings)
-            + SHADING_COST * turned(shading).distances_squared(planes.shadings);
+            + self.costs.shading * turned(shading).distances_squared(planes.shadings);
         off_plane
             + self.costs.spread * WideVec3::splat(leaf.center).distances_squared(planes.centers)
             + self.crown_scale * leaf.flatness * unlike

@@ -28,8 +28,9 @@ const FEWEST_CARDS: usize = 3;
 const FEWEST_TRUNK_TRIANGLES: usize = 12;
 /// A trunk's tolerance is the smaller of these: a share of a pixel, and a share of the trunk's thickness.
 const TRUNK_TOLERANCES: [f64; 2] = [0.4, 0.2];
-/// A trunk may have this share of the level's triangles, or more if it has a larger share of the area.
-const TRUNK_SHARE: f64 = 0.35;
+/// A trunk's share of the level's triangles is at most this many times its share of the picture.
+const TRUNK_FAVOUR: f64 = 1.5;
+const MOST_TRUNK_SHARE: f64 = 0.8;
 /// A crown up to this size on screen is made of chips, since a card would be only a few pixels wide.
 pub const LARGEST_WITH_CHIPS_PX: f64 = 96.0;
 
@@ -97,7 +98,7 @@ fn trunk(
         if rest.area() == 0.0 {
             return Ok(Trunk { thickest, asset: without_unused_materials(&rest)?, held_by: None });
         }
-        let share = (rest.area() / cloud.asset.area()).clamp(TRUNK_SHARE, 1.0 - TRUNK_SHARE / 2.0);
+        let share = (TRUNK_FAVOUR * cloud.sorting.seen_share_thicker_than(thickest)).min(MOST_TRUNK_SHARE);
         let most = ((share * triangles as f64) as usize).max(FEWEST_TRUNK_TRIANGLES);
         let shape = Shape::new(&rest, &cloud.materials, cloud.bounds.radius, cloud.key.clone())?;
         let reduce = |budget| shape.reduce(baker.quality, budget, options, task);

@@ -94,6 +94,15 @@ impl Sorting {
         Self { thicknesses, trunk_thickness, seen_areas, is_foliage }
     }
 
+    /// The share of what is seen from outside that stays a mesh, if faces up to `thickest` go on cards.
+    pub(super) fn seen_share_thicker_than(&self, thickest: f64) -> f64 {
+        let faces = || self.seen_areas.iter().flatten().zip(self.thicknesses.iter().flatten());
+        let area = |least: f64| -> f64 {
+            faces().filter(|face| f64::from(*face.1) > least).map(|face| f64::from(*face.0)).sum()
+        };
+        area(thickest) / area(-1.0).max(f64::MIN_POSITIVE)
+    }
+
     /// Candidates for the greatest thickness that goes on cards when a pixel is `pixel` wide, from the best to the one
     /// that leaves least mesh.
     pub(super) fn thresholds(&self, pixel: f64) -> Vec<f64> {
