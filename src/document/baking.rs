@@ -248,11 +248,11 @@ impl Baking {
         self.is_waiting = next == Some(BakeStage::Finalize)
             && source.counts.triangles > MAX_AUTO_FINAL_TRIANGLES
             && !self.is_final_asked_for;
-        if next.is_none() && activity == Activity::None {
-            self.idle_work.take_if(|work| work.settings != *wanted);
-            self.idle_work.get_or_insert_with(|| IdleWork::start(source, wanted, wake)).update();
-        } else {
-            self.idle_work = None;
+        let is_idle = next.is_none() && activity == Activity::None;
+        self.idle_work.take_if(|work| work.settings != *wanted || (work.is_running() && !is_idle));
+        if is_idle {
+            let work = self.idle_work.get_or_insert_with(|| IdleWork::start(source, wanted, wake));
+            work.update().map_err(|fault| fault.to_string())?;
         }
         let is_due = |stage: &BakeStage| {
             self.running.is_none()

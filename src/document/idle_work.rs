@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use lodscope_bake::Source;
 use lodscope_bake::settings::BakeSettings;
-use lodscope_base::jobs::{Job, Wake};
+use lodscope_base::jobs::{Job, Panicked, Wake};
 use lodscope_base::lanes;
 
 /// The verdicts and the curves that follow a bake are wanted sooner.
@@ -25,14 +25,17 @@ impl IdleWork {
             let Some(source) = source.upgrade().filter(|_| task.check().is_ok()) else { return };
             // A pool of its own, so that no work that the user waits for is queued behind this.
             let Ok(pool) = lanes::pool(rayon::current_num_threads().div_ceil(2)) else { return };
-            // A fault is reported by the bake that meets it again.
+            // An error is reported by the bake that meets it again.
             _ = pool.install(|| lodscope_bake::work_ahead(&source, &wanted, task));
         });
         Self { settings: settings.clone(), job: Some(job) }
     }
 
-    pub(crate) fn update(&mut self) {
-        self.job.take_if(|job| job.poll().is_some());
+    /// Fails once, if the work panicked.
+    pub(crate) fn update(&mut self) -> Result<(), Panicked> {
+        let Some(outcome) = self.job.as_ref().and_then(Job::poll) else { return Ok(()) };
+        self.job = None;
+        outcome
     }
 
     pub(crate) fn is_running(&self) -> bool {
