@@ -9,7 +9,7 @@ use lodscope_gui::render::DrawStyle;
 use lodscope_measure::select::Selector;
 use lodscope_test_support::*;
 
-use crate::interface::{Window, hero};
+use crate::driver::{Window, hero};
 
 impl Window {
     fn selector(&self) -> Selector {

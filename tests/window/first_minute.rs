@@ -8,7 +8,7 @@ use lodscope_base::geometry::Aabb;
 use lodscope_test_support::*;
 use serde_json::json;
 
-use crate::interface::{Window, hero};
+use crate::driver::{Window, hero};
 
 #[test]
 fn the_window_leads_with_what_is_saved_and_whether_a_switch_is_seen() {

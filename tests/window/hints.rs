@@ -5,7 +5,7 @@ use egui_kittest::kittest::{NodeT, Queryable};
 use lodscope_asset::Asset;
 use lodscope_test_support::*;
 
-use crate::interface::Window;
+use crate::driver::Window;
 
 fn open(asset: &Asset, settings: &str) -> (Folder, Window) {
     let folder = Folder::new();

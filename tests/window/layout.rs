@@ -5,7 +5,7 @@ use egui_kittest::kittest::{NodeT, Queryable, by};
 use lodscope_test_support::*;
 use serde_json::json;
 
-use crate::interface::Window;
+use crate::driver::Window;
 
 /// Every control and text whose middle is in `area` must be wholly in it. Rows that scroll down may run past its foot.
 #[track_caller]

@@ -5,7 +5,7 @@ use egui_kittest::kittest::Queryable;
 use lodscope_test_support::{Folder, props};
 use serde_json::json;
 
-use crate::interface::Window;
+use crate::driver::Window;
 
 fn project(seam_penalty: u32) -> String {
     let bake = json!({ "levels": [{ "ratio": 0.3 }], "seam_penalty": seam_penalty });
@@ -108,7 +108,7 @@ fn tune_shows_where_a_value_comes_from_and_follows_the_project() {
 
 #[test]
 fn the_window_previews_an_engines_rule_and_exports_for_it() {
-    let (folder, mut window) = crate::interface::hero();
+    let (folder, mut window) = crate::driver::hero();
     window.choose("Plot options", "Unity's rule");
     window.wait_for(|window| window.shows("Unity has no hysteresis").then_some(()));
     window.push("Export…");

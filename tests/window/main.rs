@@ -1,6 +1,7 @@
 //! The tests of the window.
 
 mod controls;
+mod driver;
 mod first_minute;
 mod hints;
 mod interface;

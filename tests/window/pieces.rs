@@ -6,7 +6,7 @@ use lodscope_gui::render::DrawStyle;
 use lodscope_scene::samples;
 use lodscope_test_support::*;
 
-use crate::interface::Window;
+use crate::driver::Window;
 
 fn drawn(window: &Window) -> usize {
     window.0.state().views()[0].items[0].draw_mesh.0.surface().faces.len()

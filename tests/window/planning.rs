@@ -7,7 +7,7 @@ use lodscope_base::cancel::Task;
 use lodscope_document::SaveState;
 use lodscope_test_support::*;
 
-use crate::interface::Window;
+use crate::driver::Window;
 
 fn toy() -> (Folder, Window) {
     let folder = Folder::new();
@@ -31,10 +31,12 @@ fn a_levels_technique_is_shown_and_changed_and_its_atlas_can_be_seen() {
     window.press(Modifiers::NONE, Key::Num6);
     window.wait_for(|window| window.shows("Atlas view").then_some(()));
 
-    let (request, ..) = levels(&window)[0];
+    let requests = |window: &Window| Vec::from_iter(levels(window).into_iter().map(|level| level.0));
+    let before = requests(&window);
+    let request = before[0];
     window.push(&format!("Technique, overrides and cuts of level {}", request + 1));
     window.choose("Technique of this level", "Rebake");
-    assert_eq!(levels(&window)[0].2, Origin::Rebaked);
+    assert_eq!((levels(&window)[0].2, requests(&window)), (Origin::Rebaked, before));
     window.press(Modifiers::NONE, Key::Escape);
     window.push("Options");
     window.choose("Technique of the chain", "Reduce");

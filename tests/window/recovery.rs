@@ -4,7 +4,7 @@ use eframe::egui::{Key, Modifiers};
 use lodscope_document::SaveState;
 use lodscope_test_support::*;
 
-use crate::interface::Window;
+use crate::driver::Window;
 
 fn state(window: &Window) -> (f64, SaveState) {
     (window.document().tuning().selection.hysteresis, window.document().save_state())

@@ -9,7 +9,7 @@ use lodscope_scene::{FindingKind, FrameStats, Review};
 use lodscope_test_support::*;
 use serde_json::json;
 
-use crate::interface::{Window, hero};
+use crate::driver::{Window, hero};
 
 fn open(folder: &Folder) -> Window {
     Window::open(&[folder.at("town.scene.json")])

@@ -5,7 +5,7 @@ use lodscope_bake::settings::Target;
 use lodscope_document::SaveState;
 use lodscope_test_support::*;
 
-use crate::interface::{Window, hero};
+use crate::driver::{Window, hero};
 
 #[test]
 #[ignore = "slow"]

@@ -4,7 +4,7 @@ use lodscope_bake::settings::Target;
 use lodscope_test_support::*;
 use serde_json::json;
 
-use crate::interface::Window;
+use crate::driver::Window;
 
 #[test]
 #[ignore = "slow"]

@@ -11,7 +11,7 @@ use lodscope_measure::pop::Frame;
 use lodscope_reduce::simplify::ColorChannel;
 use lodscope_test_support::*;
 
-use crate::interface::{Window, hero};
+use crate::driver::{Window, hero};
 
 fn open(asset: &Asset) -> (Folder, Window) {
     let folder = Folder::new();

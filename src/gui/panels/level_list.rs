@@ -59,10 +59,7 @@ impl LevelList {
     fn buttons(&mut self, ui: &mut Ui, document: &Document, tuning: &mut Tuning) {
         let add = ui.add_enabled(tuning.bake.levels.len() < MAX_LEVELS, Button::new("Add level"));
         if add.on_hover_text("Add a level with half the triangles of the coarsest").clicked() {
-            let measured = document.baking.measured();
-            if let Some(selector) = document.selector(measured) {
-                document.shown(measured, &selector).require_levels(tuning);
-            }
+            require_levels(document, tuning);
             tuning.add_level(usize::MAX, next_target(document));
             self.edited = None;
         }
@@ -149,7 +146,8 @@ impl LevelList {
     }
 
     /// The window with one level's overrides and cuts, while it is open.
-    pub(crate) fn editor(&mut self, ui: &Ui, document: &Document, bake: &mut BakeSettings) {
+    pub(crate) fn editor(&mut self, ui: &Ui, document: &Document, tuning: &mut Tuning) {
+        let bake = &mut tuning.bake;
         let Some(request) = self.edited.take().filter(|&request| request < bake.levels.len()) else { return };
         let entries = &document.baking.latest().chain.entries;
         let place = entries.iter().position(|entry| entry.request == Some(request));
@@ -158,6 +156,7 @@ impl LevelList {
             .map_or_else(Cuts::default, |entry| entry.level.cuts.clone());
         let title = place.map_or("A skipped level".to_owned(), |place| format!("LOD {}", place + 1))
             + &format!(", {}", bake.levels[request]);
+        let before = bake.levels[request].clone();
         let contents = |ui: &mut Ui| match bake.levels[request].kind() {
             LevelKind::File(_) | LevelKind::InSource(_) => {
                 let mut level_settings = bake.of_level(request);
@@ -172,6 +171,17 @@ impl LevelList {
             LevelKind::Baked => super::level_editor::show(ui, document, bake, request, &finer),
         };
         self.edited = tool_window(ui, Tool::Level, &title, contents).then_some(request);
+        if bake.levels[request] != before {
+            require_levels(document, tuning);
+        }
+    }
+}
+
+/// Keeps the levels that are shown, so that the plan drops none of them after an edit.
+fn require_levels(document: &Document, tuning: &mut Tuning) {
+    let measured = document.baking.measured();
+    if let Some(selector) = document.selector(measured) {
+        document.shown(measured, &selector).require_levels(tuning);
     }
 }
 

@@ -189,7 +189,7 @@ impl SettingsPanel {
                 }
             });
         }
-        self.levels.editor(ui, document, &mut tuning.bake);
+        self.levels.editor(ui, document, &mut tuning);
         if tuning != *document.tuning() {
             requests.push(Request::Edit(tuning.into()));
         }

@@ -48,10 +48,7 @@ pub(super) fn chain_row(ui: &mut Ui, bake: &mut BakeSettings) {
 
 pub(super) fn level_row(ui: &mut Ui, bake: &mut BakeSettings, request: usize) {
     if let Some(technique) = row(ui, "Technique of this level", Some(bake.technique(request))) {
-        let entry = &mut bake.levels[request];
-        entry.technique = Some(technique);
-        // Otherwise the plan could leave out the level that was just chosen.
-        entry.required |= entry.is_planned();
+        bake.levels[request].technique = Some(technique);
     }
 }
 
