@@ -254,6 +254,18 @@ fn a_count_that_the_wood_cannot_reach_does_not_cost_the_crown_its_shape() {
 }
 
 #[test]
+fn a_chained_level_thins_leaves_that_the_level_before_kept_whole() {
+    let mut settings = BakeSettings { chained: true, ..ratios(&[0.5, 0.1]) };
+    let mut first = settings.of_level(0);
+    first.parts.entry("Leaves".to_owned()).or_default().exclude = true;
+    settings.set_level(0, &first);
+    let chain = bake(&source(&thicket()), &settings);
+    let [whole, thinned] = [0, 1].map(|place| &chain.entries[place].level);
+    assert_eq!((leaf_triangles(&whole.asset), whole.missed().unwrap().held_by), (6000, StopReason::ExcludedParts));
+    assert!(thinned.counts.triangles <= 760 && leaf_triangles(&thinned.asset) > 500, "{:?}", thinned.counts);
+}
+
+#[test]
 fn a_thin_trunk_leaves_a_clouds_triangles_to_the_crown() {
     let level = only_level(&source(&shrub()), &cards(256));
     let [trunk, _] = Vec::from_iter(level.asset.posed(level.asset.rest_pose())).try_into().ok().unwrap();

@@ -4,7 +4,7 @@
 //! After Cook, Halstead, Planck and Ryu, "Stochastic simplification of aggregate detail" (2007).
 
 use foldhash::{HashMap, HashSet};
-use glam::{DVec3, FloatExt};
+use glam::DVec3;
 use lodscope_asset::{Alpha, Asset};
 use lodscope_base::geometry::{Aabb, Bvh};
 
@@ -18,10 +18,6 @@ const MAX_CARD_FACES: usize = 32;
 const MIN_CARDS: usize = 16;
 /// Thinning leaves at least this many cards, since an empty crown cannot be enlarged to keep its coverage.
 const FEWEST_CARDS: usize = 4;
-/// The fewest faces set aside for the trunk. With fewer, it no longer looks like a pole from every side.
-const FEWEST_OTHER_FACES: usize = 12;
-/// The cards make up for other faces that cannot be reduced, but keep this much of their own share of a count.
-const LEAST_KEPT_OF_SHARE: f64 = 0.25;
 /// The share of the growth that is spread evenly over all cards, so that no single card has to fill a whole gap.
 const EVEN_GROWTH: f64 = 0.3;
 /// The cards' coverage is matched to within this share, in at most `COVERAGE_TRIES` tries.
@@ -38,37 +34,6 @@ struct Card {
 /// The leaf cards by component, ordered so that every prefix is spread evenly in space.
 #[derive(Default)]
 pub(crate) struct Cards(indexmap::IndexMap<u32, Card>);
-
-/// How a plant's triangles and its picture are divided between its cards and its other faces, such as the trunk's.
-#[derive(Clone, Copy)]
-pub(crate) struct CrownShares {
-    pub whole: usize,
-    pub of_others: usize,
-    pub of_reduced_cards: usize,
-    /// Those of them that Final's descent leaves out.
-    pub of_whole_cards: usize,
-    pub picture_share_of_others: f32,
-}
-
-impl CrownShares {
-    /// The triangles that thinning must remove after a reduction, to leave `wanted`.
-    pub(crate) fn surplus(self, wanted: usize) -> usize {
-        let [kept, of_source] = [wanted, self.of_others].map(|count| count as f32 / self.whole.max(1) as f32);
-        // A trunk often has a far larger share of the triangles than of the picture. A near level leaves it most of
-        // them, since the first leaves to go are hardly missed, and its branches can still be made out.
-        let share = self.picture_share_of_others.lerp(of_source, (kept * kept).min(1.0));
-        let most = ((wanted as f32 * share) as usize).max(FEWEST_OTHER_FACES);
-        let for_others = (self.of_others * wanted / self.whole.max(1)).min(most);
-        self.of_reduced_cards.saturating_sub(wanted.saturating_sub(for_others))
-    }
-
-    /// The count to thin to, once a reduction has left `drawn`. It is over `wanted` if the other faces were held so far
-    /// above their share that only a few huge cards would remain.
-    pub(crate) fn after_thinning(self, wanted: usize, drawn: usize) -> usize {
-        let least_of_cards = ((self.of_reduced_cards - self.surplus(wanted)) as f64 * LEAST_KEPT_OF_SHARE) as usize;
-        wanted.max(drawn.saturating_sub(self.of_reduced_cards) + least_of_cards)
-    }
-}
 
 #[derive(Default)]
 struct ComponentStats {
@@ -159,34 +124,6 @@ impl Cards {
     /// Whether a component is a card that must stay as it is.
     pub(crate) fn is_whole(&self, component: u32, all_stay_whole: bool) -> bool {
         self.0.get(&component).is_some_and(|card| all_stay_whole || card.faces <= MIN_CARD_FACES)
-    }
-
-    /// The source's triangles on the cards that may be thinned away.
-    pub(crate) fn triangles(&self, is_kept: impl Fn(u32) -> bool) -> usize {
-        self.0.iter().filter(|(component, _)| !is_kept(**component)).map(|(_, card)| card.copies * card.faces).sum()
-    }
-
-    /// What a reduction leaves of those triangles. It `starts_with` only some faces: deep in a crown many are hidden.
-    pub(crate) fn reduced_triangles(
-        &self,
-        wedge_mesh: &WedgeMesh,
-        starts_with: impl Fn(u32) -> bool,
-        all_stay_whole: bool,
-        is_kept: impl Fn(u32) -> bool,
-    ) -> usize {
-        let mut faces_left = vec![0; self.0.len()];
-        let mut triangles = 0;
-        for (wedges, face) in wedge_mesh.faces.iter().zip(0..) {
-            if let Some((index, &component, card)) = self.0.get_full(&wedge_mesh.position_of(wedges[0]).component)
-                && (all_stay_whole || faces_left[index] < MIN_CARD_FACES)
-                && !is_kept(component)
-                && starts_with(face)
-            {
-                faces_left[index] += 1;
-                triangles += card.copies;
-            }
-        }
-        triangles
     }
 
     /// Drops cards from `mesh` until `wanted` triangles are drawn, and enlarges the rest to cover as much as the cards

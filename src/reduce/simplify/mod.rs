@@ -8,6 +8,7 @@ mod charts;
 mod constraint;
 mod contrast;
 mod crown;
+mod crown_shares;
 pub mod descent;
 mod exposure;
 mod layers;

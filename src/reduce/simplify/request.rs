@@ -32,10 +32,15 @@ impl ReduceRequest<'_> {
         )
     }
 
-    /// The whole leaf cards that a level gets back after its descent. See [`Samples::whole_cards`].
+    /// Whether a component is in an excluded part. A component's id is one of its positions.
+    pub(super) fn excludes(&self, component: u32) -> bool {
+        self.constraints[component as usize].lock == Some(StopReason::ExcludedParts)
+    }
+
+    /// The faces that a level gets back after its descent. See [`Samples::whole_cards`].
     pub(super) fn whole_cards(&self, wedge_mesh: &WedgeMesh, samples: &Samples) -> impl Iterator<Item = u32> + Clone {
-        let is_kept = |&face: &u32| !self.is_dropped[wedge_mesh.part_of(wedge_mesh.faces[face as usize])];
-        samples.whole_cards.iter().copied().filter(is_kept)
+        let kept = samples.whole_cards.iter().filter(|&&(face, exposure)| self.keeps(wedge_mesh, face, exposure));
+        kept.map(|card| card.0)
     }
 
     /// The request for the faces that a descent works on, which leaves out `triangles` of whole cards.
@@ -44,11 +49,15 @@ impl ReduceRequest<'_> {
         Self { budget, floor: self.floor.saturating_sub(triangles).max(1), ..self }
     }
 
-    /// Whether Final starts with a face of the source: it is not dropped, and is seen or must stay.
-    pub(super) fn keeps(&self, wedge_mesh: &WedgeMesh, samples: &Samples, face: u32) -> bool {
+    /// Whether Final keeps a face of the source at first: it is not dropped, and is seen or must stay.
+    fn keeps(&self, wedge_mesh: &WedgeMesh, face: u32, exposure: Exposure) -> bool {
         let wedges = wedge_mesh.faces[face as usize];
         let must_stay = |&wedge: &u32| self.keeps_all_at(wedge_mesh.wedges[wedge as usize].position_id);
-        !self.is_dropped[wedge_mesh.part_of(wedges)]
-            && (samples.exposures[face as usize] != Exposure::Hidden || wedges.iter().any(must_stay))
+        !self.is_dropped[wedge_mesh.part_of(wedges)] && (exposure != Exposure::Hidden || wedges.iter().any(must_stay))
+    }
+
+    /// Whether Final's descent starts with a face of the source.
+    pub(super) fn descends_from(&self, wedge_mesh: &WedgeMesh, samples: &Samples, face: u32) -> bool {
+        self.keeps(wedge_mesh, face, samples.exposures[face as usize]) && samples.whole_card(face).is_none()
     }
 }

@@ -14,7 +14,7 @@ use super::constraint::VertexConstraint;
 use super::contrast::{Contrast, Materials, noticed_in_a_patch};
 use super::layers::{Layer, beneath};
 use super::wedge_mesh::{Position, SurfacePoint};
-use super::{PreparedMesh, SimplifyOptions, StopReason};
+use super::{PreparedMesh, SimplifyOptions};
 
 /// Each face has one sample. More are shared out by visible area: `BY_AREA_PER_FACE` for each face, up to
 /// `MOST_BY_AREA`.
@@ -116,9 +116,9 @@ pub(super) struct Samples {
     pub exposures: Vec<Exposure>,
     pub colors: Vec<Vec4>,
     pub facings: Vec<Vec3>,
-    /// The faces of leaf cards that have no triangle to spare, unless they are hidden, in order. They are most of a dense crown,
-    /// so the descent leaves them out: they have no samples, and count as hidden in `exposures`.
-    pub whole_cards: Vec<u32>,
+    /// The faces of leaf cards that have no triangle to spare, in order, each with its exposure. They are most of a dense
+    /// crown, so the descent leaves them out: they have no samples, and count as hidden in `exposures`.
+    pub whole_cards: Vec<(u32, Exposure)>,
 }
 
 struct Sampler<'a> {
@@ -149,14 +149,11 @@ impl Samples {
         let areas = wedge_mesh.faces.iter().map(|&face| wedge_mesh.triangle(face).area());
         let seen_area: f64 =
             areas.zip(&exposures).map(|(area, &exposure)| area * f64::from(seen_share(exposure))).sum();
-        let is_locked_card = |wedge: u32| {
-            constraints[wedge_mesh.wedges[wedge as usize].position_id as usize].lock == Some(StopReason::LeafCards)
+        let is_on_whole_card = |&face: &u32| {
+            prepared.cards.is_whole(wedge_mesh.position_of(wedge_mesh.faces[face as usize][0]).component, false)
         };
-        let whole_cards = Vec::from_iter((0..count as u32).filter(|&face| {
-            exposures[face as usize] != Exposure::Hidden
-                && wedge_mesh.faces[face as usize].into_iter().all(is_locked_card)
-        }));
-        whole_cards.iter().for_each(|&face| exposures[face as usize] = Exposure::Hidden);
+        let hide = |face: u32| (face, std::mem::replace(&mut exposures[face as usize], Exposure::Hidden));
+        let whole_cards = Vec::from_iter((0..count as u32).filter(is_on_whole_card).map(hide));
         let sampler = Sampler {
             prepared,
             charts: prepared.charts(),
@@ -195,6 +192,12 @@ impl Samples {
         };
         let list = (0..wedge_mesh.faces.len() as u32).into_par_iter().flat_map_iter(inside).collect();
         Self { list, ..Self::default() }
+    }
+
+    /// A face's exposure, if it is one of [`Self::whole_cards`].
+    pub(super) fn whole_card(&self, face: u32) -> Option<Exposure> {
+        let place = self.whole_cards.binary_search_by_key(&face, |card| card.0).ok()?;
+        Some(self.whole_cards[place].1)
     }
 
     /// The squared difference in look between two faces of the source, if one is drawn in place of the other.

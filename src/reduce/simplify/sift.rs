@@ -52,7 +52,7 @@ pub(super) fn sift(
     };
     let lock = |is_locked| if is_locked { SimplifyVertex::Lock } else { SimplifyVertex::None };
     let mut flags = Vec::from_iter(wedge_mesh.wedges.iter().map(|wedge| lock(is_held(wedge.position_id as usize))));
-    let is_kept = |face: u32| request.keeps(wedge_mesh, samples, face);
+    let is_kept = |face: u32| request.descends_from(wedge_mesh, samples, face);
     let mut whole = IndexedLod::whole(wedge_mesh);
     whole.faces.clear();
     for (&wedges, face) in wedge_mesh.faces.iter().zip(0..) {

@@ -11,9 +11,9 @@ use lodscope_measure::Visibility;
 use lodscope_measure::raster::Silhouette;
 
 use super::budget::{Budget, LadderSpan};
-use super::cards::CrownShares;
 use super::constraint::{VertexConstraint, likeliest_stop_reason};
 use super::crown::Crown;
+use super::crown_shares::CrownShares;
 use super::descent::Recorder;
 use super::options::{Quality, SimplifyOptions, StopReason};
 use super::prepared::PreparedMesh;
@@ -107,7 +107,6 @@ impl Simplifier {
         // Final measures its errors as it goes, and needs no lower bound.
         let least_error = if quality == Quality::Preview { prepared.edge_length(wanted) / 8.0 } else { 0.0 };
         let constraints = constraint::constraints(prepared, options, cards_stay_whole, least_error);
-        let is_kept = is_kept(&constraints);
         let crown = self.crown(look);
         let mut request = ReduceRequest {
             budget: Budget {
@@ -142,7 +141,7 @@ impl Simplifier {
                 wedge_mesh,
                 [&whole, &mesh],
                 (shares.after_thinning(wanted, mesh.drawn(wedge_mesh)).max(floor + 1), &crown.cards),
-                is_kept,
+                |component| request.excludes(component),
                 options.grow_leaves.then_some(coverage),
             );
         }
@@ -171,26 +170,9 @@ impl Simplifier {
 
     /// None unless there are leaf cards.
     fn crown_shares(&self, quality: Quality, request: &ReduceRequest, look: Look) -> Option<CrownShares> {
-        let PreparedMesh { source, cards, wedge_mesh, .. } = &self.prepared;
         let picture_share_of_others = self.crown(look)?.share_of_others;
         let samples = (quality == Quality::Final).then(|| self.samples(request, look));
-        let copies = |face: u32| wedge_mesh.parts[wedge_mesh.part_of(wedge_mesh.faces[face as usize])].copies;
-        let of_whole_cards =
-            samples.iter().flat_map(|samples| request.whole_cards(wedge_mesh, samples)).map(copies).sum();
-        let starts_with = |face: u32| match &samples {
-            Some(samples) => request.keeps(wedge_mesh, samples, face),
-            None => !request.is_dropped[wedge_mesh.part_of(wedge_mesh.faces[face as usize])],
-        };
-        let is_kept = is_kept(request.constraints);
-        let whole = source.counts().triangles;
-        Some(CrownShares {
-            whole,
-            of_others: whole.saturating_sub(cards.triangles(is_kept)),
-            of_reduced_cards: of_whole_cards
-                + cards.reduced_triangles(wedge_mesh, starts_with, quality == Quality::Preview, is_kept),
-            of_whole_cards,
-            picture_share_of_others,
-        })
+        Some(CrownShares::new(&self.prepared, request, samples.as_deref(), picture_share_of_others))
     }
 
     /// The rung that Final starts from for each of `counts`, from one descent. No rung depends on the other counts.
@@ -218,7 +200,7 @@ impl Simplifier {
         Ok(counts.into_iter().map(rung).collect())
     }
 
-    /// Records a ladder.
+    /// Records a ladder, for a source with no leaf cards.
     pub fn ladder(
         &self,
         span: LadderSpan,
@@ -390,14 +372,12 @@ impl Simplifier {
         if let Some(projection) = &projection {
             solve::fit(prepared, &samples, projection, &mut mesh);
         }
-        let homes = mesh.points.iter().map(|point| point.home);
-        let held_by = (!is_reached).then(|| likeliest_stop_reason(&prepared.wedge_mesh, constraints, homes));
         mesh.append(self.as_in_source(request.whole_cards(&prepared.wedge_mesh, &samples)));
+        // Cards that can still be thinned hold nothing, but those that must stay can take the whole count.
+        let homes = mesh.points.iter().map(|point| point.home);
+        let homes = homes.filter(|&home| constraints[home as usize].lock != Some(StopReason::LeafCards));
+        let is_held = !is_reached || request.budget.triangles == 0;
+        let held_by = is_held.then(|| likeliest_stop_reason(&prepared.wedge_mesh, constraints, homes));
         Ok((State::Final(state.into()), mesh, held_by))
     }
-}
-
-/// Tests whether a component is excluded. A component's id is one of its positions.
-fn is_kept(constraints: &[VertexConstraint]) -> impl Fn(u32) -> bool + Copy {
-    |component| constraints[component as usize].lock == Some(StopReason::ExcludedParts)
 }

@@ -100,7 +100,7 @@ impl Components {
             let is_larger = |other: &Component| other.live_faces > 0 && (other.area, other_id) > (component.area, id);
             let stays = || match self.0.get(&other_id) {
                 Some(other) => is_larger(other) && samples.exposures[face as usize] != Exposure::Hidden,
-                None => samples.whole_cards.binary_search(&face).is_ok(),
+                None => samples.whole_card(face).is_some_and(|exposure| exposure != Exposure::Hidden),
             };
             other_id != id
                 && (!is_seen || (part_of(face).body == body && (is_speck || group_of(face) == group_of(in_front))))

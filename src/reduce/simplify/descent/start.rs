@@ -61,7 +61,7 @@ fn source_faces(objective: &Objective) -> Vec<EditFace> {
     let Objective { wedge_mesh, samples, prepared: PreparedMesh { mesh, shading, .. }, .. } = *objective;
     let of_source = |(&corners, origin): (&[u32; 3], u32)| {
         let mut face = face(objective, corners, shading.normals_of(mesh, origin), origin);
-        face.topology.is_alive = objective.request.keeps(wedge_mesh, samples, origin);
+        face.topology.is_alive = objective.request.descends_from(wedge_mesh, samples, origin);
         face
     };
     let mut faces = Vec::from_iter(wedge_mesh.faces.iter().zip(0..).map(of_source));
