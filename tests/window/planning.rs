@@ -36,7 +36,12 @@ fn a_levels_technique_is_shown_and_changed_and_its_atlas_can_be_seen() {
     let request = before[0];
     window.push(&format!("Technique, overrides and cuts of level {}", request + 1));
     window.choose("Technique of this level", "Rebake");
-    assert_eq!((levels(&window)[0].2, requests(&window)), (Origin::Rebaked, before));
+    assert_eq!(levels(&window)[0].2, Origin::Rebaked);
+    // A neighbour that now saves nothing is skipped with its reason. None is dropped silently.
+    let skipped = window.document().baking.latest().chain.skipped.iter().map(|skipped| skipped.request);
+    let mut accounted_for = Vec::from_iter(skipped.chain(requests(&window)));
+    accounted_for.sort_unstable();
+    assert_eq!(accounted_for, before);
     window.press(Modifiers::NONE, Key::Escape);
     window.push("Options");
     window.choose("Technique of the chain", "Reduce");
