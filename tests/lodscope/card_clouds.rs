@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use glam::{DQuat, DVec3, dvec3};
-use lodscope_asset::{Alpha, Asset, Material, Node, Semantic};
+use lodscope_asset::{Alpha, Asset, AssetBuilder, Material, Node, Semantic};
 use lodscope_bake::settings::{BakeSettings, Origin, SelectionSettings, Target, Technique};
 use lodscope_measure::pop::SwitchScore;
 use lodscope_measure::raster::Silhouette;
@@ -267,9 +267,14 @@ fn a_chained_level_thins_leaves_that_the_level_before_kept_whole() {
 
 #[test]
 fn a_thin_trunk_leaves_a_clouds_triangles_to_the_crown() {
-    let level = only_level(&source(&shrub()), &cards(256));
+    // A gnarled trunk, which would take all the triangles that it is given.
+    let radius = |u: f64, v: f64| 0.1 + 0.04 * (3.0 * u * TAU + 25.0 * v).sin();
+    let trunk = grid(24, 48, |u, v| dvec3((u * TAU).sin(), 0.0, (u * TAU).cos()) * radius(u, v) + DVec3::Y * 2.0 * v);
+    let mut builder = AssetBuilder::from(&shrub());
+    builder.meshes[0].primitives = vec![trunk.material(0).build()];
+    let level = only_level(&source(&builder.finish().unwrap()), &cards(256));
     let [trunk, _] = Vec::from_iter(level.asset.posed(level.asset.rest_pose())).try_into().ok().unwrap();
-    assert!((6..=32).contains(&trunk.primitive.faces().len()), "{}", trunk.primitive.faces().len());
+    assert!((6..=45).contains(&trunk.primitive.faces().len()), "{}", trunk.primitive.faces().len());
 }
 
 #[test]
