@@ -159,7 +159,7 @@ fn outcome(
         Goal::Planned { aimed_px, .. }
             if step.technique == Technique::Cards && source.structure() == Structure::Foliage =>
         {
-            MOST_FUSED_PX.min(aimed_px * SIZE_STEP)
+            MOST_FUSED_PX.min(aimed_px * SIZE_STEP.sqrt())
         }
         _ => MOST_FUSED_PX,
     };

@@ -64,18 +64,23 @@ fn fern() -> Asset {
     builder.finish().unwrap()
 }
 
-/// A trunk and twigs of 1,600 triangles, and so many opaque leaves that most are hidden.
+/// So many opaque leaves that most are hidden.
 fn thicket() -> Asset {
+    bush(3000, 0.55)
+}
+
+/// A trunk and twigs of 1,600 triangles, and opaque leaves within `reach` of the crown's centre.
+fn bush(leaves: usize, reach: f64) -> Asset {
     let mut dice = Dice::new(8);
     let mut place = || dice.point().clamp_length_max(1.0) + DVec3::Y * 2.5;
     let twigs = (0..49).map(|_| rod(DVec3::Y * 1.6, place(), 0.01));
     let wood = twigs.fold(rod(DVec3::ZERO, DVec3::Y * 1.6, 0.08), Soup::and);
     let leaf = |_| {
-        let center = dice.point() * 0.55 + DVec3::Y * 2.5;
+        let center = dice.point() * reach + DVec3::Y * 2.5;
         let turn = DQuat::from_scaled_axis(dice.point() * 3.0);
         grid(1, 1, move |u, v| center + turn * dvec3(u - 0.5, v - 0.5, 0.0) * 0.2)
     };
-    let leaves = (0..3000).map(leaf).fold(Soup::default(), Soup::and);
+    let leaves = (0..leaves).map(leaf).fold(Soup::default(), Soup::and);
     let mut builder = draft(vec![
         (json!({ "name": "Wood" }), vec![wood.material(0).build()]),
         (json!({ "name": "Leaves" }), vec![leaves.material(1).build()]),
@@ -226,8 +231,8 @@ fn the_triangles_of_hidden_leaves_do_not_go_to_the_wood() {
 }
 
 #[test]
-fn a_near_level_gives_up_hidden_leaves_before_its_branches() {
-    let source = source(&thicket());
+fn a_near_level_gives_up_leaves_as_well_as_branches() {
+    let source = source(&bush(1200, 1.0));
     let level = only_level(&source, &ratios(&[0.7]));
     let wood = |asset: &Asset| asset.counts().triangles - leaf_triangles(asset);
     assert!(wood(&level.asset) * 3 > wood(source.asset()), "{}", wood(&level.asset));
