@@ -37,7 +37,7 @@ fn error_that_hides_switch(chain: &Chain, source: &Source, place: usize) -> Opti
         moved.switch_score(source, &selector, place + 1, DQuat::IDENTITY).may_be_seen()
     };
     let entry = &chain.entries[place];
-    // Any two levels of a plant differ leaf for leaf, and its cloud is shown where that is only noise.
+    // Any two levels of a plant differ leaf for leaf, so the switch to its cloud is left where it is, at any size.
     if entry.level.origin() == Origin::Cards && source.structure() == Structure::Foliage {
         return None;
     }

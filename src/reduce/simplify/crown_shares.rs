@@ -5,7 +5,7 @@ use glam::FloatExt;
 
 use super::cards::MIN_CARD_FACES;
 use super::samples::Samples;
-use super::{PreparedMesh, ReduceRequest};
+use super::{Budget, PreparedMesh, ReduceRequest};
 
 /// The fewest faces set aside for the trunk. With fewer, it no longer looks like a pole from every side.
 const FEWEST_OTHER_FACES: usize = 12;
@@ -20,7 +20,7 @@ pub(super) struct CrownShares {
     /// What a reduction leaves of the cards that may be thinned.
     of_reduced_cards: usize,
     /// The triangles that Final's descent leaves out. See [`Samples::whole_cards`].
-    pub of_whole_cards: usize,
+    of_whole_cards: usize,
     picture_share_of_others: f32,
 }
 
@@ -68,6 +68,17 @@ impl CrownShares {
         let most = ((wanted as f32 * share) as usize).max(FEWEST_OTHER_FACES);
         let for_others = (self.of_others * wanted / self.whole.max(1)).min(most);
         self.of_reduced_cards.saturating_sub(wanted.saturating_sub(for_others))
+    }
+
+    /// The count to reduce to, so that thinning can then leave `wanted`.
+    pub(super) fn before_thinning(self, wanted: usize) -> usize {
+        (wanted + self.surplus(wanted)).saturating_sub(self.of_whole_cards)
+    }
+
+    /// The request for the reduction that comes before thinning.
+    pub(super) fn request_before_thinning(self, request: ReduceRequest) -> ReduceRequest {
+        let budget = Budget { triangles: self.before_thinning(request.budget.triangles), ..request.budget };
+        ReduceRequest { budget, floor: request.floor.saturating_sub(self.of_whole_cards).max(1), ..request }
     }
 
     /// The count to thin to, once a reduction has left `drawn`. It is over `wanted` if the other faces were held so far

@@ -43,12 +43,6 @@ impl ReduceRequest<'_> {
         kept.map(|card| card.0)
     }
 
-    /// The request for the faces that a descent works on, which leaves out `triangles` of whole cards.
-    pub(super) fn without(self, triangles: usize) -> Self {
-        let budget = Budget { triangles: self.budget.triangles.saturating_sub(triangles), ..self.budget };
-        Self { budget, floor: self.floor.saturating_sub(triangles).max(1), ..self }
-    }
-
     /// Whether Final keeps a face of the source at first: it is not dropped, and is seen or must stay.
     fn keeps(&self, wedge_mesh: &WedgeMesh, face: u32, exposure: Exposure) -> bool {
         let wedges = wedge_mesh.faces[face as usize];

@@ -108,7 +108,7 @@ impl Simplifier {
         let least_error = if quality == Quality::Preview { prepared.edge_length(wanted) / 8.0 } else { 0.0 };
         let constraints = constraint::constraints(prepared, options, cards_stay_whole, least_error);
         let crown = self.crown(look);
-        let mut request = ReduceRequest {
+        let request = ReduceRequest {
             budget: Budget {
                 triangles: wanted,
                 tolerance: budget.tolerance / prepared.mesh.size,
@@ -121,9 +121,7 @@ impl Simplifier {
             costs: &self.costs,
         };
         let shares = self.crown_shares(quality, &request, look);
-        let surplus = shares.map_or(0, |shares| shares.surplus(wanted));
-        request.budget.triangles += surplus;
-        let request = request.without(shares.map_or(0, |shares| shares.of_whole_cards));
+        let request = shares.map_or(request, |shares| shares.request_before_thinning(request));
         let from = from.map(|from| from.state);
         let (state, mut mesh, held_by) = match quality {
             Quality::Preview => self.preview(from, &request, task)?,
@@ -145,13 +143,14 @@ impl Simplifier {
                 options.grow_leaves.then_some(coverage),
             );
         }
+        let is_thinned = shares.is_some_and(|shares| shares.surplus(wanted) > 0);
         let held_by = match mesh.drawn(wedge_mesh) {
             drawn if drawn <= budget.triangles => None,
             drawn if budget.tolerance.is_finite() && drawn > floor + 2 => held_by,
             drawn if budget.triangles <= floor + 2 && (held_by.is_none() || drawn <= floor + 2) => {
                 Some(StopReason::TriangleFloor)
             }
-            _ => held_by.or(Some(if surplus > 0 { StopReason::LeafCards } else { StopReason::Topology })),
+            _ => held_by.or(Some(if is_thinned { StopReason::LeafCards } else { StopReason::Topology })),
         };
         let held_at = held_by
             .map(|stop_reason| constraint::held_points(prepared, &constraints, &mesh, stop_reason))
@@ -187,15 +186,13 @@ impl Simplifier {
         let is_dropped = self.dropped_parts(options);
         let request = self.request_for_floor(options, &constraints, &is_dropped);
         let shares = self.crown_shares(Quality::Final, &request, look);
-        let of_whole_cards = shares.map_or(0, |shares| shares.of_whole_cards);
         let start = |&count: &usize| {
             let wanted = count.max(request.floor);
-            let unthinned = wanted + shares.map_or(0, |shares| shares.surplus(wanted));
-            descent::first_fit_triangles(&self.prepared, unthinned.saturating_sub(of_whole_cards))
+            descent::first_fit_triangles(&self.prepared, shares.map_or(wanted, |shares| shares.before_thinning(wanted)))
         };
         let counts = Vec::from_iter(counts.iter().map(start));
-        let rungs =
-            self.record(Recorder::at_counts(counts.clone()), &request.without(of_whole_cards), look, task)?.rungs;
+        let request = shares.map_or(request, |shares| shares.request_before_thinning(request));
+        let rungs = self.record(Recorder::at_counts(counts.clone()), &request, look, task)?.rungs;
         let rung = |count| rungs.iter().rfind(|rung| rung.triangles >= count).unwrap_or(&rungs[0]).clone();
         Ok(counts.into_iter().map(rung).collect())
     }
