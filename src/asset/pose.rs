@@ -1,8 +1,10 @@
 //! Where vertices are, after node transforms, skinning and morphing.
 
+use std::sync::OnceLock;
+
 use glam::{DAffine3, DMat3, DVec3, Vec3, Vec4};
 
-use super::{Placement, Primitive, Scene, Semantic, Transform};
+use super::{Array, Placement, Primitive, Scene, Semantic, Transform};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Pose {
@@ -44,29 +46,28 @@ pub struct Posed<'a> {
     pub primitive: &'a Primitive,
     pub placement: &'a Placement,
     asset_from_mesh: DAffine3,
-    /// Empty unless the primitive is skinned.
-    asset_from_vertex: Vec<DAffine3>,
+    /// Each joint's transform to asset space. Empty unless the primitive is skinned.
+    palette: Vec<DAffine3>,
+    /// Blended when first needed, since positions do without.
+    asset_from_vertex: OnceLock<Vec<DAffine3>>,
     morph_weights: &'a [f32],
 }
 
 impl<'a> Posed<'a> {
     pub fn new(scene: &Scene, placement: &'a Placement, primitive: &'a Primitive, pose: &'a Pose) -> Self {
         let asset_from_mesh = pose.asset_from_mesh(scene, placement);
-        let influences = primitive.influences();
-        let mut asset_from_vertex = Vec::new();
-        if let Some(skin) = scene.nodes[placement.node].skin.filter(|_| !influences.is_empty()) {
-            let joints = scene.skins[skin].joints.iter();
-            let palette: Vec<_> =
-                joints.map(|joint| pose.asset_from_node[joint.node] * joint.joint_from_mesh).collect();
-            asset_from_vertex.extend((0..primitive.vertex_count()).map(|vertex| {
-                let pairs =
-                    influences.iter().flat_map(|(joints, weights)| joints.row(vertex).iter().zip(weights.row(vertex)));
-                blend(pairs.filter(|pair| *pair.1 != 0.0).map(|(&joint, &weight)| (palette[joint as usize], weight)))
-                    .unwrap_or(asset_from_mesh)
-            }));
-        }
+        let skin = scene.nodes[placement.node].skin.filter(|_| !primitive.influences().is_empty());
+        let joints = skin.into_iter().flat_map(|skin| &scene.skins[skin].joints);
+        let palette = joints.map(|joint| pose.asset_from_node[joint.node] * joint.joint_from_mesh).collect();
         let morph_weights = &pose.morph_weights[placement.node];
-        Self { primitive, placement, asset_from_mesh, asset_from_vertex, morph_weights }
+        Self { primitive, placement, asset_from_mesh, palette, asset_from_vertex: OnceLock::new(), morph_weights }
+    }
+
+    /// The transforms of the joints that have weight at a vertex, with their weights.
+    fn joints_of(&self, influences: &[(&Array, &Array)], vertex: usize) -> impl Iterator<Item = (&DAffine3, f32)> {
+        let pairs =
+            influences.iter().flat_map(move |(joints, weights)| joints.row(vertex).iter().zip(weights.row(vertex)));
+        pairs.filter(|pair| *pair.1 != 0.0).map(|(&joint, &weight)| (&self.palette[joint as usize], weight))
     }
 
     /// A mirroring transform turns faces over, so their corners must be read in reverse.
@@ -82,15 +83,21 @@ impl<'a> Posed<'a> {
 
     /// The transforms to asset space: one for each vertex of a skinned primitive, and otherwise one for all.
     pub fn transforms(&self) -> &[DAffine3] {
-        if self.asset_from_vertex.is_empty() {
-            std::slice::from_ref(&self.asset_from_mesh)
-        } else {
-            &self.asset_from_vertex
+        if self.palette.is_empty() {
+            return std::slice::from_ref(&self.asset_from_mesh);
         }
+        self.asset_from_vertex.get_or_init(|| {
+            let influences = self.primitive.influences();
+            let of_vertex = |vertex| {
+                let joints = self.joints_of(&influences, vertex).map(|(&transform, weight)| (transform, weight));
+                blend(joints).unwrap_or(self.asset_from_mesh)
+            };
+            (0..self.primitive.vertex_count()).map(of_vertex).collect()
+        })
     }
 
     pub fn transform(&self, vertex: usize) -> &DAffine3 {
-        self.asset_from_vertex.get(vertex).unwrap_or(&self.asset_from_mesh)
+        self.transforms().get(vertex).unwrap_or(&self.asset_from_mesh)
     }
 
     fn morphed(&self, semantic: Semantic) -> Option<Vec<Vec3>> {
@@ -107,8 +114,16 @@ impl<'a> Posed<'a> {
     }
 
     pub fn positions(&self) -> Vec<DVec3> {
-        let local = self.morphed(Semantic::Position).into_iter().flatten();
-        local.enumerate().map(|(vertex, point)| self.transform(vertex).transform_point3(point.as_dvec3())).collect()
+        let influences = if self.palette.is_empty() { Vec::new() } else { self.primitive.influences() };
+        // Blending the moved points is quicker than blending the transforms.
+        let position = |(vertex, point): (usize, &Vec3)| {
+            let add = |(sum, total): (DVec3, f64), (transform, weight): (&DAffine3, f32)| {
+                (sum + transform.transform_point3(point.as_dvec3()) * f64::from(weight), total + f64::from(weight))
+            };
+            let (sum, total) = self.joints_of(&influences, vertex).fold((DVec3::ZERO, 0.0), add);
+            if total > 0.0 { sum * total.recip() } else { self.asset_from_mesh.transform_point3(point.as_dvec3()) }
+        };
+        self.morphed(Semantic::Position).unwrap_or_default().iter().enumerate().map(position).collect()
     }
 
     pub fn normals(&self) -> Option<Vec<Vec3>> {

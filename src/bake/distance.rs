@@ -141,8 +141,11 @@ impl Pair<'_> {
             if loose.iter().all(|faces| faces.is_empty()) {
                 return Ok(of_tied);
             }
-            let source = once(pose.source_bvh, || self.bvhs[0].reposed(pose.source.clone()));
-            Ok(self.visible([source, &self.bvhs[1].reposed(pose.level.clone())], loose, known, task)?.0.max(of_tied))
+            let source = once(pose.source_bvh, || self.bvhs[0].reposed_lightly(pose.source.clone()));
+            Ok(self
+                .visible([source, &self.bvhs[1].reposed_lightly(pose.level.clone())], loose, known, task)?
+                .0
+                .max(of_tied))
         };
         // Measure two poses at a time, since a pose ends early if it is within the worst distance found so far.
         for some in Vec::from_iter(0..poses.len()).chunks(2) {

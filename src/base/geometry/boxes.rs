@@ -1,8 +1,10 @@
 //! The four boxes of one node of a BVH.
 
+use std::ops::Range;
+
 use glam::{Vec3, Vec4};
 
-use super::{TrianglePacket, WideVec3};
+use super::WideVec3;
 
 /// Covers the rounding of coordinates of about unit size.
 const MARGIN: f32 = 2e-7;
@@ -72,21 +74,29 @@ impl Boxes {
 
     /// Oriented boxes around the faces of each child, if those are much smaller. Axis-aligned boxes round long slanted
     /// faces all overlap, and a search would have to open every one.
-    pub(super) fn oriented(&self, children: [&[TrianglePacket]; 4]) -> Option<(Self, Frames)> {
+    pub(super) fn oriented(
+        &self,
+        children: &[Range<usize>; 4],
+        triangles: impl Fn(usize) -> [[Vec3; 3]; 4],
+    ) -> Option<(Self, Frames)> {
         let whole = self.whole();
         let nothing = [Vec3::INFINITY, Vec3::NEG_INFINITY];
         if self.area() <= 1.6 * Self::new([whole, nothing, nothing, nothing]).area() {
             return None;
         }
-        let axes = children.map(|packs| packs.get(packs.len() / 2).map_or(Vec3::AXES, axes_of));
+        let axes = children
+            .clone()
+            .map(|mut packs| packs.nth(packs.len() / 2).map_or(Vec3::AXES, |pack| axes_of(triangles(pack)[0])));
         let fitted = |lane: usize| {
             let axes = Frames(axes[lane].map(WideVec3::splat));
             let mut low = WideVec3::splat(Vec3::INFINITY);
             let mut high = WideVec3::splat(Vec3::NEG_INFINITY);
-            for corner in children[lane].iter().flat_map(TrianglePacket::corners) {
-                let turned = axes.turned(corner);
-                low = low.zip(turned, Vec4::min);
-                high = high.zip(turned, Vec4::max);
+            for [p, q, r, s] in children[lane].clone().map(&triangles) {
+                for corner in 0..3 {
+                    let turned = axes.turned(WideVec3::new([p[corner], q[corner], r[corner], s[corner]]));
+                    low = low.zip(turned, Vec4::min);
+                    high = high.zip(turned, Vec4::max);
+                }
             }
             let [low, high] = Self { min: low, max: high }.whole();
             [low - MARGIN, high + MARGIN]
@@ -97,9 +107,8 @@ impl Boxes {
     }
 }
 
-/// Three axes for a pack's first face: along its longest edge, across that, and along its normal.
-fn axes_of(pack: &TrianglePacket) -> [Vec3; 3] {
-    let [a, b, c] = pack.corners().map(|corner| Vec3::from(corner.0.map(|lanes| lanes.x)));
+/// Three axes for a face: along its longest edge, across that, and along its normal.
+fn axes_of([a, b, c]: [Vec3; 3]) -> [Vec3; 3] {
     let longest = [b - a, c - b, a - c].into_iter().max_by(|a, b| a.length_squared().total_cmp(&b.length_squared()));
     let along = longest.unwrap_or_default().normalize_or(Vec3::X);
     let across = (b - a).cross(c - a).normalize_or_zero().cross(along).try_normalize();

@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use glam::{DVec3, Vec3, Vec4};
+use glam::{DVec3, Vec3, Vec3A, Vec4};
 use rayon::prelude::*;
 
 use super::boxes::{Boxes, Frames};
@@ -141,7 +141,7 @@ pub struct Bvh {
     scale: f64,
     /// The nodes, with the root last.
     nodes: Vec<BvhNode>,
-    /// Empty above [`MOST_FACES_PACKED`].
+    /// Empty above [`MOST_FACES_PACKED`], and for [`Self::reposed_lightly`].
     packs: Vec<TrianglePacket>,
     /// The faces of each pack.
     order: Vec<[u32; 4]>,
@@ -155,14 +155,24 @@ pub struct Bvh {
 
 impl Bvh {
     pub fn new(surface: Surface) -> Self {
-        Self::build(surface, None)
+        Self::build(surface, None, true)
     }
 
     /// A BVH for the same faces in another pose. They keep their places in the tree, which saves sorting them.
     pub fn reposed(&self, surface: Surface) -> Self {
+        self.in_pose(surface, true)
+    }
+
+    /// Like [`Self::reposed`], for a tree of which only a few places will be searched. It is quicker to build and half
+    /// the size, and slower to search.
+    pub fn reposed_lightly(&self, surface: Surface) -> Self {
+        self.in_pose(surface, false)
+    }
+
+    fn in_pose(&self, surface: Surface, is_packed: bool) -> Self {
         assert_eq!(surface.faces.len(), self.surface.faces.len());
         let neighbours = self.neighbours().clone().into();
-        Self { neighbours, ..Self::build(surface, Some((self.order.clone(), self.depths.clone()))) }
+        Self { neighbours, ..Self::build(surface, Some((self.order.clone(), self.depths.clone())), is_packed) }
     }
 
     /// The faces' adjacency, found in the pose that the tree was first built for.
@@ -170,7 +180,7 @@ impl Bvh {
         self.neighbours.get_or_init(|| Neighbours::by_position(&self.surface).into())
     }
 
-    fn build(surface: Surface, sorted: Option<(Vec<[u32; 4]>, Vec<u8>)>) -> Self {
+    fn build(surface: Surface, sorted: Option<(Vec<[u32; 4]>, Vec<u8>)>, is_packed: bool) -> Self {
         let aabb = surface.aabb();
         let scale = aabb.diagonal().max(1e-300).recip();
         let points: Vec<_> = surface.points.iter().map(|point| ((point - aabb.center()) * scale).as_vec3()).collect();
@@ -195,14 +205,17 @@ impl Bvh {
                 pack_of[face as usize] = pack;
             }
         }
-        let build = |faces: &[u32; 4]| {
-            let triangles = faces.map(corners);
-            (TrianglePacket::new(triangles), bounds(triangles.as_flattened().iter().copied()))
+        let triangles = |pack: usize| {
+            let [a, b, c, d] = order[pack];
+            [corners(a), corners(b), corners(c), corners(d)]
         };
-        let (packs, boxes): (Vec<_>, Vec<_>) = order.par_iter().with_min_len(PARALLEL_FACES / 4).map(build).unzip();
-        let mut nodes = Vec::new();
-        add_node(&packs, &boxes, &depths, 0..packs.len(), &mut nodes);
-        let mut places = vec![LaneIndex::ABOVE_ROOT; packs.len()];
+        let packed = if is_packed && surface.faces.len() <= MOST_FACES_PACKED { order.len() } else { 0 };
+        let packs = (0..packed).into_par_iter().with_min_len(PARALLEL_FACES / 4);
+        let packs = packs.map(|pack| TrianglePacket::new(triangles(pack))).collect();
+        // A node has about three children.
+        let mut nodes = Vec::with_capacity(order.len() / 2);
+        add_node(&triangles, &depths, 0..order.len(), &mut nodes);
+        let mut places = vec![LaneIndex::ABOVE_ROOT; order.len()];
         for (node, lane) in (0..nodes.len()).flat_map(|node| (0..4).map(move |lane| (node, lane))) {
             match nodes[node].children[lane] {
                 NO_CHILD => {}
@@ -216,7 +229,7 @@ impl Bvh {
             }
         }
         Self {
-            packs: if surface.faces.len() > MOST_FACES_PACKED { Vec::new() } else { packs },
+            packs,
             surface,
             aabb,
             center: aabb.center(),
@@ -489,14 +502,16 @@ impl Bvh {
     }
 }
 
-fn bounds(points: impl Iterator<Item = Vec3>) -> [Vec3; 2] {
-    points.fold([Vec3::INFINITY, Vec3::NEG_INFINITY], |[min, max], point| [min.min(point), max.max(point)])
+#[inline]
+fn bounds(triangles: [[Vec3; 3]; 4]) -> [Vec3; 2] {
+    let corners = triangles.as_flattened().iter().map(|&corner| Vec3A::from(corner));
+    let [min, max] = corners.fold([Vec3A::INFINITY, Vec3A::NEG_INFINITY], |[min, max], at| [min.min(at), max.max(at)]);
+    [min.into(), max.into()]
 }
 
 /// Adds a node for a range of packs, by splitting it twice as it was sorted.
 fn add_node(
-    packs: &[TrianglePacket],
-    boxes: &[[Vec3; 2]],
+    triangles: &impl Fn(usize) -> [[Vec3; 3]; 4],
     depths: &[u8],
     range: Range<usize>,
     nodes: &mut Vec<BvhNode>,
@@ -507,17 +522,16 @@ fn add_node(
     };
     let [[a, b], [c, d]] = halves(range).map(halves);
     let ranges = [a, b, c, d];
-    let quarters = ranges.clone().map(|range| match boxes[range.clone()] {
-        [] => (NO_CHILD, [Vec3::INFINITY, Vec3::NEG_INFINITY]),
-        [only] => (range.start as u32 | LEAF, only),
+    let leaf = |pack: usize| (pack as u32 | LEAF, bounds(triangles(pack)));
+    let quarters = ranges.clone().map(|range| match range.len() {
+        0 => (NO_CHILD, [Vec3::INFINITY, Vec3::NEG_INFINITY]),
+        1 => leaf(range.start),
         // Keep only one pack of many copies of one face, or a search would have to try each.
-        [first, _, _, _, ..] if packs[range.clone()].iter().all(|pack| pack.is_copies_of(&packs[range.start])) => {
-            (range.start as u32 | LEAF, first)
-        }
-        _ => add_node(packs, boxes, depths, range, nodes),
+        4.. if range.clone().all(|pack| triangles(pack) == [triangles(range.start)[0]; 4]) => leaf(range.start),
+        _ => add_node(triangles, depths, range, nodes),
     });
     let upright = Boxes::new(quarters.map(|quarter| quarter.1));
-    let (boxes, frames) = match upright.oriented(ranges.map(|range| &packs[range])) {
+    let (boxes, frames) = match upright.oriented(&ranges, triangles) {
         Some((boxes, frames)) => (boxes, Some(Box::new(frames))),
         None => (upright, None),
     };

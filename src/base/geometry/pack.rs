@@ -113,17 +113,6 @@ impl TrianglePacket {
         self.measure(point).0
     }
 
-    /// Whether all four faces are copies of the first face of `other`.
-    pub(crate) fn is_copies_of(&self, other: &Self) -> bool {
-        let lanes = |pack: &Self| [pack.a, pack.ab, pack.bc].into_iter().flat_map(|vector| vector.0);
-        lanes(self).zip(lanes(other)).all(|(values, other)| values == Vec4::splat(other.x))
-    }
-
-    pub(crate) fn corners(&self) -> [WideVec3; 3] {
-        let b = self.a.zip(self.ab, |a, ab| a + ab);
-        [self.a, b, b.zip(self.bc, |b, bc| b + bc)]
-    }
-
     /// How far along a ray each face's plane is, the cosine between the two, and a bit for each face that the ray
     /// meets.
     #[inline(always)]
