@@ -3,8 +3,11 @@
 mod geomorph;
 mod verdict;
 
+use std::sync::LazyLock;
+
 pub use geomorph::Geomorph;
 use glam::{DQuat, DVec3, Vec2, Vec3, Vec4Swizzles};
+use lodscope_asset::srgb_from_linear;
 use rayon::prelude::*;
 pub(crate) use verdict::LEAST_SEEN_FLIP;
 pub use verdict::{SwitchScore, verdict_on_switches};
@@ -57,7 +60,12 @@ pub struct Frame {
 }
 
 fn shown(color: Vec3) -> [u8; 3] {
-    (color.map(lodscope_asset::srgb_from_linear) * 255.0 + 0.5).as_u8vec3().to_array()
+    // The steps are even in the square root, which is close to sRGB, so each is about a sixteenth of a byte's.
+    const STEPS: usize = 4096;
+    static BYTES: LazyLock<[u8; STEPS + 1]> = LazyLock::new(|| {
+        std::array::from_fn(|step| (srgb_from_linear((step as f32 / STEPS as f32).powi(2)) * 255.0 + 0.5) as u8)
+    });
+    color.to_array().map(|linear| BYTES[((linear.sqrt() * STEPS as f32 + 0.5) as usize).min(STEPS)])
 }
 
 pub fn backdrop() -> [u8; 3] {
@@ -178,17 +186,24 @@ pub struct Difference {
 pub fn switch_flip([finer, coarser]: [Renderable; 2], cameras: &[PopCamera]) -> f64 {
     let of_view = |(view, camera): (usize, &PopCamera)| {
         let camera = camera.for_scoring(coarser, (view as f64 + 0.5) / cameras.len() as f64);
-        difference(&camera.draw(finer), &camera.draw(coarser)).map_or(0.0, |difference| difference.score)
+        let [a, b] = [finer, coarser].map(|level| camera.draw(level));
+        mean_where_covered(&flip_errors([&a.pixels, &b.pixels], a.size_px), [&a, &b])
     };
     let scores: Vec<_> = cameras.par_iter().enumerate().map(of_view).collect();
     (scores.iter().sum::<f64>() / scores.len() as f64 * 1000.0).round() / 1000.0
+}
+
+/// The mean error over the pixels that either frame covers.
+fn mean_where_covered(errors: &[f32], [a, b]: [&Frame; 2]) -> f64 {
+    let on_asset = errors.iter().zip(a.covered.iter().zip(&b.covered)).filter(|(_, (a, b))| **a || **b);
+    let (sum, count) = on_asset.fold((0.0, 0), |(sum, count), (&error, _)| (sum + f64::from(error), count + 1));
+    sum / f64::from(count.max(1))
 }
 
 /// None unless the frames are of one size.
 pub fn difference(a: &Frame, b: &Frame) -> Option<Difference> {
     let errors = (a.size_px == b.size_px).then(|| flip_errors([&a.pixels, &b.pixels], a.size_px))?;
     let covered: Vec<_> = a.covered.iter().zip(&b.covered).map(|(a, b)| *a || *b).collect();
-    let on_asset: Vec<_> = errors.iter().zip(&covered).filter(|pair| *pair.1).map(|pair| f64::from(*pair.0)).collect();
     let (at, &peak) = errors.iter().enumerate().max_by(|a, b| a.1.total_cmp(b.1))?;
     Some(Difference {
         map: Frame {
@@ -196,7 +211,7 @@ pub fn difference(a: &Frame, b: &Frame) -> Option<Difference> {
             pixels: errors.iter().map(|&error| difference_color(error)).collect(),
             covered,
         },
-        score: on_asset.iter().sum::<f64>() / on_asset.len().max(1) as f64,
+        score: mean_where_covered(&errors, [a, b]),
         peak: peak.into(),
         peak_at_px: [at % a.size_px[0], at / a.size_px[0]],
     })

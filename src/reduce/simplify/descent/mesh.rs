@@ -60,6 +60,8 @@ pub(super) struct FaceTopology {
     pub is_facet: bool,
     /// False once the face is removed. It is here, and not in [`EditFace`], to fill padding.
     pub is_alive: bool,
+    /// The face has been searched for its farthest point, and has not changed since.
+    pub is_searched: bool,
     /// For the edge from each corner to the next, its collapse cost when it was last tried. A collapse nearby seldom
     /// makes an edge cheaper, so it need not be retried below that tolerance.
     pub edge_costs: [f32; 3],
@@ -281,7 +283,8 @@ impl EditMesh {
         }
         for (face, new) in changed {
             let [before, after] = [&self.faces[face as usize], &new].map(|version| version.topology.points);
-            self.faces[face as usize] = new;
+            self.faces[face as usize] =
+                EditFace { topology: FaceTopology { is_searched: false, ..new.topology }, ..new };
             for point in before.into_iter().filter(|point| !after.contains(point)) {
                 self.points[point as usize].faces.retain(|listed| *listed != face);
             }

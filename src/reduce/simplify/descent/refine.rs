@@ -81,6 +81,7 @@ fn find_worst_points(objective: &Objective, mesh: &mut EditMesh, most: usize) {
         suspects.truncate(most);
         suspects.sort_unstable();
     }
+    suspects.retain(|&index| !mesh.faces[index].topology.is_searched);
     let search = |&index: &usize| {
         let face = &mesh.faces[index];
         let positions = mesh.positions(&face.topology);
@@ -104,6 +105,7 @@ fn find_worst_points(objective: &Objective, mesh: &mut EditMesh, most: usize) {
     let found: Vec<_> = suspects.par_iter().map(search).collect();
     for (index, probes) in suspects.into_iter().zip(found) {
         mesh.faces[index].probes = probes;
+        mesh.faces[index].topology.is_searched = true;
     }
 }
 

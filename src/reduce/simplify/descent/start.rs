@@ -50,6 +50,7 @@ fn face(objective: &Objective, corners: [u32; 3], normals: [Vec3; 3], origin: u3
             is_facet: objective.prepared.shading.is_facet(origin),
             edge_costs: [0.0; 3],
             is_alive: true,
+            is_searched: false,
         },
         samples: SmallVec::new(),
         error: FaceError::default(),
