@@ -15,6 +15,11 @@ pub fn assembled<'a>(
     name: &str,
     origin: DVec3,
 ) -> Result<Asset, Invalid> {
+    flattened(&placed(parts, name)?, name, origin)
+}
+
+/// The placed assets in their rest poses, each on a node. The copies of an asset share one mesh.
+pub fn placed<'a>(parts: impl IntoIterator<Item = (&'a Asset, DAffine3)>, name: &str) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::default();
     let mut meshes = HashMap::default();
     for (asset, world_from_asset) in parts {
@@ -34,5 +39,5 @@ pub fn assembled<'a>(
         builder.add_node(None, Node { mesh: Some(mesh), rest, ..Node::default() });
     }
     builder.declare_material_extensions();
-    flattened(&builder.finish()?, name, origin)
+    builder.finish()
 }

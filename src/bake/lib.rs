@@ -5,7 +5,6 @@
 mod ahead;
 mod cache;
 mod chain;
-mod copies;
 mod curves;
 mod cuts;
 mod cuts_so_far;

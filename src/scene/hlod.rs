@@ -7,7 +7,7 @@ use std::sync::{Mutex, OnceLock};
 use glam::{DAffine3, DVec3};
 use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 use lodscope_asset::{Alpha, Asset};
-use lodscope_bake::group::{GroupSource, Member, RoughPlants, in_place_of_cards};
+use lodscope_bake::group::{self, GroupSource, Member, RoughPlants, in_place_of_cards};
 use lodscope_bake::settings::{Origin, Platform, SelectionSettings};
 use lodscope_base::cancel::{Task, once};
 use lodscope_base::error::{FileError, InFile, invalid};
@@ -219,13 +219,13 @@ impl<'a> Baker<'a> {
         let share = if is_rough { LIKELY_SHARE_IF_ROUGH } else { LIKELY_SHARE };
         let likely_error = share * group.wanted_error;
         let (source, fine_error) = self.source(group, [likely_error; 2])?;
-        let mut proxy = source.proxy(group.wanted_error, self.task);
+        let mut proxy = group::proxy(&source, group.wanted_error, self.task);
         // A proxy with more error than expected takes over farther away, where the objects' chains are cheaper. Bake it
         // again if it could then have fewer triangles.
         if let Ok(first) = &proxy {
             let (later, _) = self.source(group, [likely_error, first.error.hypot(fine_error)])?;
-            if later.could_have_fewer(first, group.wanted_error) {
-                proxy = later.proxy(group.wanted_error, self.task);
+            if later.could_have_fewer(&first.asset, group.wanted_error) {
+                proxy = group::proxy(&later, group.wanted_error, self.task);
             }
         }
         let mut record = GroupRecord {

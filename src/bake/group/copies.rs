@@ -14,9 +14,9 @@ use lodscope_reduce::rebake::{
 };
 use lodscope_reduce::simplify::{Budget, Quality, SimplifyOptions};
 
-use super::rebaker::cloud_triangles;
-use super::recent::Recent;
-use super::settings::{BakeSettings, SelectionSettings};
+use crate::rebaker::cloud_triangles;
+use crate::recent::Recent;
+use crate::settings::{BakeSettings, SelectionSettings};
 
 /// With fewer copies, pre-simplifying would take more time than it saves.
 const FEWEST_COPIES: usize = 4;
