@@ -22,10 +22,9 @@ impl<'a> Gauge<'a> {
         Self { to, flood: Flood::new(to, to.neighbours()), search, last_face: 0 }
     }
 
-    /// Whether a triangle is within `limit` of the surface. `hint` is a face near it; with None, the search starts
-    /// where the last triangle lay.
-    pub fn is_within(&mut self, triangle: Triangle, hint: Option<u32>, limit: f64) -> bool {
-        let is_covered = self.flood.bound(triangle, hint, [limit; 2]).is_some();
+    /// Whether a triangle is within `limit` of the surface. The search starts where the last triangle lay.
+    pub fn is_within(&mut self, triangle: Triangle, limit: f64) -> bool {
+        let is_covered = self.flood.bound(triangle, None, [limit; 2]).is_some();
         self.last_face = self.flood.seed;
         is_covered || self.cut(triangle, limit, |_, _| ())
     }
@@ -33,7 +32,7 @@ impl<'a> Gauge<'a> {
     /// The triangle's farthest point, and the surface's nearest point to that. None if the triangle is within the
     /// limit. Another point may be farther by the share `gap`.
     pub fn farthest_over(&mut self, triangle: Triangle, limit: f64, gap: f64) -> Option<[DVec3; 2]> {
-        if self.is_within(triangle, None, limit) || self.search.found.upper.is_finite() {
+        if self.is_within(triangle, limit) || self.search.found.upper.is_finite() {
             return None;
         }
         let mut search = Search::new(self.to, self.search.found, 0.0, gap);

@@ -61,15 +61,10 @@ pub fn good_enough(known: f64, diagonal: f64) -> f64 {
 /// The faces that may be farther from `to` than `known`, and a bound for all the others.
 pub fn faces_beyond(from: Faces, to: &Bvh, known: f64, task: &Task) -> Result<(Vec<u32>, f64), Cancelled> {
     let diagonal = from.bvh.diagonal().max(to.diagonal());
-    let direction = Direction::probe(from, to, known, task)?;
     let limit = good_enough(known, diagonal);
     let chunk = |faces: &[u32]| {
         let mut gauge = Gauge::new(to);
-        let strays = |&face: &u32| {
-            let nearest = from.bvh.surface().faces[face as usize].map(|point| direction.nearest[point as usize]);
-            nearest.iter().any(|corner| corner.distance > limit)
-                || !gauge.is_within(from.bvh.triangle(face), Some(nearest[0].face), limit)
-        };
+        let strays = |&face: &u32| !gauge.is_within(from.bvh.triangle(face), limit);
         task.check().map(|()| faces.iter().copied().filter(strays).collect::<Vec<_>>())
     };
     let strays = from.faces.par_chunks(CHUNK / 4).map(chunk).collect::<Result<Vec<_>, _>>()?;

@@ -154,7 +154,7 @@ fn flat_faces(solid: &DrawMesh, materials: &MaterialSet, bvh: &Bvh, up: DVec3) -
     faces.truncate(FLAT_CANDIDATES);
     // meshopt's error is no bound, and a joined face may span a gap.
     let mut gauge = Gauge::new(bvh);
-    faces.retain(|face| gauge.is_within(face.0, None, f64::from(2.0 * FLATNESS) * bvh.diagonal()));
+    faces.retain(|face| gauge.is_within(face.0, f64::from(2.0 * FLATNESS) * bvh.diagonal()));
     let is_backed = |face: &Triangle| {
         let origin = face.centroid() - face.normal() * f64::from(2.0 * FLATNESS) * bvh.diagonal();
         face.normal().dot(up) > 0.3 || bvh.is_blocked(Ray { origin, direction: -face.normal().as_vec3() }, 0, |_| true)

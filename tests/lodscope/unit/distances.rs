@@ -93,7 +93,7 @@ fn a_gauge_passes_a_triangle_only_within_the_limit_and_finds_its_farthest_point(
     let floor = Bvh::new(square(0.0));
     let ramp = Triangle([dvec3(0.1, 0.1, 0.0), dvec3(0.9, 0.1, 0.0), dvec3(0.2, 0.8, 0.2)]);
     let mut gauge = Gauge::new(&floor);
-    assert_eq!([0.21, 0.19].map(|limit| gauge.is_within(ramp, None, limit)), [true, false]);
+    assert_eq!([0.21, 0.19].map(|limit| gauge.is_within(ramp, limit)), [true, false]);
     assert_eq!(gauge.farthest_over(ramp, 0.21, 0.018), None);
     let [farthest, nearest] = gauge.farthest_over(ramp, 0.1, 0.018).unwrap();
     assert!(farthest.distance(ramp.0[2]) < 0.02 && nearest.distance(farthest.with_z(0.0)) < 1e-9, "{farthest}");
