@@ -15,6 +15,8 @@ use crate::settings::Technique;
 /// No level is planned for more than a screen's height, nor for less than 1% of that, where games cull.
 pub const LARGEST_PX: f64 = 1024.0;
 pub const SMALLEST_PX: f64 = LARGEST_PX / 100.0;
+/// The step between the sizes or distances that are tried: a quarter of an octave.
+pub(super) const SIZE_STEP: f64 = 1.189_207_115_002_721;
 const DISTANCES: f64 = SMALLEST_PX.recip() - LARGEST_PX.recip();
 /// One draw call takes an engine about as long as drawing this many small triangles.
 const TRIANGLES_PER_DRAW_CALL: f64 = 250.0;

@@ -11,9 +11,9 @@ use super::chain::Chain;
 use super::edit::ShownChain;
 use super::error::BakeError;
 use super::pipeline::bake;
+use super::plan::SIZE_STEP;
 use super::plan::{Point, saves_enough};
 use super::source::Source;
-use super::switches::DISTANCE_STEP;
 use crate::settings::{Platform, Tuning};
 
 /// Candidates are priced between these shares of the screen's height. The span is wider than the one that users are
@@ -124,12 +124,12 @@ impl PopSearch<'_> {
         let speck = selector.lens().coverage(selector.radius(), 1.0) / PRICED_COVERAGES[1];
         let end = selector.cull().map_or(speck, |cull| cull.refine_distance.min(speck));
         let start = selector.switches().get(self.level).map_or(end, |switch| switch.refine_distance);
-        let mut distance = start.max(selector.radius()) * DISTANCE_STEP;
+        let mut distance = start.max(selector.radius()) * SIZE_STEP;
         while distance < end {
             task.check()?;
             let mut tuning = tuning.clone();
             for (level, switch) in selector.switches().iter().enumerate().skip(self.level) {
-                let nearest = distance * DISTANCE_STEP.powi((level - self.level) as i32);
+                let nearest = distance * SIZE_STEP.powi((level - self.level) as i32);
                 if let Some(request) = shown.request(level).filter(|_| switch.refine_distance < nearest) {
                     shown.move_switch(&mut tuning, request, nearest);
                 }
@@ -137,7 +137,7 @@ impl PopSearch<'_> {
             if let Some(found) = self.judged(before, pop, (kind_at(distance), tuning, chain)) {
                 return Ok(Some(found));
             }
-            distance *= DISTANCE_STEP;
+            distance *= SIZE_STEP;
         }
         Ok(None)
     }

@@ -22,11 +22,11 @@ use super::error::BakeError;
 use super::finish::{Finished, Finisher, Lineage, Pass};
 use super::level::{Goal, HandMadeFile, Level, MOST_FUSED_PX, Making, MissedTarget};
 use super::obstacle::Obstacle;
+use super::plan::SIZE_STEP;
 use super::rebuild::rebuild;
 use super::reducer::Start;
 use super::source::Source;
 use super::step::Step;
-use super::survey::SIZE_STEP;
 use crate::settings::{BakeSettings, Cuts, LevelKind, Origin, Rebuild, Technique};
 
 /// For a source with more triangles, levels are made one at a time to save memory.

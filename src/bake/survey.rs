@@ -15,7 +15,7 @@ use rayon::prelude::*;
 
 use super::finish::{Finisher, Pass};
 use super::level::MOST_FUSED_PX;
-use super::plan::{LARGEST_PX, Point, SMALLEST_PX, cheapest_at};
+use super::plan::{LARGEST_PX, Point, SIZE_STEP, SMALLEST_PX, cheapest_at};
 use super::rebaker::cloud_triangles;
 use super::reducer::{ERROR_PER_TOLERANCE, planning_ladder};
 use super::source::Source;
@@ -24,8 +24,6 @@ use crate::settings::{SelectionSettings, Technique};
 
 /// The size that probes aim at: the middle, on a log scale, of the sizes that `auto` bakes for.
 pub(super) const PROBE_PX: f64 = 64.0;
-/// The step between the sizes on a curve: a quarter of an octave.
-pub(super) const SIZE_STEP: f64 = 1.189_207_115_002_721;
 /// A reduced probe has fallen far short if it looks right only under this share of [`PROBE_PX`].
 const SHORT_PROBE: f64 = 0.5;
 /// Up to this many source triangles, every baking technique is probed. Above it, the others are skipped if the first
@@ -146,7 +144,10 @@ impl Surveyor<'_> {
         let point = |aimed_px: f64| {
             let growth = aimed_px / PROBE_PX;
             let triangles = match probe.technique {
-                Technique::Cards => cloud_triangles(aimed_px) as f64 / cloud_triangles(PROBE_PX) as f64,
+                // A smaller cloud would save less than a draw call costs, and its chips would stand out of the noise.
+                Technique::Cards => {
+                    cloud_triangles(aimed_px.max(LEAVES_ARE_NOISE_PX as f64)) as f64 / cloud_triangles(PROBE_PX) as f64
+                }
                 _ => growth.powf(TRIANGLES_PER_AIM),
             };
             // A probe that fell short lacks more than triangles and texels, and a larger level makes up only part of

@@ -153,6 +153,13 @@ fn a_static_plant_at_32_px_is_300_triangles_in_two_draws_that_look_like_it() {
 }
 
 #[test]
+fn a_planned_chain_ends_with_the_cloud_that_is_made_for_32_px() {
+    let chain = bake(&source(&thicket()), &static_chain());
+    let last = &chain.entries.last().unwrap().level;
+    assert!(last.origin() == Origin::Cards && (240..=300).contains(&last.counts.triangles), "{:?}", last.counts);
+}
+
+#[test]
 fn the_trunk_stays_a_mesh_in_the_same_budget_and_wind_weights_carry_over() {
     let source = source(&shrub());
     for (quality, texture_px) in QUALITIES.into_iter().flat_map(|quality| [(quality, None), (quality, Some(128))]) {
