@@ -298,7 +298,18 @@ impl Bvh {
 
     /// The nearest of the `allowed` faces, if there is one within `reach`.
     pub fn nearest_where(&self, point: DVec3, hint: u32, reach: f64, allowed: impl Fn(u32) -> bool) -> Option<Nearest> {
-        self.search(point, hint, SearchLimits { enough: 0.0, enough_below: 0.0, reach }, allowed)
+        self.below_where(point, hint, [0.0, reach], allowed)
+    }
+
+    /// Like [`Self::nearest_where`], but also accepts a face within `enough_below` if the point lies over it.
+    pub fn below_where(
+        &self,
+        point: DVec3,
+        hint: u32,
+        [enough_below, reach]: [f64; 2],
+        allowed: impl Fn(u32) -> bool,
+    ) -> Option<Nearest> {
+        self.search(point, hint, SearchLimits { enough: 0.0, enough_below, reach }, allowed)
     }
 
     /// A point in the tree's own space, clamped so that squared distances stay finite.

@@ -11,6 +11,7 @@ mod crown;
 mod crown_shares;
 pub mod descent;
 mod exposure;
+mod features;
 mod layers;
 mod motion;
 mod options;

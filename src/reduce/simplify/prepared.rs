@@ -8,6 +8,7 @@ use lodscope_base::cancel::once;
 use super::attributes::Attributes;
 use super::cards::Cards;
 use super::charts::Charts;
+use super::features::Features;
 use super::motion::{self, Moves};
 use super::shading::Shading;
 use super::wedge_mesh::WedgeMesh;
@@ -27,6 +28,7 @@ pub(super) struct PreparedMesh {
     /// The levels get their look baked on, and are selected by look alone.
     pub(super) is_for_baking: bool,
     charts: OnceLock<Charts>,
+    features: OnceLock<Features>,
 }
 
 impl PreparedMesh {
@@ -48,11 +50,16 @@ impl PreparedMesh {
             area,
             is_for_baking: false,
             charts: OnceLock::new(),
+            features: OnceLock::new(),
         }
     }
 
     pub(super) fn charts(&self) -> &Charts {
         once(&self.charts, || Charts::new(&self.wedge_mesh, &self.attributes, &self.wedge_mesh.edges()))
+    }
+
+    pub(super) fn features(&self) -> &Features {
+        self.features.get_or_init(|| Features::new(&self.wedge_mesh, &self.attributes, &self.moves))
     }
 
     /// Whether the source is only geometry: one part, with no attributes, normals or material.

@@ -10,6 +10,8 @@ use super::simplified_mesh::SimplifiedMesh;
 
 /// A chart with up to this many faces is searched face by face. The tree would meet many other charts on the way.
 const MOST_LISTED_FACES: usize = 24;
+/// The reach is about twice a level's largest distance, and most samples lie within half of that distance.
+const CLOSE_PER_REACH: f64 = 0.25;
 
 pub(super) struct Projection {
     bvh: Bvh,
@@ -43,6 +45,21 @@ impl Projection {
         items: &[T],
         sample_of: impl Fn(&T) -> Option<&Sample> + Sync,
     ) -> Vec<Option<u32>> {
+        self.search(items, 0.0, sample_of)
+    }
+
+    /// Like [`Self::owners`], but any such face will do if the sample lies close over it. That ends most searches at the
+    /// first faces that they try.
+    pub(super) fn faces_beneath(&self, samples: &[&Sample]) -> Vec<Option<u32>> {
+        self.search(samples, self.reach * CLOSE_PER_REACH, |sample| Some(sample))
+    }
+
+    fn search<T: Sync>(
+        &self,
+        items: &[T],
+        enough_below: f64,
+        sample_of: impl Fn(&T) -> Option<&Sample> + Sync,
+    ) -> Vec<Option<u32>> {
         let chunk = |items: &[T]| {
             let mut hint = 0;
             let owner = |item: &T| {
@@ -54,7 +71,7 @@ impl Projection {
                 };
                 let listed = &self.faces_of[sample.chart as usize];
                 hint = if listed.len() > MOST_LISTED_FACES {
-                    self.bvh.nearest_where(position, hint, reach, is_on_same_side)?.face
+                    self.bvh.below_where(position, hint, [enough_below, reach], is_on_same_side)?.face
                 } else {
                     let measured = |face: u32| (self.bvh.triangle(face).distance_squared(position), face);
                     let faces = listed.iter().copied().filter(|&face| is_on_same_side(face)).map(measured);

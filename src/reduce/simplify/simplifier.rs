@@ -348,8 +348,10 @@ impl Simplifier {
         let prepared = &self.prepared;
         let constraints = request.constraints;
         let samples = self.samples(request, look);
+        task.check()?;
         let start = if let Some(State::Final(mesh)) = from { Some(Arc::unwrap_or_clone(mesh)) } else { None };
         let (state, is_reached) = descent::descend(prepared, &samples, start, request, task)?;
+        task.check()?;
         let mut mesh = state.simplified();
         let projection = (!prepared.is_bare() && !mesh.faces.is_empty())
             .then(|| Projection::new(prepared, &mesh, 2.0 * state.tolerance()));
@@ -367,8 +369,10 @@ impl Simplifier {
             )?;
         }
         if let Some(projection) = &projection {
+            task.check()?;
             solve::fit(prepared, &samples, projection, &mut mesh);
         }
+        task.check()?;
         mesh.append(self.as_in_source(request.whole_cards(&prepared.wedge_mesh, &samples)));
         // Cards that can still be thinned hold nothing, but those that must stay can take the whole count.
         let homes = mesh.points.iter().map(|point| point.home);

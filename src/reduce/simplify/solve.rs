@@ -39,7 +39,7 @@ struct Placed<'a> {
 pub(super) fn fit(prepared: &PreparedMesh, samples: &Samples, projection: &Projection, mesh: &mut SimplifiedMesh) {
     let mut fitted = Vec::from_iter(samples.list.iter().filter(|sample| sample.area > 0.0));
     thin_out(&mut fitted, MOST_SAMPLES_PER_FACE * mesh.faces.len());
-    let owners = projection.owners(&fitted, |sample| Some(sample));
+    let owners = projection.faces_beneath(&fitted);
     let mut placed = vec![Vec::new(); mesh.faces.len()];
     for (sample, owner) in fitted.into_iter().zip(owners) {
         if let Some(owner) = owner {

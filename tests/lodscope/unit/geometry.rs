@@ -24,19 +24,40 @@ fn faces_meet_across_a_seam_unless_they_are_wound_against_each_other() {
 }
 
 #[test]
-fn a_bvh_agrees_with_trying_every_triangle() {
+fn a_bvh_agrees_with_trying_every_triangle_in_any_pose() {
     let scattered = |i: u32| DVec3::from_array([12.9898, 78.233, 37.719].map(|k| (f64::from(i * i) * k).sin()));
     for count in [1, 5, 64, 333] {
-        let points = (0..count * 3).map(|i| scattered(i / 3) + scattered(i + 5000) * 0.2).collect();
-        let faces = (0..count).map(|face| [face * 3, face * 3 + 1, face * 3 + 2]).collect();
-        let bvh = Bvh::new(Surface { points, faces });
-        for point in (9000..9200).map(scattered) {
-            let every = bvh.surface().triangles().map(|triangle| triangle.distance_squared(point));
-            assert!(
-                (0.0..1e-6).contains(&(bvh.nearest(point, 0).distance - every.fold(f64::INFINITY, f64::min).sqrt()))
-            );
+        let surface = |point: &dyn Fn(u32) -> DVec3| Surface {
+            points: (0..count * 3).map(point).collect(),
+            faces: (0..count).map(|face| [face * 3, face * 3 + 1, face * 3 + 2]).collect(),
+        };
+        let apart = surface(&|i| scattered(i / 3) + scattered(i + 5000) * 0.2);
+        // A tree keeps only one of many copies of a face, and a pose may pull them apart.
+        let copies = Bvh::new(surface(&|i| scattered(i % 3)));
+        for bvh in [Bvh::new(apart.clone()), copies.reposed(apart.clone()), copies.reposed_lightly(apart), copies] {
+            for point in (9000..9200).map(scattered) {
+                let every = bvh.surface().triangles().map(|triangle| triangle.distance_squared(point));
+                let excess = bvh.nearest(point, 0).distance - every.fold(f64::INFINITY, f64::min).sqrt();
+                assert!((0.0..1e-6).contains(&excess), "{excess}");
+            }
         }
     }
+}
+
+#[test]
+fn a_search_settles_for_an_allowed_face_close_beneath_the_point_and_otherwise_finds_the_nearest() {
+    // Eight floors, a unit apart. The search starts among the lowest four.
+    let floor = |height: u32| [DVec3::ZERO, DVec3::X, DVec3::Z].map(|corner| corner + DVec3::Y * f64::from(height));
+    let faces = (0..8).map(|face| [face * 3, face * 3 + 1, face * 3 + 2]).collect();
+    let bvh = Bvh::new(Surface { points: (0..8).flat_map(floor).collect(), faces });
+    let found = |point: DVec3, enough_below: f64, banned: u32| {
+        bvh.below_where(point, 0, [enough_below, 10.0], |face| face != banned).map(|found| found.face)
+    };
+    let [over, beside] = [0.2, -0.2].map(|across| dvec3(across, 3.9, 0.2));
+    assert_eq!(
+        [found(over, 1.0, 7), found(over, 0.5, 7), found(over, 1.0, 3), found(beside, 1.0, 7)],
+        [3, 4, 4, 4].map(Some)
+    );
 }
 
 #[test]

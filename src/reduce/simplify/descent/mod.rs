@@ -73,8 +73,8 @@ pub(super) fn record(
     let mut objective = Objective::new(prepared, samples, request);
     let mut mesh = start::start(&objective, sifted);
     for stage in 0.. {
-        thinning::thin(&objective, &mut mesh);
-        attach(&mut objective, &mut mesh, stage > 0 || is_sifted);
+        thinning::thin(&objective, &mut mesh, task)?;
+        attach(&mut objective, &mut mesh, stage > 0 || is_sifted, task)?;
         let mut rounds = Rounds::new(&objective, mesh, floor, recorder.free);
         rounds.recorder = Some(&mut *recorder);
         let triangles = ((rounds.drawn as f32 * STAGE_SHARE) as usize).max(floor + 1);
@@ -92,11 +92,9 @@ pub(super) fn record(
     Ok(())
 }
 
-fn attach(objective: &mut Objective, mesh: &mut EditMesh, has_errors: bool) {
+fn attach(objective: &mut Objective, mesh: &mut EditMesh, has_errors: bool, task: &Task) -> Result<(), Cancelled> {
     objective.attach(mesh);
-    if has_errors {
-        rescore(objective, mesh);
-    }
+    if has_errors { rescore(objective, mesh, task) } else { task.check() }
 }
 
 /// Reduces to the request's budget and refines. Returns the compacted mesh, and whether it reached the budget.
@@ -129,9 +127,9 @@ pub(super) fn descend(
         let is_near = drawn <= first.triangles + first.triangles / 64;
         // Do not thin before the last steps, so that they are judged on all their stage's samples.
         if !is_near || drawn <= wanted {
-            thinning::thin(&objective, &mut mesh);
+            thinning::thin(&objective, &mut mesh, task)?;
         }
-        attach(&mut objective, &mut mesh, stage > 0 || has_start);
+        attach(&mut objective, &mut mesh, stage > 0 || has_start, task)?;
         if is_near {
             break;
         }

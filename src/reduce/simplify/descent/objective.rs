@@ -10,6 +10,7 @@ use super::mesh::{EditFace, EditMesh, EditPoint, FaceTopology};
 use crate::simplify::attributes::AttributeKind;
 use crate::simplify::charts::Charts;
 use crate::simplify::constraint::VertexConstraint;
+use crate::simplify::features::Features;
 use crate::simplify::samples::{Sample, Samples};
 use crate::simplify::wedge_mesh::{Position, SurfacePoint, WedgeMesh};
 use crate::simplify::{PreparedMesh, ReduceRequest, StopReason, motion};
@@ -28,13 +29,11 @@ pub(super) struct Objective<'a> {
     /// The samples that the mesh's faces refer to.
     pub active: Vec<Sample>,
     pub request: ReduceRequest<'a>,
-    /// The kind of each of the first features, which hold up to four columns of UVs or of colours. If the mesh deforms,
-    /// its [`motion::places`] follow them.
-    pub feature_kinds: Vec<AttributeKind>,
-    /// How many features a wedge has in all.
+    /// These three are the source's [`Features`], copied here to save the hot loops a pointer.
+    pub feature_kinds: &'a [AttributeKind],
     width: usize,
-    /// The features of each wedge, and of each active sample.
-    pub wedge_features: Vec<Vec4>,
+    pub wedge_features: &'a [Vec4],
+    /// The features of each active sample.
     sample_features: Vec<Vec4>,
     /// The multiplier on a squared error, for each [`AttributeKind`].
     pub attribute_weights: [f32; 4],
@@ -44,36 +43,17 @@ pub(super) struct Objective<'a> {
 
 impl<'a> Objective<'a> {
     pub(super) fn new(prepared: &'a PreparedMesh, samples: &'a Samples, request: &ReduceRequest<'a>) -> Self {
-        let PreparedMesh { wedge_mesh, attributes, moves, .. } = prepared;
-        let mut feature_kinds = Vec::new();
-        let mut fours = Vec::new();
-        for kind in [AttributeKind::Uv, AttributeKind::Color] {
-            for four in attributes.columns_of(kind).collect::<Vec<_>>().chunks(4) {
-                feature_kinds.push(kind);
-                fours.push(four.to_vec());
-            }
-        }
-        let of_wedge = |wedge: u32| {
-            let row = attributes.row(wedge);
-            let columns =
-                move |four: &Vec<usize>| std::array::from_fn(|lane| four.get(lane).map_or(0.0, |&column| row[column]));
-            let places = move |moves| motion::places(wedge_mesh.position_of(wedge).position, moves);
-            fours
-                .iter()
-                .map(columns)
-                .map(Vec4::from_array)
-                .chain(moves.get(wedge as usize).into_iter().flat_map(places))
-        };
+        let Features { kinds, width, of_wedges } = prepared.features();
         Self {
             prepared,
-            wedge_mesh,
+            wedge_mesh: &prepared.wedge_mesh,
             charts: prepared.charts(),
             samples,
             active: Vec::new(),
             request: *request,
-            feature_kinds,
-            width: of_wedge(0).count(),
-            wedge_features: (0..wedge_mesh.wedges.len() as u32).flat_map(of_wedge).collect(),
+            feature_kinds: kinds,
+            width: *width,
+            wedge_features: of_wedges,
             sample_features: Vec::new(),
             attribute_weights: request.options.attribute_weights.map(|weight| weight * weight),
             is_sketch: false,

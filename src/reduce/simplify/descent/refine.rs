@@ -32,6 +32,7 @@ pub(super) fn refine(
         if mesh.tolerance < 1e-5 {
             break;
         }
+        task.check()?;
         find_worst_points(objective, mesh, most_points * 3 / 2);
         let errors: Vec<_> = mesh
             .faces
@@ -110,17 +111,18 @@ fn find_worst_points(objective: &Objective, mesh: &mut EditMesh, most: usize) {
 }
 
 /// Scores every face again, after its samples or their weights have changed.
-pub(super) fn rescore(objective: &Objective, mesh: &mut EditMesh) {
+pub(super) fn rescore(objective: &Objective, mesh: &mut EditMesh, task: &Task) -> Result<(), Cancelled> {
     let score = |trial: &mut Trial, face: u32| {
         trial.clear();
         trial.edit.changed.push((face, mesh.face(face).topology));
-        trial.score(f32::INFINITY).unwrap_or_default()
+        task.check().ok().and_then(|()| trial.score(f32::INFINITY)).unwrap_or_default()
     };
     let errors: Vec<_> =
         (0..mesh.faces.len() as u32).into_par_iter().map_init(|| Trial::new(objective, mesh), score).collect();
     for (face, error) in mesh.faces.iter_mut().zip(errors) {
         face.error = error;
     }
+    task.check()
 }
 
 /// Runs `improve` on `points`, in parallel rounds of points that share no face. It may change only the faces round its
@@ -240,7 +242,7 @@ fn newton_step(
             let of_lines = (sample.outline + sample.seam) / squared.sqrt();
             pull(offset, normal, share, sample.weight, sample.area * surface + color * 0.5 * (of_texture + of_lines));
             let rise = -offset.dot(sample.facing);
-            let of_crossing = sample.layer.error(rise);
+            let of_crossing = if sample.layer.harm > 0.0 { sample.layer.error(rise) } else { 0.0 };
             if of_crossing > 0.0 {
                 let excess = sample.layer.excess(rise);
                 let stiffness = color * 0.5 * of_crossing / (excess * excess).max(least_squared);

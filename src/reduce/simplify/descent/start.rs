@@ -29,7 +29,7 @@ pub(super) fn start(objective: &Objective, sifted: Option<Sifted>) -> EditMesh {
         points,
         quadrics,
         anchors: (0..wedge_mesh.wedges.len() as u32).map(|wedge| wedge_mesh.source_point(wedge)).collect(),
-        features: objective.wedge_features.clone(),
+        features: objective.wedge_features.to_vec(),
         faces,
         samples: Vec::from_iter((0..samples.list.len() as u32).map(whole)).into(),
         inherited_errors: Default::default(),

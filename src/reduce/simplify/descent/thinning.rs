@@ -1,6 +1,7 @@
 //! Leaves each face only as many samples as it needs, so that a coarse level is as quick to make as it is small.
 
 use glam::Vec3;
+use lodscope_base::cancel::{Cancelled, Task};
 use lodscope_base::geometry::closest_weights;
 use rayon::prelude::*;
 use smallvec::SmallVec;
@@ -14,14 +15,17 @@ use crate::simplify::samples::Sample;
 const PICKS: usize = 4;
 
 /// Thins each face's samples and renumbers them. The kept samples take on the weight of the dropped ones.
-pub(super) fn thin(objective: &Objective, mesh: &mut EditMesh) {
-    let kept: Vec<_> = mesh.faces.par_iter().with_min_len(256).map(|face| thinned(objective, mesh, face)).collect();
+pub(super) fn thin(objective: &Objective, mesh: &mut EditMesh, task: &Task) -> Result<(), Cancelled> {
+    let of_face = |face| if task.check().is_ok() { thinned(objective, mesh, face) } else { SmallVec::new() };
+    let kept: Vec<_> = mesh.faces.par_iter().with_min_len(256).map(of_face).collect();
+    task.check()?;
     let mut all = Vec::new();
     for (face, kept) in mesh.faces.iter_mut().zip(kept) {
         face.samples = (all.len() as u32..).take(kept.len()).collect();
         all.extend(kept);
     }
     mesh.samples = all.into();
+    Ok(())
 }
 
 fn thinned(objective: &Objective, mesh: &EditMesh, face: &EditFace) -> SmallVec<[SampleRef; 4]> {
