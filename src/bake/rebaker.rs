@@ -184,14 +184,13 @@ impl Rebaker<'_> {
                 .map_or(0, |lightmap| lightmap.last_set),
         };
         let baker = |by_count_px: f64| BakerOptions {
-            size_px: size_px.unwrap_or(by_count_px),
             texture_px: maps.width_px,
             most_texture_px: maps.most_px,
             adds_occlusion: maps.adds_occlusion,
             has_normal_map: !cuts.drop_normal_maps,
             has_one_draw,
-            feature_angle_deg: options.feature_angle_deg,
             quality,
+            ..BakerOptions::for_size(size_px.unwrap_or(by_count_px), options.feature_angle_deg)
         };
         let (variants, sharp_px, held_by) = if technique == Technique::Cards {
             let triangles = triangles.max(options.min_triangles);

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use glam::{DVec3, dvec3};
+use glam::{DAffine3, DVec3, dvec3};
 use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 use lodscope_asset::{Alpha, Asset, AssetBuilder, Node};
+use lodscope_bake::group::{self, GroupSource, Member, RoughPlants};
 use lodscope_bake::shadow::shadow_mesh;
 use lodscope_base::cancel::{Task, to_completion};
-use lodscope_base::geometry::{Bvh, Ray, Surface};
+use lodscope_base::geometry::{Bvh, Ray, Sphere, Surface};
 use lodscope_measure::raster::directions;
 use lodscope_measure::{Movable, Renderable, covered_area};
 use lodscope_reduce::occluder::{NoOccluder, Occluder};
@@ -290,4 +291,35 @@ fn a_far_group_keeps_the_crowns_of_plants_whose_last_level_is_cut_out_cards() {
     for name in far {
         assert_near(covered(&format!("wood_hlod/{name}.glb"), 128.0), 36.0 * covered("pine.glb", 16.0), 0.25);
     }
+}
+
+#[test]
+#[ignore = "slow"]
+fn houses_of_a_few_pixels_keep_their_colours_in_a_far_group() {
+    let folder = Folder::new();
+    folder.write("house.glb", samples::Sample::House.bytes().unwrap());
+    folder.succeed("bake house.glb --technique proxy --sizes 24");
+    let house = &lodscope_formats::read(&folder.at("house_LOD1.glb")).unwrap().asset;
+    let radius = house.bounds().1.radius;
+    let member = |at: u32| Member {
+        fine: house,
+        coarse: house,
+        world_from_asset: DAffine3::from_translation(dvec3((at % 36).into(), 0.0, (at / 36).into()) * 2.5 * radius),
+        radius,
+        is_plant: false,
+        triangles: house.counts().triangles,
+    };
+    let town = GroupSource {
+        members: (0..36 * 36).map(member).collect(),
+        ground: Vec::new(),
+        bounds: Sphere { center: dvec3(44.0, 0.5, 44.0) * radius, radius: 63.0 * radius },
+        caps: Default::default(),
+        rough_plants: &RoughPlants::default(),
+    };
+    // At an error of its radius, a house would be 4 px wide.
+    let misses = [6.0, 7.0, 8.0].map(|house_px| {
+        let aimed = radius * 4.0 / house_px;
+        group::proxy(&town, aimed, &Task::default()).unwrap().error / aimed
+    });
+    assert!(misses.iter().product::<f64>().cbrt() < 1.3, "{misses:?}");
 }

@@ -147,7 +147,10 @@ impl<'a> ProxyMaker<'a> {
         let fine = solid(&self.joined(solids, |member| member.fine)?)?;
         let bvh = Bvh::new(fine.rest_surface());
         let original = OriginalMesh::new(&fine, &bvh, &MaterialSet::new(&fine), group.bounds);
-        let baker = BakerOptions { size_px: baker.size_px * TEXTURE_SHARE, ..baker };
+        // The objects' textures are read for the group's whole size. An object of a few pixels is in its last mipmaps,
+        // where one more would mix all its colours, and leave a town of red roofs pale.
+        let source_sharpness = TEXTURE_SHARE.recip();
+        let baker = BakerOptions { size_px: baker.size_px * TEXTURE_SHARE, source_sharpness, ..baker };
         let (mut variants, sharp_px) = rebake::bake((&original, &bvh), &shape, &reduced.asset, baker, task)?;
         Ok(Some(Part { asset: variants.swap_remove(0), sharp_px }))
     }

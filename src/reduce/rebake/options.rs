@@ -10,9 +10,9 @@ use crate::simplify::Quality;
 
 /// The widest that a page grows to fit its charts.
 const WIDEST_PX: u32 = 4096;
-/// The source's textures are filtered as if drawn at this share of the level's size: halfway to the next level, on a
-/// slant. From afar an engine reads them in small mipmaps, where their charts run together, and a sharper level would
-/// pop.
+/// A chain's source has its textures filtered as if drawn at this share of the level's size: halfway to the next level,
+/// on a slant. From afar an engine reads them in small mipmaps, where their charts run together, and a sharper level
+/// would pop.
 const SOURCE_SHARPNESS: f64 = 0.7;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -27,6 +27,8 @@ pub enum RebakeError {
 pub struct BakerOptions {
     /// The source's bounding diameter on screen, where the level is to take over.
     pub size_px: f64,
+    /// The share of `size_px` that the source's textures are filtered for.
+    pub source_sharpness: f64,
     /// The width of the textures. If None, a texel is about a pixel.
     pub texture_px: Option<u32>,
     /// The upper limit on the width of the textures.
@@ -55,6 +57,7 @@ impl BakerOptions {
     pub fn for_size(size_px: f64, feature_angle_deg: f64) -> Self {
         Self {
             size_px,
+            source_sharpness: SOURCE_SHARPNESS,
             texture_px: None,
             most_texture_px: None,
             adds_occlusion: false,
@@ -79,6 +82,6 @@ impl BakerOptions {
     /// The bounding diameter in pixels that the source's textures are filtered for. With a set width, only that width
     /// limits their sharpness.
     pub(super) fn source_px(&self) -> f64 {
-        if self.texture_px.is_some() { f64::INFINITY } else { self.size_px * SOURCE_SHARPNESS }
+        if self.texture_px.is_some() { f64::INFINITY } else { self.size_px * self.source_sharpness }
     }
 }
