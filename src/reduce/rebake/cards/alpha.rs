@@ -50,8 +50,9 @@ impl<'a> Cutout<'a> {
             let beyond = (ranked.len() as f32 / shown).min(1.0).powi(2);
             let threshold = ranked[(shown as usize).min(ranked.len() - 1)].min(0.85) * beyond;
             let slope = CONTRAST.max(self.cutoff / threshold);
-            for at in card.cell(self.page.size_px[0]) {
-                alphas[at] = ((self.cutoff + (self.coverages[at] - threshold) * slope) * 255.0 + 0.5) as u8;
+            // A clear gutter would thin a small card away in the mipmaps.
+            for (at, nearest) in card.cell(self.page.size_px[0]).zip(card.nearest_shown(self.page.size_px[0])) {
+                alphas[at] = ((self.cutoff + (self.coverages[nearest] - threshold) * slope) * 255.0 + 0.5) as u8;
             }
         }
         alphas

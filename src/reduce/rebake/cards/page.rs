@@ -21,7 +21,7 @@ use crate::simplify::Quality;
 const PAGE_POWERS: [u32; 3] = [10, 20, 16];
 /// About the share of a page that rectangles fill.
 const FILL: f32 = 0.85;
-/// The transparent border round each card. A neighbour's border is transparent too, so each serves both cards.
+/// The border round each card, which repeats its edge.
 const GUTTER_PX: u32 = 1;
 const TEXELS_PER_PX: f64 = 1.2;
 const ANGLES: usize = 12;
@@ -34,8 +34,10 @@ pub(super) struct Card {
     middle: Vec3,
     size: Vec2,
     /// `corner_px` and `size_px` are the card's cell in the page, including the gutter.
-    pub corner_px: UVec2,
-    pub size_px: UVec2,
+    corner_px: UVec2,
+    size_px: UVec2,
+    /// The first and the last texel of the rectangle that the card is trimmed to. None if nothing shows on it.
+    shown_px: Option<[UVec2; 2]>,
 }
 
 impl Card {
@@ -57,7 +59,16 @@ impl Card {
         };
         let smallest = (0..ANGLES).map(around).min_by(|a, b| a.2.element_product().total_cmp(&b.2.element_product()));
         let (right, middle, size) = smallest.expect("there is an angle");
-        Self { plane, leaves: members, right, middle, size, corner_px: UVec2::ZERO, size_px: UVec2::ZERO }
+        Self {
+            plane,
+            leaves: members,
+            right,
+            middle,
+            size,
+            corner_px: UVec2::ZERO,
+            size_px: UVec2::ZERO,
+            shown_px: None,
+        }
     }
 
     fn up(&self) -> Vec3 {
@@ -118,12 +129,26 @@ impl Card {
         texels
     }
 
+    /// The places of the texels of the card's cell, row by row.
+    fn places(&self) -> impl Iterator<Item = UVec2> + use<> {
+        let Self { corner_px, size_px, .. } = *self;
+        (0..size_px.y).flat_map(move |y| (0..size_px.x).map(move |x| corner_px + UVec2::new(x, y)))
+    }
+
     /// The indices of the card's texels in a page that is `width_px` wide.
     pub(super) fn cell(&self, width_px: u32) -> impl Iterator<Item = usize> + use<> {
-        let Self { corner_px, size_px, .. } = *self;
-        (0..size_px.y)
-            .flat_map(move |y| (0..size_px.x).map(move |x| ((corner_px.y + y) * width_px + corner_px.x + x) as usize))
+        self.places().map(move |place| index_of(place, width_px))
     }
+
+    /// For each texel of [`Self::cell`], the index of the nearest one that is on the trimmed card.
+    pub(super) fn nearest_shown(&self, width_px: u32) -> impl Iterator<Item = usize> + use<> {
+        let [first, last] = self.shown_px.unwrap_or([self.corner_px; 2]);
+        self.places().map(move |place| index_of(place.clamp(first, last), width_px))
+    }
+}
+
+fn index_of(place: UVec2, width_px: u32) -> usize {
+    (place.y * width_px + place.x) as usize
 }
 
 /// Lays the cards on shelves, the tallest first. False if they do not fit.
@@ -205,7 +230,9 @@ impl Page {
         };
         let cells: Vec<_> = cards.par_iter().map(cell).collect::<Result<_, _>>()?;
         let mut list = vec![None; page_px.element_product() as usize];
-        for ((card, cell), number) in cards.iter().zip(cells).zip(0..) {
+        for ((card, cell), number) in cards.iter_mut().zip(cells).zip(0..) {
+            let shown = card.places().zip(&cell).filter(|(_, texel)| texel.opacities[0] > 0);
+            card.shown_px = shown.map(|(place, _)| [place; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
             for (at, texel) in card.cell(page_px.x).zip(cell) {
                 list[at] = Some((number, texel));
             }
@@ -222,17 +249,10 @@ impl Page {
 
     /// A quad for each card, trimmed to what shows on it, with the centre of the bounds at `center`.
     pub(super) fn primitive(&self, center: Vec3, has_tangents: bool) -> Result<Primitive, Invalid> {
-        let width_px = self.size_px[0];
         let mut corners = Vec::new();
         for card in &self.cards {
-            let shown =
-                card.cell(width_px).filter(|&at| self.texels.list[at].is_some_and(|entry| entry.1.opacities[0] > 0));
-            let places = shown.map(|at| UVec2::new(at as u32 % width_px, at as u32 / width_px).as_vec2());
-            let Some([low, high]) =
-                places.map(|place| [place - 0.25, place + 1.25]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
-            else {
-                continue;
-            };
+            let Some([first, last]) = card.shown_px else { continue };
+            let (low, high) = (first.as_vec2(), (last + 1).as_vec2());
             for place in [low.with_y(high.y), high, high.with_y(low.y), low] {
                 let offset =
                     (place - card.corner_px.as_vec2() - card.size_px.as_vec2() / 2.0) * (2.0 / self.sharp_px as f32);
