@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use lodscope_asset::Asset;
 use lodscope_base::cancel::{Cancelled, Task};
 use lodscope_base::error::invalid;
-use lodscope_reduce::rebake::{self, BakerOptions, RebakeError, ShapeKey};
+use lodscope_reduce::rebake::{self, BakerOptions, RebakeError, ShapeKey, Variant};
 use lodscope_reduce::simplify::{Budget, LadderSpan, Quality};
 
 use super::cache::{LevelKey, Recipe};
@@ -37,8 +36,8 @@ const GRIDS: [f64; 2] = [2.6, 4.0];
 /// A level is assumed to be shown at no more than this many pixels times the square root of its triangles, however
 /// close it lies to the source.
 const MOST_PX_PER_ROOT: f64 = 5.0;
-/// A variant with holes, or cards with a normal map, costs more to draw. It is chosen only if its error is under this
-/// share of the plain variant's.
+/// A variant with holes, cut-outs or a normal map costs more to draw. It is chosen only if its error is under this
+/// share of the plainer one's.
 const WORTH_HOLES: f64 = 0.9;
 /// At `CLOUD_PX`, a card cloud has one triangle for each 2x2 pixel quad. The count grows with size to the power
 /// `CLOUD_TRIANGLES_PER_SIZE`.
@@ -192,7 +191,7 @@ impl Rebaker<'_> {
             quality,
             ..BakerOptions::for_size(size_px.unwrap_or(by_count_px), options.feature_angle_deg)
         };
-        let (variants, sharp_px, held_by) = if technique == Technique::Cards {
+        let (variants, held_by) = if technique == Technique::Cards {
             let triangles = triangles.max(options.min_triangles);
             let by_count_px = CLOUD_PX * (triangles as f64 / CLOUD_TRIANGLES).powf(CLOUD_TRIANGLES_PER_SIZE.recip());
             rebake::bake_cards(&*source.cloud(&key)?, triangles, options, baker(by_count_px), task)?
@@ -213,16 +212,14 @@ impl Rebaker<'_> {
             let by_tolerance =
                 reduction.tolerance.map(|tolerance| SelectionSettings::size_at_error(tolerance, source.bounds.radius));
             let baker = baker(by_tolerance.unwrap_or(f64::INFINITY).min(MOST_PX_PER_ROOT * (triangles as f64).sqrt()));
-            let (variants, sharp_px) =
-                rebake::bake((source.original(), &source.bvh), &shape, &reduction.asset, baker, task)?;
-            (variants, sharp_px, reduction.held_by)
+            (rebake::bake((source.original(), &source.bvh), &shape, &reduction.asset, baker, task)?, reduction.held_by)
         };
         let origin = match technique {
             Technique::Proxy => Origin::Proxy,
             Technique::Cards => Origin::Cards,
             _ => Origin::Rebaked,
         };
-        let level = |asset: Asset| {
+        let level = |Variant { asset, sharp_px }| {
             let asset = cuts::apply_to_rig(cuts, &rebake::with_shader_data(&asset, source.asset(), &source.bvh)?)?;
             let materials = source.baked_materials(&asset);
             // Decode the textures now, so that the window does not stall on them.

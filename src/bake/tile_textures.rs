@@ -68,8 +68,7 @@ impl TileBaker {
             texture_px: Some((if is_finest { width_log2.ceil() } else { width_log2.round() }.exp2() as u32).max(32)),
             ..BakerOptions::for_size(2.0 * self.bounds.radius / texel, BakeSettings::default().feature_angle_deg)
         };
-        let (mut variants, sharp_px) = rebake::bake((&self.original, &self.bvh), &shape, &shape.asset, options, task)?;
-        let baked = 2.0 * self.bounds.radius / sharp_px;
-        Ok((variants.swap_remove(0), if is_finest { 0.0 } else { baked }))
+        let baked = rebake::bake((&self.original, &self.bvh), &shape, &shape.asset, options, task)?.swap_remove(0);
+        Ok((baked.asset, if is_finest { 0.0 } else { 2.0 * self.bounds.radius / baked.sharp_px }))
     }
 }

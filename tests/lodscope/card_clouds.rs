@@ -64,6 +64,22 @@ fn fern() -> Asset {
     builder.finish().unwrap()
 }
 
+/// Large, flat leaves of several faces each, with bold stripes.
+fn variegated() -> Asset {
+    let mut dice = Dice::new(3);
+    let leaf = |_| {
+        let (center, turn) = (dice.point(), DQuat::from_scaled_axis(dice.point() * 3.0));
+        grid(3, 3, move |u, v| center + turn * dvec3(u - 0.5, v - 0.5, 0.0) * 0.6)
+    };
+    let leaves = (0..200).map(leaf).fold(Soup::default(), Soup::and).with_grid_uvs().material(0);
+    let mut builder = draft(vec![(json!({}), vec![leaves.build()])]);
+    let stripes =
+        painted(128, |uv| if (uv.x * 3.0).fract() > 0.5 { [0.9, 0.9, 0.5, 1.0] } else { [0.0, 0.2, 0.0, 1.0] });
+    let base_color_map = Some(builder.add_texture(stripes, None));
+    builder.scene.materials[0] = Material { base_color_map, base_color: glam::Vec4::ONE, ..leaf_material() };
+    builder.finish().unwrap()
+}
+
 /// So many opaque leaves that most are hidden.
 fn thicket() -> Asset {
     bush(3000, 0.55)
@@ -194,17 +210,11 @@ fn a_cloud_keeps_its_coverage_in_its_mipmaps() {
             .covered_px as f64
     };
     assert_near(covered(f64::INFINITY), source.silhouette().covered_px as f64, 0.05);
-    let Alpha::Mask { cutoff } = level.asset.resolved_materials().last().unwrap().alpha else {
-        panic!("it is cut out")
-    };
-    let map = level.asset.resolved_materials().last().unwrap().base_color_map.unwrap();
-    let passing = |image: &image::RgbaImage| {
-        image.pixels().filter(|texel| f32::from(texel[3]) >= cutoff * 255.0).count() as f64
-            / image.pixels().len() as f64
-    };
-    let sizes = level.materials.mipmaps(map.sampled.image).unwrap();
-    for smaller in &sizes[1..3] {
-        assert_near(passing(smaller), passing(&sizes[0]), 0.2);
+    assert!(matches!(level.asset.resolved_materials().last().unwrap().alpha, Alpha::Mask { .. }));
+    let cards = Renderable { draw_mesh: &level.draw_mesh(source.bounds.center), materials: &level.materials };
+    for size_px in [128.0, 64.0, 32.0, 16.0] {
+        let covered = |subject| covered_area(subject, source.bounds.radius, size_px);
+        assert_near(covered(cards), covered(source.renderable()), 0.1);
     }
 }
 
@@ -300,6 +310,16 @@ fn a_far_crown_is_of_solid_chips_that_cover_as_much_as_its_leaves_with_a_tiny_te
         let covered = |subject| covered_area(subject, source.bounds.radius, size_px);
         assert_near(covered(chips), covered(source.renderable()), 0.05);
     }
+}
+
+#[test]
+fn a_near_crown_has_cut_outs_only_if_they_look_better_than_chips() {
+    let is_cut_out = |plant: Asset| {
+        let level = only_level(&source(&plant), &cards(1200));
+        level.asset.resolved_materials().iter().any(|material| matches!(material.alpha, Alpha::Mask { .. }))
+    };
+    // Both have enough faces for chips. Only the second has a pattern, which a texture can keep and a chip cannot.
+    assert_eq!([thicket(), variegated()].map(is_cut_out), [false, true]);
 }
 
 #[test]

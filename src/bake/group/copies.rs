@@ -122,5 +122,5 @@ fn chips(plant: &Asset, triangles: usize, size_px: f64, task: &Task) -> Result<A
     let cloud = CloudSource::new(plant, &materials, plant.bounds().1, ShapeKey::plain(), CloudSubject::Plant)?;
     let options = SimplifyOptions { min_triangles: 0, ..BakeSettings::rigid_options(plant) };
     let baker = BakerOptions { has_normal_map: false, ..BakerOptions::for_size(size_px, options.feature_angle_deg) };
-    Ok(rebake::bake_cards(&cloud, triangles, &options, baker, task)?.0.swap_remove(0))
+    Ok(rebake::bake_cards(&cloud, triangles, &options, baker, task)?.0.swap_remove(0).asset)
 }

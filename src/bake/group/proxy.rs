@@ -9,7 +9,7 @@ use lodscope_base::error::{Invalid, invalid};
 use lodscope_base::geometry::{Bvh, Sphere};
 use lodscope_measure::{Likeness, Renderable, Windows, error_in_windows};
 use lodscope_reduce::rebake::{
-    self, BakerOptions, CloudSource, CloudSubject, OriginalMesh, RebakeError, Shape, ShapeKey,
+    self, BakerOptions, CloudSource, CloudSubject, OriginalMesh, RebakeError, Shape, ShapeKey, Variant,
 };
 use lodscope_reduce::simplify::{Budget, LadderSpan, Rung, SimplifyOptions};
 
@@ -38,6 +38,7 @@ const WINDOW_PX: f64 = 200.0;
 /// Keeping them is also tried if painting them gives over `MOST_ERROR_OF_PAINTED_GLASS` times the intended error.
 const MOST_PAINTED_GLASS: f64 = 0.1;
 const MOST_ERROR_OF_PAINTED_GLASS: f64 = 4.0;
+
 pub struct GroupProxy {
     pub asset: Asset,
     /// The appearance error, measured against the members' fine levels.
@@ -78,7 +79,7 @@ fn proxy_with(group: &GroupSource, glass: Glass, error: f64, task: &Task) -> Res
         && panes.area() > 0.0
     {
         most_of_solids = most_of_solids.saturating_sub(panes.counts().triangles).max(most_of_solids / 2);
-        parts.push(Part { asset: panes, sharp_px: f64::INFINITY });
+        parts.push(Variant { asset: panes, sharp_px: f64::INFINITY });
     }
     parts.extend(maker.solids(&solids, glass, most_of_solids)?);
     parts.extend(maker.plants(&plants, most_of_plants)?);
@@ -91,13 +92,6 @@ fn proxy_with(group: &GroupSource, glass: Glass, error: f64, task: &Task) -> Res
     let image_error = maker.image_error(&asset, sharp_px)?;
     let error = left_out.iter().map(|member| 2.0 * member.radius).fold(image_error, f64::max);
     Ok(GroupProxy { asset, error, left_out: left_out.len() })
-}
-
-/// A proxy's solids, plants or glass.
-struct Part {
-    asset: Asset,
-    /// The size on screen at which a texel is a pixel.
-    sharp_px: f64,
 }
 
 /// The stages of one proxy. Each joins many objects into large meshes, which are freed before the next begins.
@@ -118,7 +112,7 @@ impl<'a> ProxyMaker<'a> {
     }
 
     /// The solids as one rebaked mesh of up to `most` triangles. None if they have no surface.
-    fn solids(&self, solids: &[&Member<'a>], glass: Glass, most: usize) -> Result<Option<Part>, RebakeError> {
+    fn solids(&self, solids: &[&Member<'a>], glass: Glass, most: usize) -> Result<Option<Variant>, RebakeError> {
         let Self { group, error, ref options, baker, task, .. } = *self;
         let (radius, tolerance) = (group.bounds.radius, error * TOLERANCE_PER_ERROR);
         let solid = |asset: &Asset| if glass == Glass::Kept { only(asset, false) } else { with_glass_painted(asset) };
@@ -151,12 +145,11 @@ impl<'a> ProxyMaker<'a> {
         // where one more would mix all its colours, and leave a town of red roofs pale.
         let source_sharpness = TEXTURE_SHARE.recip();
         let baker = BakerOptions { size_px: baker.size_px * TEXTURE_SHARE, source_sharpness, ..baker };
-        let (mut variants, sharp_px) = rebake::bake((&original, &bvh), &shape, &reduced.asset, baker, task)?;
-        Ok(Some(Part { asset: variants.swap_remove(0), sharp_px }))
+        Ok(rebake::bake((&original, &bvh), &shape, &reduced.asset, baker, task)?.into_iter().next())
     }
 
     /// The plants as one cloud of up to `most` triangles. None if they have no surface.
-    fn plants(&self, plants: &[&Member<'a>], most: usize) -> Result<Option<Part>, RebakeError> {
+    fn plants(&self, plants: &[&Member<'a>], most: usize) -> Result<Option<Variant>, RebakeError> {
         let Self { group, error, ref options, task, .. } = *self;
         let crowns = || plants.iter().map(|member| (member.fine, member.world_from_asset));
         let rough = RoughCopies::new(crowns(), |asset, scale| group.rough_plants.get(asset, error / scale, task))?;
@@ -168,8 +161,8 @@ impl<'a> ProxyMaker<'a> {
         let subject = CloudSubject::Grove { crown_radius };
         let cloud = CloudSource::new(&grove, &MaterialSet::new(&grove), group.bounds, ShapeKey::plain(), subject)?;
         let baker = BakerOptions { has_normal_map: false, ..self.baker };
-        let (mut variants, sharp_px, _) = rebake::bake_cards(&cloud, most, options, baker, task)?;
-        Ok(Some(Part { asset: variants.swap_remove(0), sharp_px }))
+        // The last variant has cut-outs only if the crowns are so large on screen that their leaves can be made out.
+        Ok(rebake::bake_cards(&cloud, most, options, baker, task)?.0.pop())
     }
 
     /// A proxy's appearance error against the members' fine levels.

@@ -38,17 +38,23 @@ use crate::simplify::Quality;
 /// do not sort a mesh's faces.
 const LEAST_GAP_SHARES: [(Holes, f32); 3] = [(Holes::Filled, 0.0), (Holes::CutOut, 0.06), (Holes::Blended, 0.33)];
 
+/// One way to bake a level. A baker lists them from the cheapest to draw, and only renders can tell which is best.
+pub struct Variant {
+    pub asset: Asset,
+    /// The size on screen at which a texel is a pixel.
+    pub sharp_px: f64,
+}
+
 /// Bakes the source's look onto `reduced`, a level of `shape`. `bvh` is built over the source's rest pose.
 ///
-/// Returns the level and, if it spans enough gaps in the source, variants with holes there. Only renders can tell which
-/// is best. Also returns the size on screen at which a texel is a pixel.
+/// Returns the level and, if it spans enough gaps in the source, variants with holes there.
 pub fn bake(
     (mesh, bvh): (&OriginalMesh, &Bvh),
     shape: &Shape,
     reduced: &Asset,
     options: BakerOptions,
     task: &Task,
-) -> Result<(Vec<Asset>, f64), RebakeError> {
+) -> Result<Vec<Variant>, RebakeError> {
     if layout::baked_placements(reduced).next().is_none() {
         return Err(invalid!("it has no surface to bake onto").into());
     }
@@ -61,8 +67,9 @@ pub fn bake(
     let texels = Texels::new(&original, (reduced, &level_bvh), &mut layout, options, task)?;
     let gap_share = if options.quality == Quality::Final { texels.gap_share() } else { 0.0 };
     let variants = LEAST_GAP_SHARES.into_iter().filter(|&(_, least)| gap_share.max(0.0) >= least);
-    let variants = variants
-        .map(|(holes, _)| apply_materials(mesh, reduced, &layout, &texels, holes, options))
-        .collect::<Result<_, _>>()?;
-    Ok((variants, layout.sharp_px))
+    let variant = |(holes, _)| {
+        let asset = apply_materials(mesh, reduced, &layout, &texels, holes, options)?;
+        Ok(Variant { asset, sharp_px: layout.sharp_px })
+    };
+    variants.map(variant).collect()
 }

@@ -15,7 +15,7 @@ use super::page::Page;
 use super::source::CloudSource;
 use crate::rebake::original::is_lit;
 use crate::rebake::texels::Texels;
-use crate::rebake::{BakerOptions, RebakeError, gutters};
+use crate::rebake::{BakerOptions, RebakeError, Variant, gutters};
 use crate::simplify::Quality;
 
 /// The cards' coverage is matched to the leaves' to within this share, in at most `COVERAGE_TRIES` tries.
@@ -45,23 +45,24 @@ impl Crown<'_> {
             .fold(1.0, f32::max)
     }
 
-    pub(super) fn of_chips(&self, leaves: &[LeafTriangle], planes: &[(Plane, Vec<u32>)]) -> Result<Asset, Invalid> {
+    pub(super) fn of_chips(&self, leaves: &[LeafTriangle], planes: &[(Plane, Vec<u32>)]) -> Result<Variant, Invalid> {
         let CloudSource { draw_mesh, materials, bounds, center_in_mesh, .. } = self.cloud;
         let chips = Chips::new((draw_mesh, materials), leaves, planes, self.baker.source_px() / 2.0, self.brightest())?;
         let primitive = |center: Vec3, gain: f32| chips.primitive(center, bounds.radius as f32, gain);
         let solid = || MaterialSet::stencil([1, 1], &[u8::MAX], 0.5, self.double_sided);
         let gain = self.gain(0.0, |gain| Ok((primitive(Vec3::ZERO, gain)?, solid())))?;
-        self.level((&chips.texels, chips.size_px), None, false, |_| primitive(center_in_mesh.as_vec3(), gain))
+        let asset =
+            self.level((&chips.texels, chips.size_px), None, false, |_| primitive(center_in_mesh.as_vec3(), gain))?;
+        Ok(Variant { asset, sharp_px: f64::INFINITY })
     }
 
-    /// The level without a normal map and, if allowed, with one. Also returns the size on screen at which a texel is a
-    /// pixel.
+    /// The level without a normal map and, if allowed, with one, which helps only where single leaves can be made out.
     pub(super) fn of_cards(
         &self,
         leaves: &[LeafTriangle],
         planes: Vec<(Plane, Vec<u32>)>,
         task: &Task,
-    ) -> Result<(Vec<Asset>, f64), RebakeError> {
+    ) -> Result<Vec<Variant>, RebakeError> {
         let Self { cloud: CloudSource { draw_mesh, materials, bounds, center_in_mesh, .. }, baker, .. } = *self;
         let page = Page::new((draw_mesh, materials), leaves, planes, bounds.radius, self.brightest(), baker, task)?;
         let cutout = Cutout::new(&page);
@@ -70,11 +71,12 @@ impl Crown<'_> {
         let alphas = cutout.alphas(self.gain(COVERAGE_SLACK, |gain| Ok((cards.clone(), stencil(gain))))?);
         let level = |has_normal_map: bool| {
             let primitive = |has_tangents| page.primitive(center_in_mesh.as_vec3(), has_tangents);
-            self.level((&page.texels, page.size_px), Some((&alphas, cutout.cutoff)), has_normal_map, primitive)
+            let cut_out = Some((&alphas[..], cutout.cutoff));
+            let asset = self.level((&page.texels, page.size_px), cut_out, has_normal_map, primitive)?;
+            Ok(Variant { asset, sharp_px: page.sharp_px })
         };
         let may_have_map = baker.has_normal_map && baker.quality == Quality::Final;
-        let variants = [false, true].into_iter().take(1 + usize::from(may_have_map)).map(level);
-        Ok((variants.collect::<Result<_, _>>()?, page.sharp_px))
+        [false, true].into_iter().take(1 + usize::from(may_have_map)).map(level).collect()
     }
 
     /// Adds the crown to the trunk. `cut_out` has each texel's alpha, and the cutoff. `primitive` is told whether it

@@ -21,7 +21,7 @@ pub use source::CloudSource;
 
 use super::layout::baked_placements;
 use super::original::OriginalMesh;
-use super::{BakerOptions, RebakeError, Shape};
+use super::{BakerOptions, RebakeError, Shape, Variant};
 use crate::simplify::{Budget, Quality, SimplifyOptions, StopReason};
 
 const FEWEST_CARDS: usize = 3;
@@ -31,7 +31,7 @@ const TRUNK_TOLERANCES: [f64; 2] = [0.4, 0.2];
 /// A trunk's share of the level's triangles is at most this many times its share of the picture.
 const TRUNK_FAVOUR: f64 = 1.5;
 const MOST_TRUNK_SHARE: f64 = 0.8;
-/// A crown up to this size on screen is made of chips, since a card would be only a few pixels wide.
+/// A crown up to this size on screen is made of chips alone, since a card would be only a few pixels wide.
 pub const LARGEST_WITH_CHIPS_PX: f64 = 96.0;
 
 /// Everything that is not on a card, rebaked.
@@ -42,16 +42,15 @@ struct Trunk {
     held_by: Option<StopReason>,
 }
 
-/// Bakes a card cloud. Returns the level without a normal map and perhaps with one, which helps only where single
-/// leaves can be made out. Also returns the size on screen at which a texel is a pixel, and what held the level above
-/// its count.
+/// Bakes a card cloud. Its variants are chips, cut-out cards, and those with a normal map, as far as each can suit the
+/// level. Also returns what held the level above its count.
 pub fn bake_cards(
     cloud: &CloudSource,
     triangles: usize,
     options: &SimplifyOptions,
     baker: BakerOptions,
     task: &Task,
-) -> Result<(Vec<Asset>, f64, Option<StopReason>), RebakeError> {
+) -> Result<(Vec<Variant>, Option<StopReason>), RebakeError> {
     let Trunk { thickest, asset: trunk, held_by } = trunk(cloud, triangles, options, baker, task)?;
     let leaves = LeafTriangle::all(&cloud.draw_mesh, &cloud.materials, &cloud.sorting, thickest, cloud.bounds.radius);
     if leaves.is_empty() {
@@ -63,19 +62,21 @@ pub fn bake_cards(
     let double_sided = area_of(true) >= area_of(false);
     let left = triangles.saturating_sub(trunk.counts().triangles);
     // A few large leaves are cards already, and a solid triangle would not look like one.
-    let has_chips = baker.texture_px.is_none()
-        && baker.size_px * f64::from(cloud.crown_share) <= LARGEST_WITH_CHIPS_PX
-        && leaves.len() >= 2 * left;
-    let (count, costs) = if has_chips { (left, Costs::OF_CHIPS) } else { (left / 2, Costs::OF_CARDS) };
-    let planes = fit::planes(&leaves, count.max(FEWEST_CARDS), costs, double_sided, cloud.crown_share, task)?;
-    let crown = Crown { cloud, trunk: &trunk, double_sided, baker };
-    let (variants, sharp_px) = if has_chips {
-        (vec![crown.of_chips(&leaves, &planes)?], f64::INFINITY)
-    } else {
-        crown.of_cards(&leaves, planes, task)?
+    let has_chips = baker.texture_px.is_none() && leaves.len() >= 2 * left;
+    let has_cards = !has_chips || baker.size_px * f64::from(cloud.crown_share) > LARGEST_WITH_CHIPS_PX;
+    let planes = |count: usize, costs| {
+        fit::planes(&leaves, count.max(FEWEST_CARDS), costs, double_sided, cloud.crown_share, task)
     };
-    let held_by = held_by.or(Some(StopReason::LeafCards)).filter(|_| variants[0].counts().triangles > triangles);
-    Ok((variants, sharp_px, held_by))
+    let crown = Crown { cloud, trunk: &trunk, double_sided, baker };
+    let mut variants = Vec::new();
+    if has_chips {
+        variants.push(crown.of_chips(&leaves, &planes(left, Costs::OF_CHIPS)?)?);
+    }
+    if has_cards {
+        variants.extend(crown.of_cards(&leaves, planes(left / 2, Costs::OF_CARDS)?, task)?);
+    }
+    let held_by = held_by.or(Some(StopReason::LeafCards)).filter(|_| variants[0].asset.counts().triangles > triangles);
+    Ok((variants, held_by))
 }
 
 /// Reduces and rebakes the trunk. Branches that would take too many of the level's triangles go on cards. The leaves
@@ -121,8 +122,8 @@ fn trunk(
         }
         let bvh = Bvh::new(rest.rest_surface());
         let original = OriginalMesh::new(&rest, &bvh, &cloud.materials, cloud.bounds);
-        let (mut variants, _) = super::bake((&original, &bvh), &shape, &reduction.asset, baker, task)?;
-        return Ok(Trunk { thickest, asset: variants.swap_remove(0), held_by: reduction.held_by });
+        let asset = super::bake((&original, &bvh), &shape, &reduction.asset, baker, task)?.swap_remove(0).asset;
+        return Ok(Trunk { thickest, asset, held_by: reduction.held_by });
     }
 }
 
