@@ -56,6 +56,27 @@ fn a_thin_spike_is_kept_while_triangles_allow_and_counts_once_it_is_gone() {
 }
 
 #[test]
+fn small_holes_through_a_plate_close_and_are_not_drawn_out_into_slits() {
+    // The holes are 0.01 wide, in the cells that are odd both ways.
+    let cuts = [0.0, 0.24, 0.25, 0.49, 0.5, 0.74, 0.75, 1.0];
+    let is_solid = |[x, y]: [usize; 2]| x < 7 && y < 7 && (x % 2 == 0 || y % 2 == 0);
+    let quad = |[a, b, c]: [DVec3; 3]| grid(1, 1, move |u, v| a + (b - a) * u + (c - a) * v);
+    let mut plate = Soup::default();
+    for [x, y] in (0..49).map(|cell| [cell % 7, cell / 7]).filter(|&cell| is_solid(cell)) {
+        let low = [(x, y), (x + 1, y), (x + 1, y + 1), (x, y + 1)].map(|(x, y)| dvec3(cuts[x], cuts[y], 0.0));
+        let high = low.map(|corner| corner.with_z(0.01));
+        plate = plate.and(quad([high[0], high[1], high[3]])).and(quad([low[0], low[3], low[1]]));
+        let beside = [[x, y.wrapping_sub(1)], [x + 1, y], [x, y + 1], [x.wrapping_sub(1), y]];
+        for side in (0..4).filter(|&side| !is_solid(beside[side])) {
+            plate = plate.and(quad([low[side], low[(side + 1) % 4], high[side]]));
+        }
+    }
+    let level = only_level(&source(&asset(plate.build())), &targets(vec![Target::Triangles(64)]));
+    // A closed hole's middle is half its width from the source.
+    assert!(level.counts.triangles <= 64 && level.surface_error().unwrap() < 0.006, "{:?}", level.surface_error());
+}
+
+#[test]
 fn ropes_stay_whole_and_keep_some_body() {
     let rope = |i: u32| {
         grid(5, 16, move |u, v| {

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::mesh::{Change, EditMesh, Line, Move};
 use super::objective::{NO_ERROR, Objective};
-use super::trial::Trial;
+use super::trial::{Trial, area_normal};
 use crate::simplify::constraint::ERROR_PER_PINNED_LENGTH;
 
 /// A collapse's worst distance is seldom under this many times its quadric's RMS distance.
@@ -16,8 +16,10 @@ const MAX_VALENCE: usize = 18;
 const STRAIGHT_RAD: f32 = 2e-4;
 /// Another placement is tried only if the last one cost at most this many times the tolerance.
 const NEAR_MISS: f32 = 1.2;
-/// What it costs to pinch a tube shut, as a share of the longest edge there.
+/// What it costs to pinch a tube shut, as a share of its length there.
 const PINCH_COST: f32 = 0.15;
+/// The cosine of 25°. A face that is turned less than that from a tube's cross-section is not part of its wall.
+const ACROSS_TUBE: f32 = 0.9;
 /// A step that is forbidden now may be allowed once its neighbours change, so it is retried at this many times the
 /// tolerance.
 pub(super) const RETRY: f32 = 1.5;
@@ -135,15 +137,31 @@ fn penalty(mesh: &EditMesh, [a, b]: [u32; 2], shared: &[u32]) -> f32 {
         distances.fold(0.0, f32::max)
     };
     let is_tetrahedron = faces_a == 3 && faces_b == 3 && around_a.len() == 3 && around_b.len() == 3;
-    if common > shared.len() || is_tetrahedron {
-        // The collapse pinches a tube shut or flattens a solid. By distance alone, a whole rope would go for the cost
-        // of its radius.
+    if is_tetrahedron {
         reach() * PINCH_COST
+    } else if common > shared.len() {
+        // The collapse pinches a tube shut. By distance alone, a whole rope would go for the cost of its radius.
+        let is_on_tube = |point: &&u32| {
+            around_b.contains(point) && !shared.iter().any(|&face| mesh.face(face).topology.points.contains(point))
+        };
+        let lengths = around_a.iter().filter(is_on_tube).map(|&third| tube_length(mesh, [a, b, third]));
+        lengths.fold(0.0, f32::max) * PINCH_COST
     } else if faces_a + faces_b - 2 * shared.len() > MAX_VALENCE.max(faces_a).max(faces_b) {
         reach() * 0.01
     } else {
         0.0
     }
+}
+
+/// How far a tube's wall reaches from the first of three points that go round it. A hole through a plate is a tube
+/// too, and is short however large the plate's faces are.
+fn tube_length(mesh: &EditMesh, ring @ [a, b, _]: [u32; 3]) -> f32 {
+    let ring = ring.map(|point| mesh.position(point));
+    let axis = area_normal(ring).normalize_or_zero();
+    let faces = mesh.point(a).faces.iter().chain(&mesh.point(b).faces);
+    let faces = faces.map(|&face| mesh.positions(&mesh.face(face).topology));
+    let wall = faces.filter(|&face| area_normal(face).normalize_or_zero().dot(axis).abs() < ACROSS_TUBE);
+    wall.flatten().chain(ring).map(|point| point.distance(ring[0])).fold(0.0, f32::max)
 }
 
 /// Sets the trial's edit to a collapse. None if a corner would move to a place where its part's deformation is unknown.
